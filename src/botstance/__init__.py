@@ -17,8 +17,8 @@ _NAMES_IN = {
     "_util.extras": "MissingExtraError",
     "ask.judging": "report_answers",
     "ask.report": "AskReport",
-    "audit.comparing": "AuditChanges",
-    "audit.diffing": "diff",
+    "audit.changes.comparing": "AuditChanges",
+    "audit.changes.diffing": "diff",
     "audit.many.job": "SiteAudit",
     "audit.many.standing": "Standing",
     "audit.many.summary": "AuditRun SiteSummary",
@@ -68,8 +68,8 @@ if TYPE_CHECKING:
     from botstance._util.extras import MissingExtraError
     from botstance.ask.judging import report_answers
     from botstance.ask.report import AskReport
-    from botstance.audit.comparing import AuditChanges
-    from botstance.audit.diffing import diff
+    from botstance.audit.changes.comparing import AuditChanges
+    from botstance.audit.changes.diffing import diff
     from botstance.audit.many.job import SiteAudit
     from botstance.audit.many.standing import Standing
     from botstance.audit.many.summary import AuditRun, SiteSummary

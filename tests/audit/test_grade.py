@@ -12,9 +12,9 @@ from audit_sites import CLAUSE, ROBOTS, page
 from nginx import publish, serve_folder
 
 import botstance
-from botstance.audit.checklist import CHECKED
 from botstance.audit.checks import AUDIT_RULES
-from botstance.audit.weights import POLICY_BROKEN, WEIGHTS
+from botstance.audit.grading.checklist import CHECKED
+from botstance.audit.grading.weights import POLICY_BROKEN, WEIGHTS
 from botstance.policy.model import ALLOW, REFUSE, Policy
 
 STORIES = [f"/stories/{number}" for number in range(10)]

@@ -13,8 +13,8 @@ from servers import ROBOTS, Site, closed_port, redirect, reply
 from stores import site, store_of
 
 from botstance.census.collecting.sources import Input
-from botstance.census.privacy import public_headers
 from botstance.census.store import Store
+from botstance.net.privacy import public_headers
 
 # Its store was written by the first release, from the sources beside it, in the folder /tmp.
 FORMAT_1 = Path(__file__).with_name("format-1")

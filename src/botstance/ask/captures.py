@@ -14,9 +14,9 @@ from botstance.ask.answers import Run
 from botstance.ask.folder import captures_path, load_runs
 from botstance.ask.sites import Sites
 from botstance.census.manifest import read_manifest
-from botstance.census.privacy import public_capture
 from botstance.errors import InputError
 from botstance.net.origin import Origin
+from botstance.net.privacy import public_capture
 from botstance.net.settings import FetchSettings
 from botstance.net.targets import capture_targets
 from botstance.stance.capture import Capture

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from botstance._util.wording import counted
+from botstance.audit.grading.weights import HOME_SHARE
 from botstance.audit.page_signals import html_pages, own_pages
-from botstance.audit.weights import HOME_SHARE
 from botstance.site.contents import Site, was_served
 from botstance.site.urls import path_shown
 from botstance.stance.capture import Capture

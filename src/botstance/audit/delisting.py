@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from botstance._util.wording import listed, shortened
+from botstance.audit.grading.weights import CLASSIC_SEARCH
 from botstance.audit.page_signals import Reader, outcomes, own_pages, readers
-from botstance.audit.weights import CLASSIC_SEARCH
 from botstance.findings.problem import Problem, Snippet
 from botstance.policy.goals import to_be_closed
 from botstance.robots.paths import path_of

@@ -9,8 +9,8 @@ from botstance.audit.checks import AUDIT_RULES
 from botstance.audit.coverage import unseen_pages, why_too_little
 from botstance.audit.harm import Harm, harms_of
 from botstance.audit.other_hosts import unread_hosts
+from botstance.audit.reach.wishes import is_refused, policy_for_file, wishes_of
 from botstance.audit.server_stances import with_server
-from botstance.audit.wishes import is_refused, policy_for_file, wishes_of
 from botstance.findings.catalog import FindingRule
 from botstance.findings.finding import Finding, gravest_first, published
 from botstance.findings.runner import run

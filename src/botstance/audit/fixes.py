@@ -11,12 +11,12 @@ from msgspec.structs import replace
 
 from botstance._util.wording import listed
 from botstance.audit.findings import Assessment, assess
-from botstance.audit.grade import deductions_for, left_by
+from botstance.audit.grading.grade import deductions_for, left_by
+from botstance.audit.grading.weights import POLICY_BROKEN
 from botstance.audit.harm import gravity
+from botstance.audit.reach.wishes import policy_for_file
 from botstance.audit.scopes import unreserved
 from botstance.audit.snippets import OPEN_TO_ALL, robots_snippet
-from botstance.audit.weights import POLICY_BROKEN
-from botstance.audit.wishes import policy_for_file
 from botstance.edit.apply import apply_policy, unified_diff
 from botstance.edit.planner import UnprovenError
 from botstance.edit.splice import Edit

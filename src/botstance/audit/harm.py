@@ -8,10 +8,7 @@ from typing import NamedTuple
 from botstance._util.wording import listed
 from botstance.audit.cdn import cdn_of
 from botstance.audit.coverage import ANY_PATH, known_shares, sample_shares, section_of
-from botstance.audit.page_signals import NOINDEX, signal_name
-from botstance.audit.probes import probe_table, robots_of
-from botstance.audit.server_stances import is_misled
-from botstance.audit.weights import (
+from botstance.audit.grading.weights import (
     BEARING,
     CLASSIC_SEARCH,
     OUT_OF_ANSWERS,
@@ -21,7 +18,10 @@ from botstance.audit.weights import (
     WEIGHTS,
     Weight,
 )
-from botstance.audit.wishes import importance, is_refused, is_wanted, wishes_of
+from botstance.audit.page_signals import NOINDEX, signal_name
+from botstance.audit.probes import probe_table, robots_of
+from botstance.audit.reach.wishes import importance, is_refused, is_wanted, wishes_of
+from botstance.audit.server_stances import is_misled
 from botstance.findings.finding import Finding
 from botstance.policy.gate import Breach, Compliance, why_no_robots_file
 from botstance.robots.file import WILDCARD

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 from msgspec.structs import asdict, replace
 
 from botstance.audit.cdn import cdn_of
-from botstance.audit.checklist import Check, checks_of
 from botstance.audit.checks import AUDIT_RULES
 from botstance.audit.coverage import pages_known
 from botstance.audit.findings import assess
 from botstance.audit.fixes import Fix, fixes_for
-from botstance.audit.grade import Grade, grade_of
+from botstance.audit.grading.checklist import Check, checks_of
+from botstance.audit.grading.grade import Grade, grade_of
 from botstance.audit.page_signals import SignalRow, signal_rows, stances_with_pages
 from botstance.audit.probes import ProbeResult, probe_table
 from botstance.audit.record import AuditRecord, open_store, record_of

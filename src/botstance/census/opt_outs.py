@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from botstance.census.evidence import JUDGE_VISITS, VisitRecord, cause_of, is_answered, sites_in
 from botstance.census.judging import Method
-from botstance.census.privacy import MASK
 from botstance.net.origin import split_url
+from botstance.net.privacy import MASK
 from botstance.robots.paths import escape_wildcards
 from botstance.signals.rsl import read_rsl
 from botstance.site.capture import Role

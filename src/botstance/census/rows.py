@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 from msgspec import Struct
 
-from botstance.census.privacy import public_capture, public_cell
+from botstance.net.privacy import public_capture, public_cell
 from botstance.stance.capture import Capture, Failure, Redirect
 
 CAPTURES = pa.schema(

@@ -20,7 +20,9 @@ from msgspec.structs import replace
 
 from botstance._util.files import atomic_file
 from botstance.census.manifest import Part, Source, read_manifest
-from botstance.census.privacy import (
+from botstance.census.rows import CUT_IN_WARC, Entry, to_capture, to_entry
+from botstance.errors import InputError
+from botstance.net.privacy import (
     public_capture,
     public_cell,
     public_name,
@@ -28,8 +30,6 @@ from botstance.census.privacy import (
     public_url,
     source_key,
 )
-from botstance.census.rows import CUT_IN_WARC, Entry, to_capture, to_entry
-from botstance.errors import InputError
 from botstance.robots.readings import SIZE_LIMIT
 from botstance.stance.capture import Capture, Failure
 

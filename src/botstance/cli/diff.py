@@ -5,7 +5,7 @@ from datetime import date
 
 import click
 
-from botstance.audit.diffing import diff
+from botstance.audit.changes.diffing import diff
 from botstance.cli.options import (
     TargetReader,
     as_of_option,

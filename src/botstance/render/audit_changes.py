@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from click import unstyle
 
 from botstance._util.wording import counted, listed, moment, shortened
-from botstance.audit.comparing import AuditChanges, AuditSide
-from botstance.audit.progress import ProblemChange, State
+from botstance.audit.changes.comparing import AuditChanges, AuditSide
+from botstance.audit.changes.progress import ProblemChange, State
 from botstance.jobs.diff import Difference
 from botstance.render.change_words import robots_lines, site_change_lines, stance_lines
 from botstance.render.diff_text import difference_text

@@ -9,7 +9,7 @@ from importlib.resources import files
 from markupsafe import Markup
 
 from botstance._util.wording import counted, moment, shortened
-from botstance.audit.grade import SCORE_TITLES
+from botstance.audit.grading.grade import SCORE_TITLES
 from botstance.audit.many.summary import AuditRun, Movement, SiteSummary
 from botstance.render.brand import Brand
 from botstance.render.formats import csv_lines

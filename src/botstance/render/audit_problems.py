@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from botstance._util.wording import counted, listed, shortened
 from botstance.audit.fixes import Fix
-from botstance.audit.grade import FULL_MARKS, Deduction, Score
+from botstance.audit.grading.grade import FULL_MARKS, Deduction, Score
+from botstance.audit.grading.weights import POLICY_BROKEN, WEIGHTS
 from botstance.audit.report import AuditReport
-from botstance.audit.weights import POLICY_BROKEN, WEIGHTS
 from botstance.findings.finding import Finding
 from botstance.findings.problem import Snippet
 from botstance.render.document import (

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from msgspec import Struct
 
 from botstance._util.wording import counted, listed, shortened
-from botstance.audit.grade import FULL_MARKS, LETTERS
+from botstance.audit.grading.grade import FULL_MARKS, LETTERS
 from botstance.audit.report import AuditReport
 from botstance.registry import Registry, Use
 from botstance.render.audit_evidence import (

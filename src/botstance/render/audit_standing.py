@@ -1,7 +1,7 @@
 """A client among its rivals, as a section of its report."""
 
 from botstance._util.wording import counted, listed
-from botstance.audit.grade import SCORE_TITLES
+from botstance.audit.grading.grade import SCORE_TITLES
 from botstance.audit.many.standing import PublicGrade, Standing, best_first
 from botstance.render.audit_report import Addition
 from botstance.render.document import Block, Cell, Prose, Section, Table

@@ -9,13 +9,13 @@ from msgspec.structs import replace
 
 from botstance.census.collecting.host_lists import Listed, read_hosts
 from botstance.census.collecting.sources import find_inputs
-from botstance.census.privacy import public_capture, public_text
 from botstance.census.rows import Entry, to_capture
 from botstance.census.store import Store
 from botstance.errors import InputError
 from botstance.net.client import fetch_robots
 from botstance.net.guess import guess_origin
 from botstance.net.origin import Origin, has_scheme, parse_origin
+from botstance.net.privacy import public_capture, public_text
 from botstance.net.settings import FetchSettings
 from botstance.policy.model import Policy
 from botstance.registry import Registry

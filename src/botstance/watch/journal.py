@@ -13,8 +13,8 @@ import msgspec
 import pyarrow as pa
 from msgspec import Struct, field
 
+from botstance.audit.changes.site_changes import AnswerChange, ReservationChange, SignalChange
 from botstance.audit.page_signals import SignalRow
-from botstance.audit.site_changes import AnswerChange, ReservationChange, SignalChange
 from botstance.census.rows import Entry, batch_of
 from botstance.census.writer import Writer
 from botstance.errors import InputError

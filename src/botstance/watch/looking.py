@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from botstance._util.wording import listed, shortened
 from botstance.audit.checks import AUDIT_RULES
 from botstance.audit.page_signals import SignalRow, signal_rows
-from botstance.census.privacy import public_text, public_url
 from botstance.findings.runner import run
 from botstance.net.origin import Origin, split_url
+from botstance.net.privacy import public_text, public_url
 from botstance.policy.goals import goals_of, to_be_closed
 from botstance.policy.model import Policy
 from botstance.registry import Registry

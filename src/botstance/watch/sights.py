@@ -5,8 +5,8 @@ from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
+from botstance.audit.changes.site_changes import AnswerChange, reservation_changes, signal_changes
 from botstance.audit.page_signals import SignalRow
-from botstance.audit.site_changes import AnswerChange, reservation_changes, signal_changes
 from botstance.policy.gate import Compliance
 from botstance.site.answers import TURNED_AWAY, Answer, Reply
 from botstance.site.reservations import Reservation

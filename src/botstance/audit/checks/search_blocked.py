@@ -8,9 +8,9 @@ from collections.abc import Iterator
 
 from botstance._util.wording import listed
 from botstance.audit.coverage import ANY_PATH, known_shares
+from botstance.audit.grading.weights import CLASSIC_SEARCH
+from botstance.audit.reach.wishes import is_wanted
 from botstance.audit.snippets import blocking_rules
-from botstance.audit.weights import CLASSIC_SEARCH
-from botstance.audit.wishes import is_wanted
 from botstance.findings.problem import Label, Problem
 from botstance.site.contents import Site
 

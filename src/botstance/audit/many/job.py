@@ -15,7 +15,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from botstance._util.wording import shortened
-from botstance.audit.comparing import AuditChanges, compare_audits
+from botstance.audit.changes.comparing import AuditChanges, compare_audits
 from botstance.audit.many.folder import Folder
 from botstance.audit.many.site_list import ListedSite, SiteRole
 from botstance.audit.many.standing import (

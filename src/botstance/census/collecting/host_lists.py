@@ -8,13 +8,13 @@ from msgspec import Struct
 
 from botstance._util.patterns import regex
 from botstance._util.wording import shortened
-from botstance.census.privacy import public_text
 from botstance.errors import InputError
 from botstance.inputs.columns import URLS, Kind
 from botstance.inputs.layout import Layout, find_layout
 from botstance.inputs.records import SEPARATORS
 from botstance.inputs.text import decode
 from botstance.net.origin import Origin, parse_origin
+from botstance.net.privacy import public_text
 
 _HOST_TITLES = (URLS.titles - {"path", "page"}) | {
     *("domain", "domains", "domain name", "domain_name", "root domain", "fqdn", "origin"),

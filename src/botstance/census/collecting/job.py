@@ -18,10 +18,10 @@ from botstance.census.collecting.lists import (
 from botstance.census.collecting.row_counts import Fetched, Progress, endings, no_progress
 from botstance.census.collecting.sources import Input, find_inputs
 from botstance.census.manifest import Source
-from botstance.census.privacy import public_name, source_key
 from botstance.census.writer import Writer, open_writer
 from botstance.errors import InputError
 from botstance.net.origin import Origin, parse_origin
+from botstance.net.privacy import public_name, source_key
 from botstance.net.settings import POLITE, FetchSettings
 from botstance.parallel.engines import IN_PROCESS, Engine
 

@@ -18,12 +18,12 @@ from msgspec.structs import replace
 
 from botstance.census.collecting.row_counts import COMMIT_BYTES, COMMIT_ROWS, stored
 from botstance.census.collecting.warc_responses import warc_time
-from botstance.census.privacy import public_capture, public_cell
 from botstance.census.rows import LOST_BODY, NO_ORIGINAL, BatchBuilder, Entry, to_capture
 from botstance.census.store import Store
 from botstance.census.writer import Writer
 from botstance.net.failures import REDIRECT_STATUSES, FetchError, next_hop
 from botstance.net.origin import parse_origin, split_url
+from botstance.net.privacy import public_capture, public_cell
 from botstance.net.settings import FetchSettings
 from botstance.stance.capture import Capture, Redirect
 

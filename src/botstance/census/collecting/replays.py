@@ -7,10 +7,10 @@ from urllib.parse import urljoin
 
 from msgspec.structs import replace
 
-from botstance.census.privacy import KEPT_HEADERS
 from botstance.errors import InputError
 from botstance.net.failures import REDIRECT_STATUSES
 from botstance.net.origin import Origin, split_url
+from botstance.net.privacy import KEPT_HEADERS
 from botstance.stance.capture import Capture
 
 # Any site could serve such a path, and so speak for another. Only these are believed.

@@ -9,8 +9,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from botstance.census.manifest import MOST_SAMPLES, Source
-from botstance.census.privacy import public_text
 from botstance.census.writer import Writer
+from botstance.net.privacy import public_text
 
 Advance = Callable[[int], object]
 # Given a unit, such as "host", and the total if that is known.

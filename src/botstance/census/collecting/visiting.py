@@ -7,10 +7,10 @@ import msgspec
 from msgspec.structs import replace
 
 from botstance.census.evidence import VisitRecord, cause_of
-from botstance.census.privacy import public_capture, public_url
 from botstance.census.rows import Visit
 from botstance.net.client import Client
 from botstance.net.origin import Origin, split_url
+from botstance.net.privacy import public_capture, public_url
 from botstance.signals.legal import legal_links
 from botstance.signals.mining import WELL_KNOWN_PATH, page_reservation, read_tdmrep
 from botstance.signals.page_facts import PageFacts

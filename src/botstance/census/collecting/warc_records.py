@@ -23,13 +23,13 @@ from botstance.census.collecting.row_counts import RowCounts
 from botstance.census.collecting.sources import Input
 from botstance.census.collecting.warc_responses import all_headers, recorded
 from botstance.census.manifest import MOST_SAMPLES
-from botstance.census.privacy import public_text
 from botstance.census.rows import Batch, BatchBuilder, Entry
 from botstance.errors import InputError
 from botstance.net.failures import REDIRECT_STATUSES, FetchError
 from botstance.net.machine import Proxies
 from botstance.net.origin import Origin, has_scheme, parse_origin, split_url
 from botstance.net.politeness import retry_wait
+from botstance.net.privacy import public_text
 from botstance.net.settings import FetchSettings
 from botstance.net.targets import MAX_FILE_BYTES
 from botstance.stance.capture import Capture

@@ -7,11 +7,11 @@ from typing import Literal
 from fastwarc.warc import WarcRecord, WarcRecordType
 from msgspec.structs import replace
 
-from botstance.census.privacy import KEPT_HEADERS
 from botstance.census.rows import CUT_IN_WARC, NO_ORIGINAL
 from botstance.errors import InputError
 from botstance.net.decoding import decode, whole_lines
 from botstance.net.failures import REDIRECT_STATUSES, FetchError
+from botstance.net.privacy import KEPT_HEADERS
 from botstance.net.settings import FetchSettings
 from botstance.robots.readings import SIZE_LIMIT
 from botstance.stance.capture import Capture, Failure, Headers

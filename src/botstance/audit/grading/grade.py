@@ -6,12 +6,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from botstance._util.wording import counted, listed
-from botstance.audit.checklist import Check
 from botstance.audit.coverage import read_whole, why_too_little
-from botstance.audit.harm import POLICY_TITLE, Harm, losses
-from botstance.audit.probes import browser_probe, probe_table, tokens_of
-from botstance.audit.server_stances import is_unseen
-from botstance.audit.weights import (
+from botstance.audit.grading.checklist import Check
+from botstance.audit.grading.weights import (
     BEARING,
     CLASSIC_SEARCH,
     LEAST_FOR_POLICY,
@@ -19,7 +16,10 @@ from botstance.audit.weights import (
     WEIGHTS,
     ScoreId,
 )
-from botstance.audit.wishes import is_wanted
+from botstance.audit.harm import POLICY_TITLE, Harm, losses
+from botstance.audit.probes import browser_probe, probe_table, tokens_of
+from botstance.audit.reach.wishes import is_wanted
+from botstance.audit.server_stances import is_unseen
 from botstance.lint.token_classes import token_classes_in
 from botstance.policy.gate import Compliance
 from botstance.site.contents import Site, was_served

@@ -8,8 +8,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from botstance._util.wording import listed
+from botstance.audit.grading.weights import POLICY_BROKEN
 from botstance.audit.report import AuditReport
-from botstance.audit.weights import POLICY_BROKEN
 from botstance.findings.finding import MOST_LISTED
 from botstance.findings.problem import SEVERITIES, Severity
 from botstance.lint.runner import TOO_COMPLEX

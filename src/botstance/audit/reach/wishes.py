@@ -6,10 +6,10 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
-from botstance.audit import weights
 from botstance.audit.coverage import why_too_little
+from botstance.audit.grading import weights
+from botstance.audit.grading.weights import CLASSIC_SEARCH, Tier
 from botstance.audit.page_signals import outcomes, own_pages, readers
-from botstance.audit.weights import CLASSIC_SEARCH, Tier
 from botstance.lint.token_classes import token_classes_in
 from botstance.policy.goals import goals_of
 from botstance.policy.model import ALLOW, Policy, Wish

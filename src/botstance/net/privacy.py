@@ -1,4 +1,4 @@
-"""What a store may hold of a capture. A store is made to be copied and published."""
+"""What a store or a saved audit may hold of a capture. Both are made to be passed on."""
 
 import re
 from hashlib import sha256

@@ -5,17 +5,17 @@ from datetime import date, datetime
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from botstance.audit.carrying import at_origin, carried_over
-from botstance.audit.grade import Grade
-from botstance.audit.probes import probe_table
-from botstance.audit.progress import Audit, ProblemChange, State, problem_changes
-from botstance.audit.report import audit_report
-from botstance.audit.site_changes import (
+from botstance.audit.changes.carrying import at_origin, carried_over
+from botstance.audit.changes.progress import Audit, ProblemChange, State, problem_changes
+from botstance.audit.changes.site_changes import (
     AnswerChange,
     ReservationChange,
     SignalChange,
     site_changes,
 )
+from botstance.audit.grading.grade import Grade
+from botstance.audit.probes import probe_table
+from botstance.audit.report import audit_report
 from botstance.findings.catalog import FindingRule
 from botstance.findings.problem import SEVERITIES
 from botstance.jobs.diff import Difference, difference

@@ -42,8 +42,8 @@ def diff(
     first, second = _opened(old), _opened(new)
     as_of = as_of or date.today()
     if isinstance(first, SiteCapture) and isinstance(second, SiteCapture):
+        from botstance.audit.changes.comparing import compare_audits
         from botstance.audit.checks import AUDIT_RULES
-        from botstance.audit.comparing import compare_audits
 
         if reading not in (None, "standard"):
             raise InputError("audits are compared under the standard reading only")

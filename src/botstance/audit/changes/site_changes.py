@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from botstance.audit.carrying import at_origin, carried_over, known_section_probes
+from botstance.audit.changes.carrying import at_origin, carried_over, known_section_probes
 from botstance.audit.page_signals import SignalRow, own_pages, signal_rows
 from botstance.audit.probes import ProbeResult, probe_table
 from botstance.site.answers import Answer

@@ -1,0 +1,1 @@
+"""The grade: earned from reach, and from refusals that hold."""
