@@ -11,22 +11,27 @@ from servers import Site, reply
 from botstance.site.capture import SiteCapture, load_capture, save_capture
 
 ORIGIN = f"https://{SITE}"
-PATHS = ["/", "/about", "/recipes/rye", "/recipes/soup", "/equipment/pans"]
-WORDS = "<p>We cook each recipe three times in an ordinary kitchen before we publish it.</p>" * 8
+TEXTS = {
+    "/": "Recipes that we cook three times in an ordinary kitchen before we publish them.",
+    "/about": "The Larder is a made-up site about plain cooking, with no advertising.",
+    "/recipes/rye": "Feed the starter at night, and bake the rye loaf in a covered pot at noon.",
+    "/recipes/soup": "Simmer the lentils with onion and cumin until they are soft.",
+    "/equipment/pans": "One heavy pan of cast iron does the work of three thin ones.",
+}
 HTML = [("Content-Type", "text/html; charset=utf-8")]
 
 
 def routes(origin, robots, recipe_head):
-    urls = "".join(f"<url><loc>{origin}{path}</loc></url>" for path in PATHS)
+    urls = "".join(f"<url><loc>{origin}{path}</loc></url>" for path in TEXTS)
     files = {
         "/robots.txt": f"{robots}\nSitemap: {origin}/sitemap.xml\n",
         "/sitemap.xml": f'<urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">{urls}</urlset>',
     }
     served = {path: reply(text.encode()) for path, text in files.items()}
-    for path in PATHS:
+    for path in TEXTS:
         head = f'<title>The Larder</title><link rel="canonical" href="{origin}{path}">'
         head += recipe_head if path.startswith("/recipes/") else ""
-        page = f'<!doctype html><html lang="en"><head>{head}</head><body>{WORDS}</body></html>'
+        page = f'<!doctype html><html lang="en"><head>{head}</head><body><p>{TEXTS[path]}</p></body></html>'
         served[path] = reply(page.encode(), headers=HTML)
     return served
 

@@ -1,31 +1,25 @@
 """The CDN in front of a site, and where its owner decides which crawlers get in."""
 
-from importlib.resources import files
-
 from botstance._util.wording import listed
+from botstance.audit.snippets import steps_snippet
 from botstance.findings.problem import Snippet
-from botstance.registry.tables import read_table
-from botstance.site.contents import Site
+from botstance.site.contents import Site, per_site
+from botstance.site.firewalls import CDNS, cdn_in
 
-_CDNS = read_table(str(files("botstance.registry") / "cdn_consoles.toml"))
 _OWN_SERVER = {
     "look": "Search the server's configuration, .htaccess and security plugins for the names.",
     "change": "Take the names out of each rule that tests User-Agent, then reload the server.",
 }
 
 
+@per_site
 def cdn_of(site: Site) -> str | None:
-    """The CDN's name, by the headers of the site's own answers."""
+    """The name of the CDN or firewall, by the site's own answers."""
     capture = site.capture
     answers = [*capture.pages[:1], *(probe.page for probe in capture.probes)]
     # A robots.txt may be kept on another host.
     answers += [] if capture.robots.redirects else [capture.robots]
-    headers = {(name.lower(), value.lower()) for each in answers for name, value in each.headers}
-    for name, cdn in _CDNS.items():
-        signs = cdn["signs"]
-        if any(key == sign and part in value for sign, part in signs for key, value in headers):
-            return name
-    return None
+    return cdn_in([*answers, *(probe.page for probe in capture.section_probes)])
 
 
 def caveat(cdn: str | None) -> str:
@@ -38,7 +32,7 @@ def caveat(cdn: str | None) -> str:
 
 
 def steps_to_admit(cdn: str | None, tokens: list[str]) -> Snippet:
-    place = _CDNS[cdn] if cdn else _OWN_SERVER
+    place = CDNS[cdn] if cdn else _OWN_SERVER
     steps = [
         f"Check your access log. If verified requests from {listed(tokens, 8)} "
         "get HTTP 200, only forgeries are denied and nothing needs to change.",
@@ -51,11 +45,10 @@ def steps_to_admit(cdn: str | None, tokens: list[str]) -> Snippet:
 
 
 def steps_to_stop_charging(cdn: str | None, tokens: list[str]) -> Snippet:
-    place = _CDNS[cdn] if cdn else _OWN_SERVER
+    place = CDNS[cdn] if cdn else _OWN_SERVER
     change = place.get("charges", "Exempt them from the rule or service that answers HTTP 402.")
     return _steps(cdn, [f"Decide which of {listed(tokens, 8)} may crawl for free.", change])
 
 
 def _steps(cdn: str | None, steps: list[str]) -> Snippet:
-    text = "\n".join(f"{number}. {step}" for number, step in enumerate(steps, 1))
-    return Snippet(f"In {cdn}" if cdn else "On your web server", "steps", text)
+    return steps_snippet(f"In {cdn}" if cdn else "On your web server", steps)

@@ -6,11 +6,11 @@ from msgspec.structs import replace
 
 from botstance._util.wording import listed
 from botstance.audit.checks import AUDIT_RULES
-from botstance.audit.coverage import unseen_pages, why_too_little
-from botstance.audit.harm import Harm, harms_of
+from botstance.audit.grading.refusals import Leak, leaks_of
 from botstance.audit.other_hosts import unread_hosts
+from botstance.audit.reach.table import TENTH, Reach, reach_of, rows_of
 from botstance.audit.reach.wishes import is_refused, policy_for_file, wishes_of
-from botstance.audit.server_stances import with_server
+from botstance.audit.server_stances import with_own_copies
 from botstance.findings.catalog import FindingRule
 from botstance.findings.finding import Finding, gravest_first, published
 from botstance.findings.runner import run
@@ -18,16 +18,15 @@ from botstance.lint.runner import lint
 from botstance.policy.gate import Compliance, gate
 from botstance.site.contents import Site
 
-_REFUSALS = ("challenge-page", "robots-differs-by-agent", "server-refuses-allowed-bot")
-
 
 class Assessment(NamedTuple):
     site: Site
     # Gravest first.
     findings: list[Finding]
-    # The checks that could not finish.
+    # The checks that could not finish, and those that were left out.
     unfinished: list[str]
-    harms: list[Harm]
+    ignored: list[str]
+    leaks: list[Leak]
     # The policy's verdict on robots.txt alone, and on the site.
     in_file: Compliance | None
     verdict: Compliance | None
@@ -38,44 +37,57 @@ class Assessment(NamedTuple):
 def assess(site: Site, rules: list[FindingRule]) -> Assessment:
     policy = policy_for_file(site)
     in_file = gate(site.robots_txt, site.judge, policy) if policy else None
-    # These run even when they are ignored, since a policy is not met by looking away.
-    gates = {rule.name: rule for rule in AUDIT_RULES.selection() if rule.trait == "breaks-policy"}
-    chosen = {rule.name: rule for rule in rules}
-    checks = [rule for _, rule in sorted((chosen | gates).items()) if rule.kind == "site"]
-    found, unfinished = run(checks, site, {})
-    linted = lint(site.judge, [rule for rule in rules if rule.kind != "site"])
+    every, chosen = AUDIT_RULES.selection(), {rule.name for rule in rules}
+    # All of them, since a policy is not met by looking away.
+    found, unfinished = run([rule for rule in every if rule.kind == "site"], site, {})
     beyond = published(found, site.robots)
+    linted = lint(site.judge, [rule for rule in rules if rule.kind != "site"])
+    findings = gravest_first([*linted, *(each for each in beyond if each.rule in chosen)])
+    gates = {rule.name for rule in every if rule.trait == "breaks-policy"}
     breaking = [each for each in beyond if each.rule in gates and each.severity != "note"]
-    verdict = with_server(site, _verdict(site, in_file, breaking))
-    by_server = with_server(site, Compliance("met"))
-    if by_server and by_server.status == "broken":
-        breaking += [each for each in beyond if each.rule in _REFUSALS]
-    # A finding lists only some of its URLs, and the share of the site needs them all.
-    whole = [
-        replace(each, urls=problem.urls) for each, (_, problem) in zip(beyond, found, strict=True)
+    stated = [
+        reach
+        for row, reach in zip(rows_of(site), reach_of(site), strict=True)
+        if row.consumer.wish.is_stated
     ]
+    verdict = in_file and with_own_copies(site, _verdict(site, in_file, breaking, stated))
+    lost = {x.rule for row in stated if row.unmeant >= TENTH for x in row.causes if not x.meant}
     return Assessment(
         site,
-        gravest_first([*linted, *(each for each in beyond if each.rule in chosen)]),
-        unfinished,
-        harms_of(site, [*linted, *(each for each in whole if each.rule in chosen)], in_file),
+        findings,
+        [name for name in unfinished if name in chosen],
+        [rule.name for rule in every if rule.name not in chosen],
+        leaks_of(site, findings, in_file),
         in_file,
         verdict,
-        breaking,
+        [*breaking, *(each for each in beyond if each.rule in lost)],
     )
 
 
-def _verdict(site: Site, in_file: Compliance | None, breaking: list[Finding]) -> Compliance | None:
-    if in_file is None or in_file.status == "broken":
+def _verdict(
+    site: Site, in_file: Compliance, breaking: list[Finding], stated: list[Reach]
+) -> Compliance:
+    if in_file.status == "broken":
         return in_file
+    if short := [row for row in stated if row.unmeant >= TENTH]:
+        return replace(in_file, status="broken", reason=_shortfall(short))
     if breaking:
         return replace(in_file, status="broken", reason=breaking[0].message.removesuffix("."))
-    doubt = why_too_little(site)
-    if not doubt and site.capture.pages[0] in unseen_pages(site):
-        doubt = "the first page was not read whole"
+    doubt = "" if site.pages else "no page could be read"
+    if unseen := [row for row in stated if row.unmeant + row.unseen >= TENTH]:
+        who = listed(dict.fromkeys(row.token for row in unseen), 3)
+        doubt = doubt or f"the reach of {who} is unknown ({unseen[0].why})"
     hosts = unread_hosts(site)
     if not doubt and hosts and any(is_refused(site, token) for token in wishes_of(site)):
         doubt = f"the robots.txt of {listed(hosts, 3)} could not be read"
     if in_file.status == "met" and doubt:
         return replace(in_file, status="unknown", reason=f"robots.txt meets it, but {doubt}")
     return in_file
+
+
+def _shortfall(rows: list[Reach]) -> str:
+    worst = max(rows, key=lambda row: (round(row.unmeant, 2), row.vendor == "Google"))
+    cause = next(each for each in worst.causes if not each.meant)
+    others = dict.fromkeys(row.vendor for row in rows if row.vendor != worst.vendor)
+    also = f", and {listed(others, 3)} a tenth or more" if others else ""
+    return f"{worst.product} loses {worst.unmeant:.0%} of the pages ({cause.detail}){also}"

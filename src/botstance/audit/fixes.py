@@ -1,4 +1,4 @@
-"""What to change, the gravest first, and the points that each change wins back."""
+"""What to change, in order of the reach that it wins, and the points that go with it."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -11,12 +11,13 @@ from msgspec.structs import replace
 
 from botstance._util.wording import listed
 from botstance.audit.findings import Assessment, assess
-from botstance.audit.grading.grade import deductions_for, left_by
+from botstance.audit.grading.grade import Earnings, earnings
 from botstance.audit.grading.weights import POLICY_BROKEN
-from botstance.audit.harm import gravity
+from botstance.audit.reach.table import reach_of
 from botstance.audit.reach.wishes import policy_for_file
 from botstance.audit.scopes import unreserved
 from botstance.audit.snippets import OPEN_TO_ALL, robots_snippet
+from botstance.audit.unblocking import open_to_search, side_effects
 from botstance.edit.apply import apply_policy, unified_diff
 from botstance.edit.planner import UnprovenError
 from botstance.edit.splice import Edit
@@ -25,9 +26,11 @@ from botstance.findings.finding import Finding
 from botstance.findings.problem import Snippet
 from botstance.lint.fixing import fix
 from botstance.policy.gate import why_no_robots_file
-from botstance.policy.model import ALLOW, Policy, Wish
+from botstance.policy.model import Policy, Wish
 from botstance.robots.file import WILDCARD
 from botstance.site.contents import Site
+from botstance.site.flaws import flaws_of
+from botstance.site.inventory import inventory_of, links_of
 from botstance.stance.capture import Capture
 from botstance.stance.changes import Change, changes
 from botstance.stance.parsed import ParsedFile, parse_file
@@ -39,6 +42,8 @@ class Fix(Struct, frozen=True, kw_only=True):
     clears: list[str]
     # What the grade gains by it, once the fixes before it are made.
     points: int = 0
+    # The same for the reach that the owner wants, as a share with each vendor weighed.
+    reach: float = 0
     snippets: list[Snippet] = []
     # Each is a proposal, made without knowing the site's owner.
     review: bool = True
@@ -51,8 +56,8 @@ class Fix(Struct, frozen=True, kw_only=True):
 
 class _Step(NamedTuple):
     fix: Fix
-    # The harms that it ends, by rule and advice.
-    ends: set[tuple[str, str]]
+    # The rules whose faults it ends.
+    ends: set[str]
     # For a new robots.txt: the site with it.
     after: Assessment | None = None
 
@@ -71,34 +76,42 @@ def fixes_for(now: Assessment, rules: list[FindingRule], is_graded: bool) -> lis
         snippets = list(dict.fromkeys(snippet for each in found for snippet in each.snippets))
         notes = list(dict.fromkeys(each.author.where for each in found if each.author))
         own = Fix(title=title, clears=[rule], snippets=snippets, notes=notes)
-        groups.append([_Step(own, set() if rule in cleared else {(rule, title)})])
-    gravities = [((each.rule, each.fix), gravity(now.site, each)) for each in now.harms]
-    groups.sort(
-        key=lambda group: -sum(size for key, size in gravities if any(key in x.ends for x in group))
-    )
-    steps = list(chain.from_iterable(groups))
-    return list(_with_points(now, steps)) if is_graded else [step.fix for step in steps]
+        is_moot = rule in cleared or all(each.severity == "note" for each in found)
+        groups.append([_Step(own, set() if is_moot else {rule})])
+    every = {rule for group in groups for step in group for rule in step.ends}
+    worst, best = (_merit(earnings(now, mended)) for mended in ((), every))
+
+    def gain(group: list[_Step]) -> float:
+        """Two faults on one page each win nothing alone, so it counts as the last fix too."""
+        ends = {rule for step in group for rule in step.ends}
+        if not ends:
+            return 0
+        first, without = (_merit(earnings(now, mended)) for mended in (ends, every - ends))
+        return first - worst + best - without
+
+    groups.sort(key=lambda group: -gain(group))
+    return list(_with_gains(now, list(chain.from_iterable(groups)), is_graded))
 
 
-def _with_points(now: Assessment, steps: list[_Step]) -> Iterator[Fix]:
-    state, ended = now, set[tuple[str, str]]()
-    score = _score(state, ended)
+def _merit(earned: Earnings) -> float:
+    return earned.share("access", "content") + earned.share("refusals") / 2 + earned.score / 1e6
+
+
+def _with_gains(now: Assessment, steps: list[_Step], is_graded: bool) -> Iterator[Fix]:
+    state, ended = now, set[str]()
+    best = earnings(now)
+    score, reach = best.score, best.share("access", "content")
     for step in steps:
         if step.after is None:
             ended |= step.ends
         elif state is now:
             state = step.after
-        before, score = score, max(score, _score(state, ended))
-        yield replace(step.fix, points=score - before)
-
-
-def _score(state: Assessment, ended: set[tuple[str, str]]) -> int:
-    harms = [each for each in state.harms if (each.rule, each.fix) not in ended]
-    if any((each.rule, each.fix) not in ended for each in state.breaking):
-        verdict = state.verdict
-    else:
-        verdict = None if (POLICY_BROKEN, "") in ended else state.in_file
-    return left_by(deductions_for(state.site, harms, verdict))
+        if step.ends or step.after:
+            best = earnings(state, ended)
+        points = max(0, best.score - score)
+        won = max(0, best.share("access", "content") - reach)
+        score, reach = score + points, reach + won
+        yield replace(step.fix, points=points * is_graded, reach=round(won, 4))
 
 
 def _robots_steps(now: Assessment, rules: list[FindingRule]) -> Iterator[_Step]:
@@ -106,7 +119,7 @@ def _robots_steps(now: Assessment, rules: list[FindingRule]) -> Iterator[_Step]:
     site = now.site
     if not site.robots_txt.is_known or site.robots_txt.capture.truncated:
         return
-    breach = {(POLICY_BROKEN, "")}
+    breach = {POLICY_BROKEN}
     is_broken = now.in_file is not None and now.in_file.status == "broken"
     try:
         robots, notes = _repaired(site, rules, now.findings)
@@ -127,11 +140,14 @@ def _robots_steps(now: Assessment, rules: list[FindingRule]) -> Iterator[_Step]:
                 last = _with_file(site, rules, robots)
         steps.append(_file_step(now, last, "/robots.txt", title, notes))
     # Opening a site is the owner's to choose, so it is a fix of its own.
-    if opened := _open_to_search(robots, last):
+    if opened := open_to_search(last.site):
+        after = _with_file(site, rules, opened)
         title = "If the site is meant to be found in search, publish a robots.txt that lets it in."
-        note = "If it is not, say so in the audit's policy, and this costs nothing."
         where = "/robots.txt, if the site is meant to be found"
-        opening = _file_step(now, _with_file(site, rules, opened), where, title, [note])
+        if not any(each.rule == "search-blocked" for each in last.findings):
+            title = "If these pages are meant to be found, publish a robots.txt that unblocks them."
+        notes = ["If not, say so in the audit's policy, and this costs nothing."]
+        opening = _file_step(now, after, where, title, [*notes, *side_effects(site, after.site)])
         instead = "Or, to keep search out, publish the corrected robots.txt."
         steps = [opening, *(each._replace(fix=replace(each.fix, title=instead)) for each in steps)]
     yield from steps
@@ -178,19 +194,6 @@ def _opens_a_path(old: ParsedFile, new: ParsedFile) -> bool:
     )
 
 
-def _open_to_search(robots: ParsedFile, state: Assessment) -> ParsedFile | None:
-    """The file with the search engines that it shuts out let in, and no other crawler named."""
-    tokens = [x for each in state.findings if each.rule == "search-blocked" for x in each.tokens]
-    if not tokens:
-        return None
-    try:
-        policy = Policy(tokens=dict.fromkeys(tokens, ALLOW))
-        body = apply_policy(robots, policy, state.site.judge.as_of).body
-    except UnprovenError:
-        return None
-    return parse_file(body, registry=state.site.registry) if body != robots.source.body else None
-
-
 def _with_file(site: Site, rules: list[FindingRule], robots: ParsedFile) -> Assessment:
     return assess(_serving(site, robots.source.body), rules)
 
@@ -199,8 +202,9 @@ def _file_step(
     now: Assessment, after: Assessment, where: str, title: str, notes: list[str]
 ) -> _Step:
     site, robots = now.site, after.site.robots
-    # Closing a page hides its tags from the checks, and mends none.
-    left = {*_faults(after), "page-noindex", "page-expired"}
+    # Closing a page hides its faults from the checks, and mends none.
+    hidden = {x.rule for row in reach_of(site) for x in row.causes if x.stage != "allowed"}
+    left = {*_faults(after), *(hidden - {"render-resource-blocked"})}
     cleared = [rule for rule in _faults(now) if rule not in left]
     proposal = Fix(
         title=title,
@@ -210,7 +214,7 @@ def _file_step(
         notes=[*notes, *(author.where for author in authors(site.robots))],
         diff=_diff(site.robots.source.body, robots.source.body),
     )
-    return _Step(proposal, {(x.rule, x.fix) for x in now.harms if x.rule in cleared}, after)
+    return _Step(proposal, set(cleared), after)
 
 
 def _faults(state: Assessment) -> list[str]:
@@ -232,6 +236,8 @@ def _serving(site: Site, body: bytes) -> Site:
     capture = replace(site.capture, robots=new, probes=probes)
     mended = Site(capture, site.registry, site.judge.as_of, site.policy)
     mended.pages, mended.legal_pages = site.pages, site.legal_pages
+    mended.sitemaps = site.sitemaps
+    mended.results |= {work: work(site) for work in (inventory_of, links_of, flaws_of)}
     return mended
 
 

@@ -11,7 +11,8 @@ from msgspec.structs import replace
 from botstance._util.wording import listed, shortened
 from botstance.registry import USAGE_TOKEN, PageSignal, Use, Vendor
 from botstance.signals.page_facts import EXPIRY, Carrier, Directive, PageFacts
-from botstance.site.contents import Site
+from botstance.site.contents import Site, per_site
+from botstance.site.flaws import flaws_of, pages_read
 from botstance.site.urls import paths_shown
 from botstance.stance.access import Level
 from botstance.stance.explain import NO_EXCEPTIONS
@@ -49,19 +50,22 @@ class SignalEffect(NamedTuple):
     effect: Effect
 
 
-def readers(site: Site) -> Iterator[Reader]:
+@per_site
+def readers(site: Site) -> list[Reader]:
+    found = []
     for vendor, use in governed_uses(site.registry):
         policy = vendor.uses[use]
         if policy.page_signals:
             crawling = (each for each in policy.controls if site.registry[each.token].crawls)
             control = next(crawling, policy.controls[0])
-            yield Reader(vendor, use, control.token, control.product)
+            found.append(Reader(vendor, use, control.token, control.product))
+    return found
 
 
+@per_site
 def own_pages(site: Site) -> list[PageFacts]:
-    """The pages that this robots.txt governs, each once: a page may redirect anywhere."""
-    pages = {page.url: page for page in site.pages if site.is_on_origin(page.url)}
-    return list(pages.values())
+    """The pages that this robots.txt governs: the first may redirect anywhere."""
+    return [page for page in site.pages if site.is_on_origin(page.url)]
 
 
 def html_pages(site: Site) -> list[PageFacts]:
@@ -79,13 +83,25 @@ def is_noindex(page: PageFacts) -> bool:
     return any(each.scope is None and signal_name(each) == NOINDEX for each in page.directives)
 
 
+def sound_pages(site: Site) -> list[PageFacts]:
+    """The pages that are no wall, copy or shell."""
+    flaws = flaws_of(site)
+    sound = {page.final_url for path, page in pages_read(site).items() if not flaws[path]}
+    return [page for page in html_pages(site) if page.url in sound]
+
+
 def public_pages(site: Site) -> list[PageFacts]:
-    """The pages that any crawler may fetch and index."""
-    indexable = (page for page in html_pages(site) if not is_noindex(page))
+    """The sound pages that any crawler may fetch and index."""
+    indexable = (page for page in sound_pages(site) if not is_noindex(page))
     return [page for page in indexable if site.robots.allowed(page.url, "*")]
 
 
-def outcomes(site: Site, reader: Reader, page: PageFacts) -> list[SignalEffect]:
+def outcomes(
+    site: Site, reader: Reader, page: PageFacts, *, is_seen: bool = False
+) -> list[SignalEffect]:
+    """What the page's signals do. With `is_seen`, as if robots.txt let the reader see them."""
+    if not page.directives:
+        return []
     known = {signal.name: signal for signal in reader.signals}
     addressed = [
         (each, EXPIRY if each.has_expired(site.judge.as_of) else signal_name(each))
@@ -93,7 +109,7 @@ def outcomes(site: Site, reader: Reader, page: PageFacts) -> list[SignalEffect]:
         if reader.is_addressed(each)
     ]
     names = {name for _, name in addressed}
-    is_seen = site.robots.allowed(page.url, reader.token)
+    is_seen = is_seen or site.robots.allowed(page.url, reader.token)
     return [
         SignalEffect(directive, known[name], _effect(known[name], site.judge.as_of, is_seen, names))
         for directive, name in addressed
@@ -164,10 +180,9 @@ def is_open(site: Site, url: str, tokens: list[str], found: list[SignalEffect]) 
 
 def signal_rows(site: Site) -> list[SignalRow]:
     rows = []
-    every_reader = list(readers(site))
     for page in own_pages(site):
         applied: dict[Directive, list[tuple[Reader, SignalEffect]]] = {}
-        for reader in every_reader:
+        for reader in readers(site):
             for outcome in outcomes(site, reader, page):
                 applied.setdefault(outcome.directive, []).append((reader, outcome))
         shown = sorted(page.directives, key=lambda each: each not in applied)[:_MOST_ROWS_A_PAGE]

@@ -1,20 +1,33 @@
 """What the server answered each crawler, beside what it answered a browser."""
 
-from functools import lru_cache
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from botstance._util.wording import listed
+from botstance.audit.cdn import cdn_of
 from botstance.audit.page_signals import outcomes, readers
-from botstance.site.answers import TURNED_AWAY, Answer, Reply, answer_of, answer_to, detail_of
-from botstance.site.capture import Probe
-from botstance.site.contents import Site, facts_of, was_served
+from botstance.registry.model import CLASSIC_SEARCH
+from botstance.site.answers import (
+    TURNED_AWAY,
+    Answer,
+    Reply,
+    answer_of,
+    answer_to,
+    detail_of,
+    is_copy,
+)
+from botstance.site.capture import PageProbe, Probe
+from botstance.site.contents import Site, facts_of, per_site, remembered, was_served
+from botstance.site.flaws import pages_read
 from botstance.site.urls import path_shown
 from botstance.stance.capture import Capture
 from botstance.stance.outcome import RobotsTxt, challenge_in, read_capture
 from botstance.stance.parsed import ParsedFile
 
 _WORST_FIRST: tuple[Answer, ...] = (*TURNED_AWAY, "redirected", "served", "unknown")
+# No status: the connection was closed.
+_DENIALS = (None, 401, 403, 406, 429, 503)
 
 
 class ProbeResult(Struct, frozen=True):
@@ -40,32 +53,79 @@ class ProbeResult(Struct, frozen=True):
     price: str | None = None
     # Refused by a noindex that a browser does not get.
     noindex: bool = False
+    # The CDN or firewall that denied it as an impostor, which leaves its answer unknown.
+    firewall: str | None = None
 
 
-@lru_cache(maxsize=1)
+class ProbedPage(NamedTuple):
+    """A page that was asked for under one name, and what the answer means."""
+
+    # That of the page which the audit read there.
+    path: str
+    page: Capture
+    # The browser's copy, where the crawler's was not kept for being the same.
+    whole: Capture
+    reply: Reply
+
+
+@per_site
+def probed_pages(site: Site) -> dict[str | None, list[ProbedPage]]:
+    """The answers by token, the first page's first."""
+    capture = site.capture
+    probes = [*(PageProbe(x.token, x.page) for x in capture.probes), *capture.section_probes]
+    browser = {each.page.url: each.page for each in reversed(probes) if each.token is None}
+    pages = pages_read(site)
+    paths = {page.final_url: path for path, page in reversed(pages.items())}
+    paths |= {page.url: path for path, page in pages.items()}
+    if capture.probes:
+        paths[capture.probes[0].page.url] = next(iter(pages), "/")
+    cdn, found = cdn_of(site), dict[str | None, list[ProbedPage]]()
+    for token, page in ((each.token, each.page) for each in probes if each.page.url in browser):
+        usual = browser[page.url]
+        whole = usual if page.truncated and not page.body else page
+        reply = _reply(site, token, page, whole, usual)
+        # These deny the impostors of search engines by default, and a probe is one.
+        is_denial = reply.answer == "challenged" or page.status in _DENIALS
+        if token in CLASSIC_SEARCH and cdn and is_denial and reply.answer in TURNED_AWAY:
+            detail = f"{cdn} denied the probe ({reply.detail}), as it denies any impostor"
+            reply = Reply("unknown", detail, firewall=cdn)
+        found.setdefault(token, []).append(ProbedPage(paths.get(page.url, ""), page, whole, reply))
+    return found
+
+
+@per_site
 def probe_table(site: Site) -> list[ProbeResult]:
     """A row for each User-Agent, the browser's first."""
-    browser = browser_probe(site)
-    return [_row(site, probe, browser) for probe in site.capture.probes] if browser else []
+    browser, asked = browser_probe(site), probed_pages(site)
+    probes = (each for each in site.capture.probes if each.token in asked)
+    return [_row(site, probe, browser) for probe in probes] if browser else []
+
+
+def rules_for(site: Site, token: str) -> ParsedFile:
+    """The robots.txt that the crawler is given, if that has other rules, or else the usual one."""
+
+    def own_copy() -> ParsedFile:
+        probe = next((each for each in site.capture.probes if each.token == token), None)
+        own = robots_of(site, probe) if probe and site.robots_txt.is_known else site.robots_txt
+        rules = (each.binding(token).rules.signature() for each in (own.robots, site.robots))
+        is_other = own.judgement.outcome == "parsed" and len(set(rules)) > 1
+        return own.robots if is_other else site.robots
+
+    return remembered(site, ("rules", token), own_copy)
 
 
 def _row(site: Site, probe: Probe, browser: Probe) -> ProbeResult:
-    own = robots_of(site, probe)
+    own, token = robots_of(site, probe), probe.token
     # An error or a stub for every URL is one refusal, and not a file that allows everything.
     is_shut_out = answer_to(probe.page, browser.page).answer in TURNED_AWAY
     has_own = own.judgement.outcome == "parsed" or (own.is_known and not is_shut_out)
     rules = own.robots if has_own else usual_robots(site)
-    token, sections = probe.token, site.capture.section_probes
-    usual = {each.page.url: each.page for each in sections if each.token is None}
-    pairs = [(probe.page, browser.page)]
-    pairs += [
-        (each.page, usual[each.page.url])
-        for each in sections
-        if each.token == token and each.page.url in usual
-    ]
+    first, *others = probed_pages(site)[token]
+    # A page that nobody is given tells nothing of a browser.
+    others = [each for each in others if token or each.reply.answer != "unknown"]
     replies: dict[str, tuple[int | None, Reply]] = {
-        page.url or site.capture.origin: (page.status, _reply(site, token, page, other))
-        for page, other in pairs
+        each.page.url or site.capture.origin: (each.page.status, each.reply)
+        for each in (first, *others)
     }
     allowed = {
         url: rules.allowed(url, token) if token and rules is not None else None for url in replies
@@ -89,14 +149,23 @@ def _row(site: Site, probe: Probe, browser: Probe) -> ProbeResult:
         charged=reply.charged,
         price=reply.price,
         noindex=reply.noindex,
+        firewall=next(filter(None, (each.firewall for _, each in replies.values())), None),
     )
 
 
-def _reply(site: Site, token: str | None, page: Capture, browser: Capture) -> Reply:
-    """A page that only this crawler is told not to list is one that it is denied."""
+def _reply(site: Site, token: str | None, page: Capture, whole: Capture, browser: Capture) -> Reply:
+    """A crawler is denied a page if it alone is sent to another text, or told not to list it."""
     reply = answer_to(page, browser)
+    if reply.answer not in ("served", "redirected") or not was_served(browser):
+        return reply
+    if whole is browser or is_copy(page, browser):
+        return reply
+    if reply.answer == "redirected" and not browser.redirects:
+        given, usual_text = (facts_of(each).content.prose for each in (page, browser))
+        if 2 * len(given & usual_text) < len(usual_text):
+            return Reply("refused", reply.detail)
     reader = next((x for x in readers(site) if (x.token, x.use) == (token, "search")), None)
-    if reader is None or reply.answer != "served" or not was_served(browser):
+    if reader is None or reply.answer != "served":
         return reply
     own, usual = (
         any(each.effect == "closes" for each in outcomes(site, reader, facts_of(capture)))

@@ -9,13 +9,14 @@ from msgspec.structs import asdict, replace
 
 from botstance.audit.cdn import cdn_of
 from botstance.audit.checks import AUDIT_RULES
-from botstance.audit.coverage import pages_known
 from botstance.audit.findings import assess
 from botstance.audit.fixes import Fix, fixes_for
 from botstance.audit.grading.checklist import Check, checks_of
 from botstance.audit.grading.grade import Grade, grade_of
 from botstance.audit.page_signals import SignalRow, signal_rows, stances_with_pages
 from botstance.audit.probes import ProbeResult, probe_table
+from botstance.audit.reach.losses import Extent, LostPart, extent_of, lost_parts
+from botstance.audit.reach.table import Reach, reach_of
 from botstance.audit.record import AuditRecord, open_store, record_of
 from botstance.audit.server_stances import stances_with_server
 from botstance.errors import InputError
@@ -24,7 +25,7 @@ from botstance.jobs.check import Report, report_on
 from botstance.net.settings import FetchSettings
 from botstance.policy.model import Policy
 from botstance.registry import Registry, load_registry
-from botstance.site.capture import Gap, SiteCapture, load_capture
+from botstance.site.capture import USUAL_PAGES, Gap, SiteCapture, load_capture
 from botstance.site.contents import Site
 from botstance.site.reservations import Reservation, reservations
 
@@ -40,6 +41,9 @@ class AuditReport(Report, frozen=True, kw_only=True):
     pages: list[str]
     # How many pages the sitemaps list. None unless they were all read whole.
     pages_known: int | None
+    reach: list[Reach]
+    extent: Extent
+    lost_parts: list[LostPart]
     cdn: str | None
     probes: list[ProbeResult]
     signals: list[SignalRow]
@@ -50,13 +54,12 @@ class AuditReport(Report, frozen=True, kw_only=True):
     checks: list[Check]
     grade: Grade
     fixes: list[Fix]
+    record: AuditRecord
 
     @property
     def is_conclusive(self) -> bool:
         """Whether robots.txt was judged, and enough pages were read for a grade."""
         return self.is_judged and self.grade.score is not None
-
-    record: AuditRecord
 
 
 def audit_report(
@@ -69,19 +72,22 @@ def audit_report(
 ) -> AuditReport:
     every = AUDIT_RULES.selection()
     rules = every if rules is None else rules
-    ignored = [rule.name for rule in every if rule not in rules]
     site = Site(capture, registry, as_of, policy)
     checked = report_on(capture.target, site.robots_txt, as_of, None, lints=False)
     now = assess(site, rules)
-    checks = checks_of(site, every, now.findings, ignored, now.unfinished)
-    grade = grade_of(site, now.harms, now.verdict, checks)
+    checks = checks_of(site, every, now.findings, now.ignored, now.unfinished)
+    grade = grade_of(now)
+    extent = extent_of(site)
     stances = stances_with_server(site, stances_with_pages(site, checked.stances))
     return AuditReport(
         **asdict(replace(checked, stances=stances, findings=now.findings, policy=now.verdict)),
         origin=capture.origin,
         captured_at=capture.started_at,
         pages=[page.url for page in site.pages],
-        pages_known=pages_known(site),
+        pages_known=extent.pages if extent.source == "sitemaps" and extent.is_exact else None,
+        reach=reach_of(site),
+        extent=extent,
+        lost_parts=lost_parts(site),
         cdn=cdn_of(site),
         probes=probe_table(site),
         signals=signal_rows(site),
@@ -90,7 +96,7 @@ def audit_report(
             *capture.gaps,
             *(Gap(name, "robots.txt is too complex to compare") for name in now.unfinished),
         ],
-        ignored=ignored,
+        ignored=now.ignored,
         record=record_of(site, checked.agents, store),
         checks=checks,
         grade=grade,
@@ -114,7 +120,7 @@ def obtain(
 def run_audit(
     *targets: str | os.PathLike[str],
     policy: Policy | None = None,
-    pages: int = 20,
+    pages: int = USUAL_PAGES,
     render: bool = False,
     select: str | Iterable[str] = (),
     ignore: str | Iterable[str] = (),

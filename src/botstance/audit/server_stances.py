@@ -6,7 +6,7 @@ from botstance._util.wording import listed
 from botstance.audit.probes import ProbeResult, pages_named, probe_table, tokens_of, urls_of
 from botstance.policy.gate import Compliance
 from botstance.policy.goals import goals_of, to_be_closed
-from botstance.policy.model import Wish
+from botstance.policy.model import Policy, Wish
 from botstance.registry import Use
 from botstance.robots.paths import path_of
 from botstance.robots.readings import STANDARD
@@ -39,37 +39,20 @@ def stances_with_server(site: Site, stances: list[Stance]) -> list[Stance]:
     return folded
 
 
-def with_server(site: Site, verdict: Compliance | None) -> Compliance | None:
-    """The verdict, broken where the server denies a crawler a page that the policy opens to it."""
-    if verdict is None or site.policy is None:
-        return verdict
-    goals = goals_of(site.policy, site.registry, site.judge.as_of)
-    denied, misled, unseen, no_file = [], [], [], []
+def with_own_copies(site: Site, verdict: Compliance) -> Compliance:
+    """The verdict, given that a crawler may get another robots.txt than the one judged, or none."""
+    misled, no_file = [], []
+    goals = goals_of(site.policy or Policy(), site.registry, site.judge.as_of)
     for row in probe_table(site):
         if goal := goals.get(row.token or ""):
-            if urls := [url for url in row.refused_urls if _opens(goal, url)]:
-                denied.append(replace(row, refused_urls=urls))
-            elif is_misled(site, row) and _goes_against(goal, row):
+            if is_misled(site, row) and _goes_against(goal, row):
                 misled.append(row)
-            elif is_unseen(row) and _opens(goal, row.url):
-                unseen.append(row)
             elif row.served_urls and row.robots_answer != "served":
                 no_file.append(row)
-    reasons = []
-    if denied:
-        verb = "charges" if all(row.charged for row in denied) else "denies"
-        who = listed(tokens_of(denied), 5)
-        reasons.append(f"the server {verb} {who} on {pages_named(urls_of(denied))}")
-    if misled:
+    if misled and verdict.status != "broken":
         who = listed(tokens_of(misled), 5)
-        reasons.append(f"the server gives {who} another robots.txt, which goes against it")
-    if reasons:
-        if verdict.status == "broken":
-            reasons.insert(0, verdict.reason or "robots.txt goes against it")
-        return replace(verdict, status="broken", reason="; ".join(reasons))
-    if unseen and verdict.status == "met":
-        reason = f"it was not seen whether the server lets in {listed(tokens_of(unseen), 5)}"
-        return replace(verdict, status="unknown", reason=reason)
+        reason = f"the server gives {who} another robots.txt, which goes against it"
+        return replace(verdict, status="broken", reason=reason)
     if no_file and verdict.status == "met":
         reason = f"the server did not give its robots.txt to {listed(tokens_of(no_file), 5)}"
         return replace(verdict, status="unknown", reason=reason)

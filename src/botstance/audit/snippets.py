@@ -26,6 +26,10 @@ def tag_snippets(tags: Iterable[tuple[str, str]], urls: Iterable[str]) -> list[S
     ]
 
 
+def steps_snippet(where: str, steps: Iterable[str]) -> Snippet:
+    return Snippet(where, "steps", "\n".join(f"{at}. {step}" for at, step in enumerate(steps, 1)))
+
+
 def canonical_snippet(page: PageFacts) -> Snippet:
     link = f'<link rel="canonical" href="{escape(page.url.partition("#")[0])}">'
     return Snippet(f"In the <head> of {path_shown(page.url)}, as its only canonical", "html", link)

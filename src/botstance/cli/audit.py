@@ -37,7 +37,7 @@ _DEFAULT = click.core.ParameterSource.DEFAULT
 @click.command("audit")
 @click.argument("targets", metavar="URL...", nargs=-1, shell_complete=complete_path)
 @number_option(
-    "--pages", click.IntRange(1, 500), 20, "How many pages to sample when only the site is given."
+    "--pages", click.IntRange(1, 500), 100, "The most pages to sample when only the site is given."
 )
 @click.option(
     "--render", "renders", is_flag=True, help="Also see what Chromium shows of a few pages."

@@ -121,8 +121,15 @@ class Pace:
         self._spacing = 0.0
         # Once given a reason, the pace sends nothing more and raises StoppedError.
         self.stopped = ""
+        # The requests that servers got, with retries and redirects.
+        self.sent = 0
 
-    async def send(self, attempt: Callable[[], Awaitable[Capture]]) -> Capture:
+    async def send(self, request: Callable[[], Awaitable[Capture]]) -> Capture:
+        async def attempt() -> Capture:
+            capture = await request()
+            self.sent += 1 + len(capture.redirects)
+            return capture
+
         async with self._pause:
             if self._spacing:
                 await asyncio.sleep(self._spacing)

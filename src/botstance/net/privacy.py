@@ -32,6 +32,8 @@ _URL_HEADERS = frozenset({"link", "location", "tdm-policy", "warc-refers-to-targ
 # Their presence is the sign, and their values are the visitor's own.
 _TICKETS = frozenset({"x-vercel-challenge-token"})
 _REWRITTEN = _URL_HEADERS | _TICKETS
+# A shorter value, such as a language, is a word of the page too.
+_SHORTEST_SECRET = 6
 _USER = regex(r"(?<=//)[^/?#\s]*@")
 # A mistyped URL's password may hold any character, and need not follow a scheme.
 _ANY_USER = regex(r"(?<![^\s'\"])([a-zA-Z][a-zA-Z0-9+.-]*://)?[^\s'\"]\S*@")
@@ -97,6 +99,26 @@ def public_capture(capture: Capture, is_stored: bool = False) -> Capture:
     return replace(
         capture,
         final_url=public_url(final) if final and capture.redirects else final,
+        redirects=tuple(Redirect(public_url(hop.url), hop.status) for hop in capture.redirects),
+        detail=public_text(capture.detail),
+    )
+
+
+def without_parameters(capture: Capture, from_the_start: bool) -> Capture:
+    """The capture with the values in its later URLs masked, also where its body repeats them."""
+    urls = [hop.url for hop in capture.redirects if hop.url != capture.url]
+    urls.append(capture.final_url or "")
+    body = capture.body
+    for parameters in _PARAMETERS.findall(" ".join(urls)):
+        for value in _VALUE.findall(parameters):
+            if len(value) >= _SHORTEST_SECRET and value not in (capture.url or ""):
+                body = body.replace(value.encode(errors="replace"), MASK.encode())
+    first = public_url(capture.url) if capture.url and from_the_start else capture.url
+    return replace(
+        capture,
+        body=body,
+        url=first,
+        final_url=capture.final_url and public_url(capture.final_url),
         redirects=tuple(Redirect(public_url(hop.url), hop.status) for hop in capture.redirects),
         detail=public_text(capture.detail),
     )

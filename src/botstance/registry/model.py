@@ -8,6 +8,8 @@ from msgspec import Meta, Struct
 Use = Literal["training", "search", "answers", "user"]
 USES: tuple[Use, ...] = get_args(Use)
 USAGE_TOKEN = "__usage_ai-training"
+# The search engines that a public site is taken to want, and whose impostors firewalls deny.
+CLASSIC_SEARCH = ("Googlebot", "bingbot", "Applebot")
 
 Purpose = Literal["training", "search", "user", "agent", "ads", "control", "other", "unknown"]
 Status = Literal["current", "retired", "unacknowledged"]

@@ -28,6 +28,7 @@ from botstance.render.audit_standing import standing_addition
 from botstance.render.brand import Brand
 from botstance.render.formats import render
 from botstance.render.json_lines import json_line
+from botstance.site.capture import USUAL_PAGES
 from botstance.site.rendering import find_chromium
 from botstance.site.visit import MOST_PAGES
 
@@ -42,7 +43,7 @@ def audit_sites(
     out: str | os.PathLike[str],
     *,
     policy: Policy | None = None,
-    pages: int = 20,
+    pages: int = USUAL_PAGES,
     render: bool = False,
     select: str | Iterable[str] = (),
     ignore: str | Iterable[str] = (),

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from botstance._util.wording import counted, listed, shortened
 from botstance.audit.fixes import Fix
 from botstance.audit.grading.grade import FULL_MARKS, Deduction, Score
-from botstance.audit.grading.weights import POLICY_BROKEN, WEIGHTS
+from botstance.audit.grading.weights import POLICY_BROKEN
 from botstance.audit.report import AuditReport
 from botstance.findings.finding import Finding
 from botstance.findings.problem import Snippet
@@ -50,8 +50,7 @@ class Topic(NamedTuple):
 
     @property
     def score_ids(self) -> set[str]:
-        usual = [WEIGHTS[self.rule].score_id] if self.rule in WEIGHTS else []
-        return {each.score_id for each in self.deductions} or set(usual)
+        return {each.score_id for each in self.deductions}
 
     @property
     def is_note(self) -> bool:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import urljoin
 
@@ -11,7 +12,15 @@ from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNod
 from w3lib.encoding import html_to_unicode
 
 from botstance._util.patterns import regex
-from botstance.signals.page_facts import Directive, Link, PageFacts, Subject, in_header, in_meta
+from botstance.signals.page_facts import (
+    Content,
+    Directive,
+    Link,
+    PageFacts,
+    Subject,
+    in_header,
+    in_meta,
+)
 
 _RSL = "application/rsl+xml"
 _LONGEST_BASE = 2048
@@ -35,6 +44,19 @@ _TAG = regex(rf"<[a-zA-Z][^\s/>]*+(?:{_ATTRIBUTE}){{0,{MOST_ATTRIBUTES}}}+(?=[\s
 # A noncharacter, which no page has a use for.
 _MARK = "\ufdd0"
 _EDITS = regex(f"(?<=<)w?br {_MARK}|{_MARK}>")
+
+# A tracking pixel, which would end the head for a parser that runs no scripts.
+_PIXEL = regex(r"<noscript>\s*+<(?:img|iframe)\b[^<>]*+>(?:\s*+</iframe>)?\s*+</noscript>")
+_PLAIN_PATH = regex(r"/(?![/.])(?:[\w%=&,+~-]|[/?](?![/.])|\.(?=\w))*+(?<!\?)", re.ASCII)
+_AROUND = "nav, aside, footer, [role=navigation], [role=complementary], [role=contentinfo]"
+_MOUNTS = (
+    "#root, #app, #__next, #__nuxt, #___gatsby, #svelte, #q-app, #react-root, #app-root, "
+    "app-root, [ng-app], [ng-view], [ui-view], [aria-busy=true]"
+)
+# In characters: more than a word that asks for patience, and than a plea to turn scripts on.
+_LONGEST_PLACEHOLDER = 100
+_LONGEST_PLEA = 400
+_MOST_TESTED = 200
 
 
 class _Relation(NamedTuple):
@@ -61,7 +83,7 @@ def read_page(url: str, headers: Iterable[tuple[str, str]], body: bytes) -> Page
         html = body.decode(errors="replace")
     if not content_type and not html.lstrip().startswith("<"):
         return facts
-    return _with_html(facts, parse_html(html))
+    return _with_html(facts, parse_html(_PIXEL.sub("", html)))
 
 
 def _read_headers(url: str, pairs: list[tuple[str, str]]) -> PageFacts:
@@ -95,12 +117,9 @@ def _with_html(facts: PageFacts, tree: LexborHTMLParser) -> PageFacts:
         base = _absolute(base, _value(declared, "href"))[:_LONGEST_BASE] or base
     metas = [(_value(n, "name").lower(), _value(n, "content")) for n in tree.css("meta[name]")]
     meta = dict(reversed(metas))
-    relations = [
-        _Relation(
-            _absolute(base, _value(node, "href")), _value(node, "rel").lower().split(), _type(node)
-        )
-        for node in tree.css("link[href]")
-    ]
+    relations = _relations(base, tree.css("link[href]"))
+    # Google ignores a canonical link outside the head.
+    canonicals = _related(_relations(base, tree.css("head link[href]")), "canonical")
     scripts = [(_type(node), node) for node in tree.css("script")]
     code = [node for kind, node in scripts if kind in ("", "module") or kind.endswith("script")]
     sources = (_absolute(base, source) for node in code if (source := _value(node, "src")))
@@ -123,7 +142,7 @@ def _with_html(facts: PageFacts, tree: LexborHTMLParser) -> PageFacts:
         language=_value(tree.root, "lang") if tree.root else "",
         text=visible_text(tree.body),
         directives=list(dict.fromkeys(facts.directives + found)),
-        canonicals=list(dict.fromkeys(facts.canonicals + _related(relations, "canonical"))),
+        canonicals=list(dict.fromkeys(facts.canonicals + canonicals)),
         json_ld=blocks,
         item_types=_item_types(tree),
         subject=_subject(tree),
@@ -135,7 +154,45 @@ def _with_html(facts: PageFacts, tree: LexborHTMLParser) -> PageFacts:
         tdm_policy=policy,
         licence_urls=facts.licence_urls + _related(relations, "license", _RSL),
         inline_licences=[source_of(node) for kind, node in scripts if kind == _RSL],
+        # Last, since it takes the tree apart.
+        content=_content(tree),
     )
+
+
+def _relations(base: str, nodes: list[LexborNode]) -> list[_Relation]:
+    return [
+        _Relation(
+            _absolute(base, _value(node, "href")), _value(node, "rel").lower().split(), _type(node)
+        )
+        for node in nodes
+    ]
+
+
+def _content(tree: LexborHTMLParser) -> Content:
+    if (body := tree.body) is None:
+        return Content()
+    body.strip_tags([*_UNSHOWN.split("|"), "svg"])
+    mounts = body.css(_MOUNTS)[:_MOST_TESTED]
+    has_mount = any(len(each.text(strip=True)) < _LONGEST_PLACEHOLDER for each in mounts)
+    pleas = (x for x in body.css("noscript")[:_MOST_TESTED] if len(x.text()) < _LONGEST_PLEA)
+    # An element that was never closed may hold the whole page.
+    around = (x for x in body.css(_AROUND)[:_MOST_TESTED] if not x.css_first("h1, main"))
+    for node in [*pleas, *around]:
+        if node.tag != "body":
+            node.decompose(recursive=False)
+    lines = _runs(body)
+    headings = tuple(run for node in body.css("h1")[:_MOST_TESTED] for run in sorted(_runs(node)))
+    images = frozenset(
+        _value(node, "data-src") or _value(node, "src")
+        for node in body.css("img, video, audio, source")
+    )
+    body.strip_tags(["a"])
+    return Content(lines, _runs(body), headings, images - {""}, has_mount)
+
+
+def _runs(node: LexborNode) -> frozenset[str]:
+    runs = set(node.text(separator="\0").split("\0"))
+    return frozenset(" ".join(run.split()) for run in runs) - {""}
 
 
 def _item_types(tree: LexborHTMLParser) -> list[str]:
@@ -174,8 +231,13 @@ def _links(base: str, tree: LexborHTMLParser) -> Iterator[Link]:
         url = _absolute(base, _value(node, "href"))
         # Links can nest, inside a table or SVG. The innermost has the text.
         if url.startswith(("http://", "https://")):
-            text = visible_text(node, stop_at="a").replace("\n", " ")
-            yield Link(url, text or _value(node, "aria-label") or _value(node, "title"))
+            only = node.child
+            if only is not None and only.is_text_node and only.next is None:
+                text = " ".join((only.text_content or "").split())
+            else:
+                text = visible_text(node, stop_at="a").replace("\n", " ")
+            text = text or _value(node, "aria-label") or _value(node, "title")
+            yield Link(url, text, "nofollow" in _value(node, "rel").lower())
 
 
 def _related(relations: list[_Relation], rel: str, media_type: str | None = None) -> list[str]:
@@ -194,9 +256,17 @@ def _type(node: LexborNode) -> str:
 def _absolute(base: str, reference: str) -> str:
     """The absolute URL, or nothing for what is no URL."""
     try:
+        # Most links are plain paths, and joining them is a third of a page's time.
+        if _PLAIN_PATH.fullmatch(reference):
+            return _root_of(base) + reference
         return urljoin(base, reference.strip())
     except ValueError:
         return ""
+
+
+@lru_cache(maxsize=16)
+def _root_of(base: str) -> str:
+    return urljoin(base, "/").removesuffix("/")
 
 
 def parse_html(html: str) -> LexborHTMLParser:

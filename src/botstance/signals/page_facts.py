@@ -87,6 +87,20 @@ class Subject(Struct, frozen=True):
 class Link(Struct, frozen=True):
     url: str
     text: str
+    nofollow: bool = False
+
+
+class Content(Struct, frozen=True):
+    """A page without its menus, sidebars and footers."""
+
+    # Each run of text, and those of them that are no link's.
+    lines: frozenset[str] = frozenset()
+    prose: frozenset[str] = frozenset()
+    # The runs of its main headings.
+    headings: tuple[str, ...] = ()
+    images: frozenset[str] = frozenset()
+    # An element, all but empty, that a script is to fill.
+    has_mount: bool = False
 
 
 class PageFacts(Struct, frozen=True, kw_only=True):
@@ -101,8 +115,9 @@ class PageFacts(Struct, frozen=True, kw_only=True):
     language: str = ""
     # What a reader sees without JavaScript, a block a line.
     text: str = ""
+    content: Content = Content()
     directives: list[Directive] = []
-    # From the header and the HTML; more than one distinct value is a fault.
+    # From the header and the head; more than one distinct value is a fault.
     canonicals: list[str] = []
     # Each block decoded, or None where it is not JSON.
     json_ld: list[object] = []

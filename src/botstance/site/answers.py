@@ -1,9 +1,11 @@
 """What a server's answer to a crawler means, beside its answer to a browser."""
 
+import re
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from botstance._util.wording import counted, shortened
+from botstance.net.privacy import public_url
 from botstance.site.contents import facts_of, was_served
 from botstance.stance.capture import Capture, Failure
 from botstance.stance.outcome import challenge_in, classify
@@ -16,6 +18,7 @@ _DELIBERATE = (Failure.CONNECTION, Failure.REDIRECT_LOOP, Failure.TOO_MANY_REDIR
 # A stub has at most so many characters of text, and the real page so many times as much.
 _STUB = 200
 _TIMES = 10
+_SPEAKS = re.compile(rb"^(?:meta|link)\b[^>]*(?:bot|canonical)", re.IGNORECASE)
 
 
 class Reply(NamedTuple):
@@ -27,6 +30,8 @@ class Reply(NamedTuple):
     price: str | None = None
     # It got the page, with a noindex that a browser does not get.
     noindex: bool = False
+    # The firewall that denied the probe, as it denies any impostor of a search engine.
+    firewall: str | None = None
 
 
 def answer_to(page: Capture, browser: Capture) -> Reply:
@@ -41,7 +46,7 @@ def answer_to(page: Capture, browser: Capture) -> Reply:
         terms = f"pay per crawl at {price}" if price else "payment required"
         return Reply(answer, f"{detail}, {terms}", True, price)
     if answer == "served" and page.final_url != browser.final_url:
-        return Reply("redirected", f"sent to {shortened(page.final_url or '', 200)}")
+        return Reply("redirected", f"sent to {shortened(public_url(page.final_url or ''), 200)}")
     if answer == "served" and _is_stub(page, browser):
         own = counted(_text_length(page), "character")
         return Reply("refused", f"{detail} with {own} of text, not {_text_length(browser):,}")
@@ -56,6 +61,31 @@ def answer_of(capture: Capture, got_it: bool, browser_got_it: bool) -> Answer:
     if not browser_got_it or (capture.failure and capture.failure not in _DELIBERATE):
         return "unknown"
     return "challenged" if challenge_in(capture) else "refused"
+
+
+def is_copy(page: Capture, other: Capture) -> bool:
+    """Whether two answers have the same address, tags and text, as far as the first was kept.
+
+    This is far quicker than to parse each crawler's copy.
+    """
+    if (page.status, page.final_url, _tags(page)) != (other.status, other.final_url, _tags(other)):
+        return False
+    body = other.body[: len(page.body)] if page.truncated else other.body
+    return page.body == body or _gist(page.body) == _gist(body)
+
+
+def _tags(page: Capture) -> set[tuple[str, str]]:
+    headers = ((name.lower(), value) for name, value in page.headers)
+    return {each for each in headers if each[0] == "x-robots-tag" or "canonical" in each[1]}
+
+
+def _gist(body: bytes) -> set[bytes]:
+    """The text and the tags that speak to crawlers, without scripts and their nonces."""
+    return {
+        piece if _SPEAKS.search(piece) else piece.rpartition(b">")[2]
+        for piece in body.split(b"<")[:-1] or [body]
+        if not piece.startswith((b"script", b"style")) or b"isAccessibleForFree" in piece
+    }
 
 
 def detail_of(capture: Capture) -> str:

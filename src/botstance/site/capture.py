@@ -9,15 +9,18 @@ from typing import BinaryIO, Literal
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from botstance._util.files import write_atomically
 from botstance.errors import InputError
+from botstance.net.privacy import public_url, without_parameters
 from botstance.stance.capture import Capture
 
 Role = Literal["sitemap", "tdmrep", "ai.txt", "llms.txt", "licence", "legal", "other-robots"]
 
 MIB = 1024 * 1024
 FORMAT = 1
+USUAL_PAGES = 100
 # Above the largest audit's bodies in Base64.
 MAX_SAVED_BYTES = 768 * MIB
 # Tiny records take far more memory than their JSON does.
@@ -66,8 +69,40 @@ class SiteCapture(Struct, frozen=True, kw_only=True):
     gaps: list[Gap] = []
     # False for another's site: only what its robots.txt allows us was read, and nothing probed.
     as_owner: bool = True
-    # A page of each other section, the browser's first. A crawler's copy of the page has no body.
+    # Pages of each part, the browser's first. A crawler's copy of the page has no body.
     section_probes: list[PageProbe] = []
+    # `named`: the pages were typed. `sized`: each part was sampled by its size. `even`: each folder
+    # got as many pages, and of those that led to one address only the first was kept.
+    sampling: Literal["even", "sized", "named"] = "even"
+    # The answer for an address that no site has.
+    missing_page: Capture | None = None
+    # In a comparison: the paths that an earlier audit's sitemaps listed, and these do not.
+    once_listed: list[str] = []
+
+
+def masked(site: SiteCapture) -> SiteCapture:
+    """The capture without the parameters of the addresses that a server redirected it to."""
+    asked = {each.url for each in site.pages}
+    # A page is probed where it was found.
+    found = {each.final_url for each in site.pages if each.redirects} - asked
+
+    def mask(capture: Capture) -> Capture:
+        if capture.url in found or (capture.redirects and capture.final_url not in asked):
+            return without_parameters(capture, capture.url in found)
+        return capture
+
+    return replace(
+        site,
+        robots=mask(site.robots),
+        pages=list(map(mask, site.pages)),
+        probes=[Probe(each.token, mask(each.page), mask(each.robots)) for each in site.probes],
+        files={role: list(map(mask, files)) for role, files in site.files.items()},
+        rendered={
+            public_url(url) if url in found else url: text for url, text in site.rendered.items()
+        },
+        section_probes=[PageProbe(each.token, mask(each.page)) for each in site.section_probes],
+        missing_page=site.missing_page and mask(site.missing_page),
+    )
 
 
 def save_capture(capture: SiteCapture, path: _Path) -> None:
@@ -109,7 +144,7 @@ def read_saved(file: BinaryIO, name: str) -> SiteCapture:
                     raise InputError(f"{name}: holds more than {MAX_SAVED_BYTES // MIB} MiB")
         if data.count(b"{") + data.count(b"[") > _MOST_RECORDS:
             raise InputError(f"{name}: holds more than {_MOST_RECORDS:,} records")
-        return msgspec.json.decode(data, type=SiteCapture)
+        return masked(msgspec.json.decode(data, type=SiteCapture))
     except (
         gzip.BadGzipFile,
         zlib.error,

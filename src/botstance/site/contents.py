@@ -1,14 +1,16 @@
 """The contents of a capture: its robots.txt, pages and files, each parsed once."""
 
+from collections.abc import Callable, Hashable
 from datetime import date
-from functools import cached_property
-from typing import NamedTuple
+from functools import cached_property, wraps
+from typing import NamedTuple, TypeVar, cast
 from weakref import WeakKeyDictionary
 
 from msgspec.structs import replace
 
 from botstance.policy.model import Policy
 from botstance.registry import Registry
+from botstance.robots.paths import path_of
 from botstance.signals.page import read_page
 from botstance.signals.page_facts import PageFacts
 from botstance.signals.sitemap import Sitemap, read_sitemap
@@ -19,6 +21,10 @@ from botstance.stance.judge import Judge
 from botstance.stance.outcome import classify, read_capture
 
 _facts: WeakKeyDictionary[Capture, PageFacts] = WeakKeyDictionary()
+_sitemaps: WeakKeyDictionary[Capture, Sitemap] = WeakKeyDictionary()
+_served: WeakKeyDictionary[Capture, bool] = WeakKeyDictionary()
+
+Result = TypeVar("Result")
 
 
 class SitemapFile(NamedTuple):
@@ -43,11 +49,17 @@ class Site:
         self.robots_txt = read_capture(capture.robots, registry=registry)
         self.robots = self.robots_txt.robots
         self.judge = Judge(self.robots, as_of)
+        self.results: dict[object, object] = {}
 
     @cached_property
     def pages(self) -> list[PageFacts]:
-        """The pages that were served, the first one first."""
-        return [facts_of(page) for page in self.capture.pages if was_served(page)]
+        """The pages that this site served, each once and the first one first."""
+        pages: dict[str, PageFacts] = {}
+        for page in filter(was_served, self.capture.pages):
+            if not (pages and page.redirects) or self.is_on_origin(page.final_url or ""):
+                facts = facts_of(page)
+                pages.setdefault(facts.url, facts)
+        return list(pages.values())
 
     @cached_property
     def legal_pages(self) -> list[PageFacts]:
@@ -56,13 +68,17 @@ class Site:
     @cached_property
     def sitemaps(self) -> list[SitemapFile]:
         captures = self.capture.files.get("sitemap", [])
-        maps = [read_sitemap(c.body, cut=c.truncated) if was_served(c) else None for c in captures]
+        maps = [sitemap_in(each) if was_served(each) else None for each in captures]
         # Only the first can be a guess: the rest come from robots.txt or an index.
         guess = None if self.robots.sitemaps else next(iter(captures), None)
         return [
             SitemapFile(capture.url or "", capture, sitemap, capture is not guess)
             for capture, sitemap in zip(captures, maps, strict=True)
         ]
+
+    def path(self, url: str) -> str:
+        """The path as rules are matched against it."""
+        return path_of(url, self.robots.source.reading)
 
     def is_on_origin(self, url: str) -> bool:
         home = self.capture.origin.rstrip("/") + "/"
@@ -77,7 +93,30 @@ class Site:
 
 def was_served(capture: Capture) -> bool:
     """Whether it is a success, and not a bot challenge."""
-    return classify(capture, False).outcome in ("html", "empty")
+    if (served := _served.get(capture)) is None:
+        served = _served[capture] = classify(capture, False).outcome in ("html", "empty")
+    return served
+
+
+def sitemap_in(capture: Capture) -> Sitemap:
+    if (sitemap := _sitemaps.get(capture)) is None:
+        sitemap = _sitemaps[capture] = read_sitemap(capture.body, cut=capture.truncated)
+    return sitemap
+
+
+def remembered(site: Site, key: Hashable, work: Callable[[], Result]) -> Result:
+    """The result of the work, which is kept on the site. Callers must not change it."""
+    if key not in site.results:
+        site.results[key] = work()
+    return cast(Result, site.results[key])
+
+
+def per_site(work: Callable[[Site], Result]) -> Callable[[Site], Result]:
+    @wraps(work)
+    def kept(site: Site) -> Result:
+        return remembered(site, kept, lambda: work(site))
+
+    return kept
 
 
 def facts_of(capture: Capture) -> PageFacts:

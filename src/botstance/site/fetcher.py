@@ -10,11 +10,14 @@ from msgspec.structs import replace
 
 from botstance._util.wording import shortened
 from botstance.net.client import Client
+from botstance.net.failures import REDIRECT_STATUSES
 from botstance.net.origin import Origin, split_url
 from botstance.net.politeness import Pace, StoppedError, asks_for_pause
+from botstance.net.privacy import KEPT_HEADERS, public_text
 from botstance.net.settings import default_user_agent
 from botstance.site.capture import MIB, Gap
 from botstance.site.contents import was_served
+from botstance.site.firewalls import SIGN_HEADERS
 from botstance.site.urls import TOKEN, place_of
 from botstance.stance.capture import Capture, Failure
 from botstance.stance.outcome import RobotsTxt, challenge_in, classify, read_capture
@@ -37,6 +40,7 @@ class Budget(Struct, frozen=True):
 
     seconds: float
     total_bytes: int
+    requests: int = 500
 
 
 class Fetcher:
@@ -54,11 +58,23 @@ class Fetcher:
         self._paces = defaultdict[str, Pace](lambda: Pace(LONGEST_WAIT, eager=True))
         self._gaps: set[tuple[str, str]] = set()
         self._bytes = self._asked = self._done = 0
+        # The most requests that one fetch has taken, with its redirects.
+        self._dearest = 1
         self._deadline = asyncio.get_running_loop().time() + budget.seconds
 
     @property
     def gaps(self) -> list[Gap]:
         return [Gap(part, reason) for part, reason in sorted(self._gaps)]
+
+    @property
+    def requests_left(self) -> int:
+        """Less those that the fetches in flight may yet take, with a retry each."""
+        sent = sum(pace.sent for pace in self._paces.values())
+        return self._budget.requests - sent - 2 * IN_FLIGHT * self._dearest
+
+    @property
+    def seconds_left(self) -> float:
+        return self._deadline - asyncio.get_running_loop().time()
 
     def note(self, part: str, reason: str) -> None:
         self._gaps.add((part, reason))
@@ -69,7 +85,7 @@ class Fetcher:
 
     def has_time(self, part: str) -> bool:
         """Whether the deadline is still ahead. If not, it leaves a gap."""
-        if asyncio.get_running_loop().time() < self._deadline:
+        if self.seconds_left > 0:
             return True
         self._note_deadline(part)
         return False
@@ -97,7 +113,7 @@ class Fetcher:
             capture.status == 403 and part not in ("pages", "legal") and not challenge_in(capture)
         )
         if judgement.outcome in ("refused", "unreachable") and not is_missing:
-            self.note(part, f"{shortened(url, 200)}: {judgement.reason}")
+            self.note(part, f"{shortened(url, 200)}: {public_text(judgement.reason)}")
         elif capture.truncated and judgement.outcome != "absent":
             size = f"{len(capture.body):,} bytes"
             self.note(part, f"{shortened(url, 200)}: cut at the size limit, after {size}")
@@ -120,7 +136,9 @@ class Fetcher:
         self._asked += 1
         try:
             async with asyncio.timeout_at(self._deadline), self._slots:
-                return await self._get_politely(url, agent, max_bytes, follow, public_only)
+                capture = await self._get_politely(url, agent, max_bytes, follow, public_only)
+                # A browser needs every header, and what it is given is never saved.
+                return capture if part == "rendering" else _with_kept_headers(capture)
         except TimeoutError:
             self._note_deadline(part)
         except StoppedError as stop:
@@ -151,7 +169,7 @@ class Fetcher:
                 follow=follow,
             )
             self._bytes += len(capture.body) + sum(len(k) + len(v) for k, v in capture.headers)
-            # No check reads a cookie, and a saved capture may be passed on.
+            self._dearest = max(self._dearest, 1 + len(capture.redirects))
             headers = tuple(each for each in capture.headers if each[0].lower() != "set-cookie")
             return replace(capture, headers=headers)
 
@@ -159,9 +177,11 @@ class Fetcher:
         if not asks_for_pause(capture):
             return capture
         is_crawler = agent not in (None, BROWSER, default_user_agent())
-        if is_crawler and not pace.stopped and not asks_for_pause(await send(BROWSER, Pace(None))):
-            # The answer is meant for this crawler, and not for us.
-            return capture
+        if is_crawler and not pace.stopped:
+            pace.sent += 1
+            if not asks_for_pause(await send(BROWSER, Pace(None))):
+                # The answer is meant for this crawler, and not for us.
+                return capture
         stop = f"{origin.authority} asked us to slow down (HTTP {capture.status}), so we stopped"
         pace.stopped = stop
         if is_crawler:
@@ -169,8 +189,10 @@ class Fetcher:
         return capture
 
     def _check_budget(self) -> None:
-        if asyncio.get_running_loop().time() >= self._deadline:
+        if self.seconds_left <= 0:
             raise TimeoutError
+        if self.requests_left <= 0:
+            raise StoppedError(f"the audit reached its limit of {self._budget.requests} requests")
         if self._bytes >= self._budget.total_bytes:
             total = self._budget.total_bytes / MIB
             raise StoppedError(f"the audit reached its limit of {total:g} MiB")
@@ -179,6 +201,14 @@ class Fetcher:
         """True once a public host has answered, except for a private site's own hosts."""
         is_site_public = not self._public_hosts.isdisjoint(self.own_hosts)
         return is_site_public or (bool(self._public_hosts) and host not in self.own_hosts)
+
+
+def _with_kept_headers(capture: Capture) -> Capture:
+    """The capture with only the headers that are judged, since a saved audit is passed on."""
+    kept = KEPT_HEADERS | SIGN_HEADERS
+    if capture.status not in REDIRECT_STATUSES:
+        kept -= {"location"}
+    return replace(capture, headers=tuple(x for x in capture.headers if x[0].lower() in kept))
 
 
 class Crawler:

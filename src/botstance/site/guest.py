@@ -9,6 +9,7 @@ from botstance._util.wording import shortened
 from botstance.net.client import Client
 from botstance.net.failures import REDIRECT_STATUSES, FetchError, next_hop
 from botstance.net.origin import Origin, split_url
+from botstance.net.privacy import public_url
 from botstance.net.settings import default_user_agent
 from botstance.site.fetcher import Budget, Fetcher, Progress, is_open_to_us
 from botstance.site.urls import TOKEN
@@ -47,7 +48,8 @@ class Guest(Fetcher):
             at = origin.url(path)
             first = hops[0].url if hops else at
             if why := await self._wait_for_leave(origin, rules, at):
-                self.note(part, f"{shortened(at, 200)}: not asked for, since {why}")
+                shown = public_url(at) if hops else at
+                self.note(part, f"{shortened(shown, 200)}: not asked for, since {why}")
                 asked, path = split_url(url)
                 self._forbidden[asked.url(path)] = Capture(
                     url=first, final_url=at, failure=Failure.DISALLOWED, detail=why

@@ -1,29 +1,31 @@
 """The probes: some pages and robots.txt, asked for as a browser and as each crawler."""
 
 import asyncio
-import re
-from collections.abc import Iterable
+from collections.abc import Collection, Hashable, Iterable, Mapping
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from botstance._util.wording import listed
-from botstance.net.origin import Origin
 from botstance.registry import Registry
-from botstance.site.answers import TURNED_AWAY, answer_to
+from botstance.site.answers import TURNED_AWAY, answer_to, is_copy
 from botstance.site.capture import PageProbe, Probe
-from botstance.site.contents import was_served
+from botstance.site.contents import Site, was_served
 from botstance.site.fetcher import BROWSER, CHROME, Fetcher, not_fetched
-from botstance.site.urls import path_on, paths_shown, section_of
+from botstance.site.flaws import flaws_among, pages_read
+from botstance.site.inventory import Inventory, scattered
+from botstance.site.urls import paths_shown
 from botstance.stance.capture import Capture, Failure
-from botstance.stance.parsed import ParsedFile
 
 # A probe needs the status and enough of the page to recognise a challenge.
 PROBE_BYTES = 128 * 1024
-# Requests under crawlers' names, for all the sections together.
-MOST_SECTION_PROBES = 100
+# Requests for the parts, and as many again where the answers differ.
+MOST_PART_PROBES = 180
+# A large part is probed on a further page for each such share of the site.
+_LEAST_WORTH = 0.2
+# What a crawler that is not for search counts beside one that is.
+_OTHER_CRAWLER = 0.1
 _PART = "probes"
-# The words of a tag that ends a listing. To find them is far quicker than to parse each copy.
-_DELISTING = re.compile(rb"noindex|none|unavailable_after", re.IGNORECASE)
 
 
 async def probe_page(fetcher: Fetcher, url: str, agents: dict[str, str]) -> list[PageProbe]:
@@ -55,47 +57,105 @@ async def probe_site(
     return probes
 
 
-async def probe_sections(
-    fetcher: Fetcher, origin: Origin, pages: list[Capture], robots: ParsedFile, registry: Registry
+async def probe_parts(
+    fetcher: Fetcher, site: Site, inventory: Inventory, states: Mapping[str, Hashable]
 ) -> list[PageProbe]:
-    """A page of each section but the first page's, for the crawlers that robots.txt lets in.
+    """Pages of each part, for the crawlers that robots.txt lets in, and more where they differ.
 
-    With too many sections, the crawlers for search come first, and then the vendors by rank.
+    With too few requests left, the large parts and the crawlers for search come first.
     """
-    urls = _one_of_each_section(origin, pages)
-    agents = probe_agents(registry)
-    wanted = [(url, token) for token in agents for url in urls if robots.allowed(url, token)]
-    wanted.sort(key=lambda each: "search" not in registry.uses_of(registry[each[1]]))
-    chosen: dict[str, dict[str, str]] = {}
-    for url, token in wanted[:MOST_SECTION_PROBES]:
-        chosen.setdefault(url, {})[token] = agents[token]
-    if left := [url for url, _ in wanted[MOST_SECTION_PROBES:]]:
-        fetcher.note(_PART, f"only some crawlers, or none, were tried on {paths_shown(left)}")
+    agents, searching = probe_agents(site.registry), search_agents(site.registry)
+    ranked = _pages_to_probe(site, inventory, states)
+    probes: list[PageProbe] = []
 
-    async def probe(url: str) -> list[PageProbe]:
+    async def probe(url: str, tokens: list[str]) -> None:
         browser = await _page(fetcher, url, BROWSER)
-        if not was_served(browser):
+        if not was_served(browser) and browser.status not in (401, 403):
             fetcher.note(_PART, f"a browser did not get {paths_shown([url])}, so it was not probed")
-            return []
-        first, *crawlers = await _beside(fetcher, url, browser, chosen[url])
-        return [first, *(_slimmed(each, first.page) for each in crawlers)]
+            probes.append(PageProbe(None, browser))
+            return
+        first, *crawlers = await _beside(fetcher, url, browser, {x: agents[x] for x in tokens})
+        probes.extend([first, *(_slimmed(each, first.page) for each in crawlers)])
 
-    return [each for found in await asyncio.gather(*map(probe, chosen)) for each in found]
+    async def probe_all(wanted: Iterable[tuple[str, str]], most: int) -> None:
+        chosen: dict[str, list[str]] = {}
+        room = min(most, fetcher.requests_left)
+        for url, token in wanted:
+            # A page takes a browser's request before the crawlers', and one after a denial.
+            cost = 1 if url in chosen else 3
+            if site.robots.allowed(url, token) and room >= cost:
+                chosen.setdefault(url, []).append(token)
+                room -= cost
+        # A few pages at a time, so that the deadline cuts off the least important.
+        queue = iter(chosen.items())
+
+        async def work() -> None:
+            for url, tokens in queue:
+                await probe(url, tokens)
+
+        await asyncio.gather(work(), work(), work())
+
+    worths = {
+        (page.url, token): page.worth * (1 if token in searching else _OTHER_CRAWLER)
+        for page in ranked
+        for token in agents
+        if page.is_first or (token in searching and page.worth >= _LEAST_WORTH)
+    }
+    await probe_all(sorted(worths, key=lambda each: -worths[each]), MOST_PART_PROBES)
+    probed = {each.page.url for each in probes}
+    if doubted := [token for token in _disputed(site, probes) if token in searching]:
+        further = (page.url for page in ranked if page.url not in probed)
+        await probe_all(((url, token) for url in further for token in doubted), MOST_PART_PROBES)
+    order = {page.url: at for at, page in enumerate(ranked)}
+    return sorted(probes, key=lambda each: order.get(each.page.url or "", 0))
 
 
-def _one_of_each_section(origin: Origin, pages: list[Capture]) -> list[str]:
-    """The sections with the most pages read come first."""
-    sections: dict[str | None, list[Capture]] = {}
-    for page in pages:
-        path = path_on(origin, page.final_url or "") if page.status else None
-        # The home page is often treated apart, so it does not speak for the pages beside it.
-        section = None if path in (None, "/") else section_of(path or "")
-        sections.setdefault(section, []).append(page)
-    others = [found for name, found in sections.items() if name is not None]
-    others = [found for found in others if found[0] is not pages[0]]
-    others = [found for found in others if any(page.status not in (404, 410) for page in found)]
-    others.sort(key=len, reverse=True)
-    return [next(filter(was_served, found), found[0]).final_url or "" for found in others]
+class _Candidate(NamedTuple):
+    url: str
+    # The share of the site that it would speak for.
+    worth: float
+    # No page of its part that the audit found in the same state comes before it.
+    is_first: bool
+
+
+def _pages_to_probe(
+    site: Site, inventory: Inventory, states: Mapping[str, Hashable]
+) -> list[_Candidate]:
+    pages, flaws, found = pages_read(site), flaws_among(site, inventory, pages_read(site)), []
+    for part in inventory.parts[1:]:
+        read = sorted((path for path in part.paths if path in pages), key=scattered)
+        alike: dict[Hashable, list[str]] = {}
+        for path in read:
+            kinds = {each.kind for each in flaws[path]}
+            if pages[path].status not in (None, 404, 410) and "alias" not in kinds:
+                alike.setdefault(states[path], []).append(url_to_probe(pages[path], kinds))
+        for urls in alike.values():
+            share = part.size / inventory.size * len(urls) / len(read)
+            found += [_Candidate(url, share / at, at == 1) for at, url in enumerate(urls, 1)]
+    ranked: dict[str, _Candidate] = {}
+    for each in sorted(found, key=lambda each: -each.worth):
+        ranked.setdefault(each.url, each)
+    return list(ranked.values())
+
+
+def url_to_probe(page: Capture, kinds: Collection[str]) -> str:
+    """Where the page was found, unless that is a wall, which a crawler may be let past."""
+    is_plain = was_served(page) and "redirect" not in kinds and "?" not in (page.final_url or "")
+    return (is_plain and page.final_url) or page.url or ""
+
+
+def _disputed(site: Site, probes: list[PageProbe]) -> list[str]:
+    """The crawlers that are treated apart on some pages only, or are given pages of their own."""
+    first = [PageProbe(each.token, each.page) for each in site.capture.probes]
+    browser = {each.page.url: each.page for each in (*first, *probes) if each.token is None}
+    answers: dict[str, set[str]] = {}
+    for each in (*first, *probes):
+        if each.token and (usual := browser.get(each.page.url)):
+            answer: str = answer_to(each.page, usual).answer
+            if answer in ("served", "redirected") and not is_copy(each.page, usual):
+                answer = "its own"
+            answers.setdefault(each.token, set()).add(answer)
+    return [token for token, each in answers.items() if len(each) > 1 or "its own" in each]
 
 
 async def _page(fetcher: Fetcher, url: str, agent: str) -> Capture:
@@ -118,9 +178,7 @@ async def _beside(
 
 def _slimmed(probe: PageProbe, browser: Capture) -> PageProbe:
     """The probe without a body that is only one more copy of the page."""
-    if answer_to(probe.page, browser).answer != "served":
-        return probe
-    if _DELISTING.findall(probe.page.body) != _DELISTING.findall(browser.body):
+    if not (was_served(probe.page) and is_copy(probe.page, browser)):
         return probe
     return replace(probe, page=replace(probe.page, body=b"", truncated=True))
 
@@ -161,6 +219,15 @@ def probe_agents(registry: Registry) -> dict[str, str]:
         token.token: _filled(token.user_agent or f"... {token.token} ...")
         for token in tokens
         if token.crawls
+    }
+
+
+def search_agents(registry: Registry) -> dict[str, str]:
+    """Those of them that are for search or answers."""
+    return {
+        token: agent
+        for token, agent in probe_agents(registry).items()
+        if {"search", "answers"} & {*registry.uses_of(registry[token])}
     }
 
 

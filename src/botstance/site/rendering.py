@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import shutil
 from contextlib import suppress
 from importlib import import_module
@@ -126,6 +127,17 @@ async def _render(browser: "Browser", fetcher: Fetcher, url: str, page: Capture)
         return (await tab.inner_text("body"))[:_MOST_CHARACTERS]
     finally:
         await context.close()
+
+
+def only_rendered(served: str, rendered: str) -> list[str]:
+    """Lines mostly of new words. Styles change letter case and line breaks, so neither counts."""
+    known = set(re.findall(r"\w+", served.casefold()))
+    added = []
+    for line in rendered.splitlines():
+        words = re.findall(r"\w+", line.casefold())
+        if 2 * sum(word not in known for word in words) > len(words):
+            added.append(line.strip())
+    return added
 
 
 def _first_line(error: Exception) -> str:

@@ -1,120 +1,179 @@
-"""A sample of a site's pages, found through its sitemaps or its home page's links."""
+"""A sample of a site's pages: each part by its size, and more where pages disagree."""
 
 import asyncio
-import re
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Hashable, Mapping
+from heapq import heapify, heappop, heappush
+from itertools import pairwise
+from math import inf, sqrt
 
-from botstance._util.wording import counted, shortened
-from botstance.net.origin import Origin
-from botstance.signals.page_facts import PageFacts
-from botstance.signals.sitemap import read_sitemap
-from botstance.site.capture import MIB
-from botstance.site.contents import was_served
-from botstance.site.fetcher import Fetcher
-from botstance.site.urls import TOKEN, joined, path_on
+from msgspec.structs import replace
+
+from botstance._util.wording import counted
+from botstance.registry import Registry
+from botstance.site.capture import SiteCapture
+from botstance.site.contents import Site, facts_of, was_served
+from botstance.site.fetcher import IN_FLIGHT, Fetcher
+from botstance.site.flaws import flaws_among, pages_read
+from botstance.site.inventory import Inventory, inventory_of, origin_of, scattered
+from botstance.site.probing import search_agents
+from botstance.site.urls import TOKEN
 from botstance.stance.capture import Capture
-from botstance.stance.parsed import ParsedFile
 
-SITEMAP_BYTES = 16 * MIB
-MOST_SITEMAPS = 10
-_MOST_CANDIDATES = 10_000
-_NOT_A_PAGE = re.compile(
-    r"^/cdn-cgi/|\.(?:avif|css|csv|dmg|docx?|exe|gif|gz|ico|jpe?g|js|json|mp[34]|pdf|png|pptx?|rss"
-    r"|svg|txt|webm|webp|woff2?|xlsx?|xml|zip)(?:\?|$)",
-    re.IGNORECASE,
-)
-
-
-def spread(items: Sequence[str], most: int) -> list[str]:
-    """Up to `most` of the items, at even steps."""
-    count = min(len(items), most)
-    return [items[index * len(items) // count] for index in range(count)]
+# If so many pages agree, a fault on a tenth of the site has hidden once in 500 times.
+_FIRST_SHARE = 0.6
+_LATER_SHARE = 0.2
+# How much less a further page tells of a part whose pages have all agreed.
+_AGREED = 0.4
+# The rest of the time and the requests is for the probes.
+_SHARE_OF_TIME = 0.7
+_KEPT_REQUESTS = 110
+_DENIALS = (401, 403, 406)
+_PART = "pages"
 
 
-async def walk_sitemaps(
-    fetcher: Fetcher, origin: Origin, robots: ParsedFile
-) -> tuple[list[Capture], list[str]]:
-    """The sitemaps as fetched, level by level, and the URLs of the pages in them."""
-    captures: list[Capture] = []
-    pages: list[str] = []
-    root = origin.url("/")
-    # Each sitemap, with the indexes that led to it.
-    level: dict[str, tuple[str, ...]] = dict.fromkeys(
-        joined(root, robots.sitemaps) or [origin.url("/sitemap.xml")], ()
-    )
-    seen: set[str] = set()
-    while level:
-        room = MOST_SITEMAPS - len(seen)
-        # The first level may be all indexes, which are of no use without room for their children.
-        chosen = spread(list(level), room if seen else room // 2)
-        if len(chosen) < len(level):
-            fetcher.note("sitemap", f"only a sample of at most {MOST_SITEMAPS} was read")
-        seen.update(chosen)
-        fetched = await asyncio.gather(
-            *(fetcher.read("sitemap", url, SITEMAP_BYTES) for url in chosen)
+async def sample_pages(
+    fetcher: Fetcher, capture: SiteCapture, registry: Registry, most: int
+) -> SiteCapture:
+    """The capture with up to `most` pages, read in rounds."""
+    until = fetcher.seconds_left * (1 - _SHARE_OF_TIME)
+    site = Site(capture, registry, capture.started_at.date(), None)
+    inventory = await asyncio.to_thread(inventory_of, site)
+    names = _Names(site)
+    asked = set(pages_read(site))
+
+    async def read(path: str) -> Capture | None:
+        async with turns:
+            if fetcher.seconds_left < until or fetcher.requests_left < _KEPT_REQUESTS:
+                fetcher.note(_PART, "a limit of the audit cut the sample short")
+                return None
+            url = origin_of(site).url(path)
+            page = await fetcher.get(_PART, url, names.agent(path))
+        if page is not None:
+            fetcher.note_faults(_PART, url, page)
+            await asyncio.to_thread(lambda: was_served(page) and facts_of(page))
+        return page
+
+    turns = asyncio.Semaphore(IN_FLIGHT)
+    while (room := most - len(asked)) > 0:
+        states = await asyncio.to_thread(states_of, site, inventory)
+        if inventory.source == "links":
+            room = min(room, 2 * IN_FLIGHT)
+        elif inventory.known > most:
+            is_first = len(asked) == 1
+            if not is_first and len(set(list(states.values())[1:])) <= 1:
+                break
+            share = _FIRST_SHARE if is_first else _LATER_SHARE
+            room = min(room, max(round(share * most) - is_first, 2 * IN_FLIGHT))
+        paths = await asyncio.to_thread(_next_paths, inventory, states, asked, names, room)
+        asked.update(paths)
+        pages = list(filter(None, await asyncio.gather(*map(read, paths))))
+        is_banned = await _is_banned(fetcher, capture, pages)
+        pages = [each for each in pages if not is_banned or each.status not in _DENIALS]
+        capture = replace(capture, pages=[*capture.pages, *pages])
+        if is_banned or not pages:
+            break
+        site = Site(capture, registry, capture.started_at.date(), None)
+        if inventory.source == "links":
+            inventory = await asyncio.to_thread(inventory_of, site)
+    if len(capture.pages) == 1 < min(most, inventory.known) and len(asked) == 1:
+        found = counted(inventory.known - 1, "other page")
+        fetcher.note(_PART, f"robots.txt blocks the {found} for {TOKEN}; name those to read")
+    return capture
+
+
+def states_of(site: Site, inventory: Inventory) -> dict[str, Hashable]:
+    """For each page read, a value that is equal where every crawler would fare alike."""
+    pages = pages_read(site)
+    flaws = flaws_among(site, inventory, pages)
+    return {
+        path: (
+            tuple(flaw.kind for flaw in flaws[path]),
+            frozenset(
+                (each.name.partition(":")[0], each.scope)
+                for each in (facts_of(page).directives if was_served(page) else ())
+            ),
         )
-        below: dict[str, tuple[str, ...]] = {}
-        for url, capture in zip(chosen, fetched, strict=True):
-            if capture is None:
-                continue
-            captures.append(capture)
-            if not was_served(capture) or not fetcher.has_time("sitemap"):
-                continue
-            # In a thread, or a large one would use up the time of the requests in flight.
-            sitemap = await asyncio.to_thread(read_sitemap, capture.body, cut=capture.truncated)
-            if sitemap.truncated and not capture.truncated:
-                fetcher.note("sitemap", f"{shortened(url, 200)}: read only up to the size limit")
-            if sitemap.kind != "index":
-                pages += sitemap.urls
-                continue
-            trail = (*level[url], url)
-            for child in joined(url, spread(sitemap.urls, _MOST_CANDIDATES)):
-                if child in trail:
-                    fetcher.note("sitemap", f"{shortened(url, 200)}: a loop, which was cut")
-                elif child not in seen:
-                    below.setdefault(child, trail)
-        level = below
-    return captures, pages
+        for path, page in pages.items()
+    }
 
 
-def sample_urls(
-    fetcher: Fetcher,
-    origin: Origin,
-    robots: ParsedFile,
-    listed: list[str],
-    home: PageFacts,
-    most: int,
+class _Names:
+    """Under which name robots.txt lets a page be read: ours or, for its owner, a crawler's."""
+
+    def __init__(self, site: Site) -> None:
+        self._robots = robots = site.robots
+        self._agents: dict[str, str | None] = {TOKEN: None}
+        if site.capture.as_owner and robots.binding(TOKEN).bound_by == "wildcard":
+            # The least known first, since firewalls deny a forged Googlebot.
+            for token, agent in reversed(search_agents(site.registry).items()):
+                if robots.binding(token).bound_by in ("own", "fallback"):
+                    self._agents[token] = agent
+
+    def may_read(self, path: str) -> bool:
+        return any(self._robots.allowed(path, token) for token in self._agents)
+
+    def agent(self, path: str) -> str | None:
+        return next(x for token, x in self._agents.items() if self._robots.allowed(path, token))
+
+
+async def _is_banned(fetcher: Fetcher, capture: SiteCapture, pages: list[Capture]) -> bool:
+    """Whether these pages were denied because the server has had enough of us."""
+    first = capture.pages[0]
+    if not was_served(first) or not any(each.status in _DENIALS for each in pages):
+        return False
+    again = await fetcher.get(_PART, first.final_url or "")
+    if again is None or was_served(again):
+        return False
+    fetcher.note(_PART, "the server began to deny the audit, so the sample was cut short")
+    return True
+
+
+def _next_paths(
+    inventory: Inventory,
+    states: Mapping[str, Hashable],
+    asked: Collection[str],
+    names: _Names,
+    room: int,
 ) -> list[str]:
-    """Up to `most` pages that robots.txt allows: from the sitemaps, or else the home page."""
-    read = ("/", path_on(origin, home.url))
-    closed = set()
-    for urls in (listed, [link.url for link in home.links]):
-        paths = [path for path in _paths_in(origin, urls) if path not in read]
-        if allowed := [path for path in paths if robots.allowed(path, TOKEN)]:
-            return [origin.url(path) for path in sample(allowed, most)]
-        closed.update(paths)
-    if closed and most:
-        found = counted(len(closed), "other page")
-        fetcher.note("pages", f"robots.txt blocks the {found} for {TOKEN}; name those to read")
-    return []
+    """A page of each part that has none yet, and then those that narrow the bounds most."""
+    parts = inventory.parts
+    readable = [[x for x in part.paths if x in asked or names.may_read(x)] for part in parts]
+    counts = [sum(path in asked for path in paths) for paths in readable]
+    weights = []
+    for part, paths in zip(parts, readable, strict=True):
+        is_disputed = len({states[path] for path in paths if path in states}) > 1
+        size = part.size * len(paths) / max(1, len(part.paths))
+        if part.name in inventory.hubs:
+            # Its pages tell how large the other parts are.
+            size = max(size, inventory.size / (1 + len(inventory.hubs)))
+        weights.append(size * (1 if is_disputed else _AGREED))
+    wanted = counts.copy()
+
+    def gain(at: int) -> tuple[float, int]:
+        count = wanted[at]
+        return -(weights[at] / sqrt(count * (count + 1)) if count else inf), at
+
+    queue = [gain(at) for at, paths in enumerate(readable) if counts[at] < len(paths)]
+    heapify(queue)
+    for _ in range(room):
+        if queue:
+            _, at = heappop(queue)
+            wanted[at] += 1
+            if wanted[at] < len(readable[at]):
+                heappush(queue, gain(at))
+    return [
+        path
+        for paths, had, count in zip(readable, counts, wanted, strict=True)
+        for path in _spread(paths, asked, count, count - had)
+    ]
 
 
-def _paths_in(origin: Origin, urls: Iterable[str]) -> list[str]:
-    """The site's own pages among these URLs."""
-    own = sorted({url for url in urls if origin.host in url.lower() or not url.isascii()})
-    paths = {path_on(origin, url) for url in spread(own, _MOST_CANDIDATES)}
-    return sorted(path for path in paths if path and not _NOT_A_PAGE.search(path))
-
-
-def sample(paths: list[str], most: int) -> list[str]:
-    """Paths from every section of the site, since each tends to have its own template."""
-    sections: defaultdict[str, list[str]] = defaultdict(list)
-    for path in paths:
-        section, slash, _ = path.partition("?")[0].strip("/").partition("/")
-        sections[section if slash else ""].append(path)
-    largest = sorted(sections.values(), key=len, reverse=True)[:most]
-    chosen: list[str] = []
-    for waiting, members in zip(range(len(largest), 0, -1), reversed(largest), strict=True):
-        chosen += spread(members, (most - len(chosen)) // waiting)
-    return sorted(chosen)
+def _spread(paths: list[str], asked: Collection[str], stretches: int, most: int) -> list[str]:
+    """A page from each of `most` even stretches of the paths that have had none."""
+    if not most:
+        return []
+    edges = [at * len(paths) // stretches for at in range(stretches + 1)]
+    blocks = (paths[start:end] for start, end in pairwise(edges))
+    # By chance within a stretch, since an even step could keep time with a fault.
+    picks = [min(each, key=scattered) for each in blocks if not any(x in asked for x in each)]
+    return sorted(picks, key=lambda path: scattered(path[::-1]))[:most]

@@ -1,9 +1,10 @@
 """A site's URLs: its pages, side files and related hosts, as they are compared and shown."""
 
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
-from urllib.parse import urljoin
+from urllib.parse import unquote, urljoin
 
 from msgspec.structs import replace
 from publicsuffixlist import PublicSuffixList
@@ -27,6 +28,7 @@ FIXED_FILES: dict[Role, str] = {
 # The name by which robots.txt addresses a visit.
 TOKEN = "botstance"
 _LONGEST_URL = 8192
+_INDEX = re.compile(r"/(?:index\.(?:html?|php))?$")
 
 
 def place_of(url: str) -> Place | None:
@@ -49,10 +51,12 @@ def path_on(origin: Origin, url: str) -> str | None:
     return place[1] if place and place[0].authority == origin.authority else None
 
 
-def section_of(path: str) -> str:
-    """The top-level folder, or "" for a page outside any."""
-    section, slash, _ = path.partition("?")[0].removeprefix("/").partition("/")
-    return section if slash else ""
+def page_key(url: str) -> str:
+    """Equal for the spellings of one page: its scheme, `www`, last slash and index file aside."""
+    if (place := place_of(url)) is None:
+        return url
+    path, mark, query = unquote(place[1]).partition("?")
+    return place[0].authority.removeprefix("www.") + _INDEX.sub("", path) + mark + query
 
 
 def typed_places(urls: list[str]) -> list[Place]:

@@ -4,14 +4,13 @@ An audit adds a sample of pages, the related hosts and the probes.
 """
 
 import asyncio
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from functools import partial
 from itertools import chain
 
 from msgspec.structs import replace
 
-from botstance._util.wording import shortened
 from botstance.errors import InputError
 from botstance.net.client import Client, run_blocking
 from botstance.net.origin import Origin, split_url
@@ -19,24 +18,30 @@ from botstance.net.settings import FetchSettings
 from botstance.registry import Registry
 from botstance.signals.legal import legal_links
 from botstance.signals.page_facts import PageFacts
-from botstance.site.capture import MIB, Role, SiteCapture
-from botstance.site.contents import facts_of, was_served
+from botstance.site.capture import MIB, USUAL_PAGES, Role, SiteCapture, masked
+from botstance.site.contents import Site, facts_of, was_served
 from botstance.site.fetcher import Budget, Crawler, Fetcher, Progress, not_fetched
+from botstance.site.flaws import flaws_of
 from botstance.site.guest import Guest
-from botstance.site.probing import probe_sections, probe_site
+from botstance.site.inventory import inventory_of, read_paths
+from botstance.site.probing import probe_parts, probe_site, url_to_probe
 from botstance.site.rendering import (
+    MOST_RENDER_REQUESTS,
     MOST_RENDERED_PAGES,
     RENDER_SECONDS,
     find_chromium,
     render_pages,
 )
-from botstance.site.sampling import sample_urls, walk_sitemaps
+from botstance.site.sampling import sample_pages, states_of
+from botstance.site.sitemaps import walk_sitemaps
 from botstance.site.urls import (
     FIXED_FILES,
+    TOKEN,
     Place,
     absolute,
     licence_urls,
     path_on,
+    place_of,
     related_origins,
     typed_places,
 )
@@ -45,13 +50,18 @@ from botstance.stance.outcome import read_capture
 from botstance.stance.parsed import ParsedFile
 
 MOST_PAGES = 500
+_MADE_UP_PATH = "/botstance-asks-for-a-page-that-is-not-there"
 MOST_OTHER_HOSTS = 8
 _MOST_OF_ROLE = {"licence": 5, "legal": 6}
 
 
 def budget_for(pages: int, timeout: float, render: bool) -> Budget:
     rendering = MOST_RENDERED_PAGES * RENDER_SECONDS if render else 0
-    return Budget(max(40, 2 * timeout) + pages + rendering, min(80 + pages, 400) * MIB)
+    further = max(0, pages - USUAL_PAGES)
+    # Some of the minute is kept for judging.
+    seconds = max(50, 2 * timeout + 20) + further + rendering
+    requests = 500 + 3 * further + MOST_RENDERED_PAGES * MOST_RENDER_REQUESTS * render
+    return Budget(seconds, min(80 + pages, 400) * MIB, requests)
 
 
 def capture_site(
@@ -59,7 +69,7 @@ def capture_site(
     registry: Registry,
     settings: FetchSettings,
     *,
-    pages: int = 20,
+    pages: int = USUAL_PAGES,
     render: bool = False,
     progress: Progress | None = None,
     as_owner: bool = True,
@@ -86,7 +96,7 @@ async def visit_site(
     urls: list[str],
     registry: Registry,
     *,
-    pages: int = 20,
+    pages: int = USUAL_PAGES,
     render: bool = False,
     progress: Progress | None = None,
     budget: Budget | None = None,
@@ -112,20 +122,28 @@ async def visit_site(
         return await visit_site(client, urls, registry, pages=pages, as_owner=False)
     if not (capture.robots.status or first.status):
         fetcher.note("site", "it did not answer, so nothing more was asked of it")
-        return replace(capture, gaps=fetcher.gaps)
-    capture = await _read_site(fetcher, capture, typed, pages, registry)
-    if not as_owner:
-        fetcher.note("probes", "another's site is never asked under a crawler's name")
-        return replace(capture, gaps=fetcher.gaps)
-    rendered = await render_pages(fetcher, capture.pages, chromium) if chromium else {}
-    page_url = (first.status and first.final_url) or origin.url(typed[0][1])
-    # Last, since a firewall may shut out an address from which crawlers are forged.
-    probes = await probe_site(fetcher, page_url, origin.url("/robots.txt"), registry)
-    robots = read_capture(capture.robots, registry=registry).robots
-    sections = await probe_sections(fetcher, origin, capture.pages, robots, registry)
-    return replace(
-        capture, rendered=rendered, probes=probes, section_probes=sections, gaps=fetcher.gaps
-    )
+    else:
+        capture = await _read_site(fetcher, capture, typed, pages, registry)
+        if as_owner:
+            rendered = await render_pages(fetcher, capture.pages, chromium) if chromium else {}
+            # Last, since a firewall may shut out an address from which crawlers are forged.
+            capture = await _probed(fetcher, replace(capture, rendered=rendered), registry)
+        else:
+            fetcher.note("probes", "another's site is never asked under a crawler's name")
+    return masked(replace(capture, gaps=fetcher.gaps))
+
+
+async def _probed(fetcher: Fetcher, capture: SiteCapture, registry: Registry) -> SiteCapture:
+    site = Site(capture, registry, capture.started_at.date(), None)
+    flaws = next(iter((await asyncio.to_thread(flaws_of, site)).values()))
+    url = url_to_probe(capture.pages[0], {each.kind for each in flaws})
+    if not site.is_on_origin(url):
+        url = capture.origin + read_paths(site)[0]
+    probes = await probe_site(fetcher, url, f"{capture.origin}/robots.txt", registry)
+    site.capture = capture = replace(capture, probes=probes)
+    inventory = inventory_of(site)
+    parts = await probe_parts(fetcher, site, inventory, states_of(site, inventory))
+    return replace(capture, section_probes=parts)
 
 
 async def read_side_files(
@@ -160,7 +178,7 @@ async def _open(fetcher: Fetcher, target: str, typed: list[Place]) -> SiteCaptur
     first = first or fetcher.unread(asked.url(path))
     robots = robots or not_fetched(asked.url("/robots.txt"))
     # A redirect that led nowhere does not move the site.
-    reached = first.final_url if first.status else robots.url
+    reached = first.final_url if first.status and not _is_walled(first, robots) else robots.url
     origin = split_url(reached or asked.url("/"))[0]
     fetcher.own_hosts.add(origin.host)
     if robots.url != (url := origin.url("/robots.txt")):
@@ -173,6 +191,16 @@ async def _open(fetcher: Fetcher, target: str, typed: list[Place]) -> SiteCaptur
         robots=robots,
         pages=[first],
     )
+
+
+def _is_walled(first: Capture, robots: Capture) -> bool:
+    """Whether a site that keeps its own robots.txt sends visitors to another host's inner page."""
+    places = place_of(first.final_url or ""), place_of(robots.url or "")
+    if not (places[0] and places[1]) or robots.redirects or not was_served(robots):
+        return False
+    (there, path), (here, _) = places[0], places[1]
+    is_twin = there.host.removeprefix("www.") == here.host.removeprefix("www.")
+    return "?" in path and "?" not in (first.url or "") and not is_twin
 
 
 def _spelt(origin: Origin, path: str) -> str:
@@ -194,21 +222,27 @@ async def _read_site(
         page = first if starts_at_home else await fetcher.read("legal", origin.url("/"))
         return await _facts(fetcher, page) or PageFacts(url=origin.url("/"))
 
-    home, (sitemaps, listed), fixed = await asyncio.gather(
+    async def missing_page() -> Capture | None:
+        is_open = robots.allowed(_MADE_UP_PATH, TOKEN)
+        return await fetcher.get("pages", origin.url(_MADE_UP_PATH)) if is_open else None
+
+    home, sitemaps, fixed, missing = await asyncio.gather(
         home_page(),
         walk_sitemaps(fetcher, origin, robots),
         asyncio.gather(*map(side_files, FIXED_FILES)),
+        missing_page(),
     )
+    legal = await side_files("legal", pages=[home])
+    capture = replace(capture, files={"sitemap": sitemaps}, missing_page=missing, sampling="sized")
     if starts_at_home and len(typed) == 1:
-        urls = sample_urls(fetcher, origin, robots, listed, home, most - 1)
+        capture = await sample_pages(fetcher, capture, registry, most)
     else:
         urls = [replace(at, scheme=at.scheme or origin.scheme).url(path) for at, path in typed[1:]]
-    others, legal = await asyncio.gather(
-        fetcher.read_all("pages", urls, MOST_PAGES), side_files("legal", pages=[home])
-    )
-    pages = _distinct_pages(fetcher, origin, first, others)
-
-    read = [home, *filter(None, [await _facts(fetcher, page) for page in pages[starts_at_home:]])]
+        urls = [origin.url(split_url(url)[1]) if not path_on(origin, url) else url for url in urls]
+        others = await fetcher.read_all("pages", urls, MOST_PAGES)
+        capture = replace(capture, pages=[first, *others], sampling="named")
+    own = (x for x in capture.pages[starts_at_home:] if path_on(origin, x.final_url or ""))
+    read = [home, *filter(None, [await _facts(fetcher, page) for page in own])]
     links = [typed[0][0].url("/"), *(link.url for page in read for link in page.links)]
     licensed, neighbours = await asyncio.gather(
         side_files("licence", pages=read), _other_robots(fetcher, related_origins(origin, links))
@@ -216,26 +250,13 @@ async def _read_site(
     files: dict[Role, list[Capture]] = {"sitemap": sitemaps}
     files.update(zip(FIXED_FILES, fixed, strict=True))
     files |= {"licence": licensed, "legal": legal, "other-robots": neighbours}
-    return replace(capture, pages=pages, files=files)
+    return replace(capture, files=files)
 
 
 async def _facts(fetcher: Fetcher, page: Capture | None) -> PageFacts | None:
     if page is None or not was_served(page) or not fetcher.has_time("pages"):
         return None
     return await asyncio.to_thread(facts_of, page)
-
-
-def _distinct_pages(
-    fetcher: Fetcher, origin: Origin, first: Capture, others: Iterable[Capture]
-) -> list[Capture]:
-    pages = {first.final_url: first}
-    for page in others:
-        if page.status and path_on(origin, page.final_url or "") is None:
-            url = shortened(page.url or "", 200)
-            fetcher.note("pages", f"{url}: served by another host, which has its own robots.txt")
-        else:
-            pages.setdefault(page.final_url, page)
-    return list(pages.values())
 
 
 async def _other_robots(fetcher: Fetcher, origins: list[Origin]) -> list[Capture]:

@@ -8,10 +8,14 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from botstance.audit.page_signals import is_noindex
 from botstance.audit.probes import probe_table
+from botstance.registry.model import CLASSIC_SEARCH
 from botstance.site.answers import answer_to
 from botstance.site.capture import PageProbe, Probe, Role, SiteCapture
-from botstance.site.contents import Site, was_served
+from botstance.site.contents import Site, facts_of, was_served
+from botstance.site.flaws import pages_read
+from botstance.site.inventory import inventory_of
 from botstance.site.urls import absolute, licence_urls, place_of
 from botstance.stance.capture import Capture
 from botstance.stance.outcome import classify
@@ -35,7 +39,28 @@ def carried_over(site: Site, other: Site) -> SiteCapture:
             for role in own.files | spare.files
         },
         rendered=spare.rendered | own.rendered,
+        missing_page=own.missing_page or spare.missing_page,
+        once_listed=_hidden(site, other),
     )
+
+
+def _hidden(site: Site, other: Site) -> list[str]:
+    """The lost pages that have left the sitemaps since the other audit, which mends nothing."""
+    before, now = inventory_of(other), inventory_of(site)
+    is_earlier = other.capture.started_at < site.capture.started_at
+    if not is_earlier or before.source != "sitemaps" or now.source != "sitemaps":
+        return []
+    listed = {path for part in now.parts if part.size for path in part.paths}
+    pages, hidden = pages_read(other), []
+    for part in (each for each in before.parts if each.size):
+        read = [pages[path] for path in part.paths if path in pages]
+        # A page that is gone or has moved is rightly taken out.
+        is_gone = read and not any(was_served(each) and not each.redirects for each in read)
+        is_tagged = any(was_served(each) and is_noindex(facts_of(each)) for each in read)
+        for path in (each for each in part.paths if each not in listed and not is_gone):
+            if is_tagged or not site.robots.allowed(path, CLASSIC_SEARCH[0]):
+                hidden.append(path)
+    return hidden
 
 
 def at_origin(capture: SiteCapture, origin: str) -> SiteCapture:
@@ -57,6 +82,7 @@ def at_origin(capture: SiteCapture, origin: str) -> SiteCapture:
             for each in capture.probes
         ],
         section_probes=[replace(each, page=moved(each.page)) for each in capture.section_probes],
+        missing_page=capture.missing_page and moved(capture.missing_page),
         files={
             role: files if role == "other-robots" else list(map(moved, files))
             for role, files in capture.files.items()
@@ -87,13 +113,17 @@ def _pages(own: list[Capture], spare: list[Capture]) -> list[Capture]:
     taken = [
         page
         for page in spare
-        if _certainty(page) > held.get(page.final_url, -1)
-        and (was_served(page) or _certainty(page) > asked.get(page.url, -1))
+        if page.url not in asked
+        or (
+            _certainty(page) > held.get(page.final_url, -1)
+            and (was_served(page) or _certainty(page) > asked[page.url])
+        )
     ]
-    replaced = {page.final_url for page in taken}
-    kept = [page for page in own if page.final_url not in replaced or _certainty(page) == _BROKEN]
+    replaced = {page.url for page in taken}
+    # Of two captures of one address, reach reads the first and the tags' checks both.
+    kept = [x for x in own if x.url not in replaced or _certainty(x) == _BROKEN or x.redirects]
     # A check of the first page must still find it first.
-    if taken and taken[0] is spare[0]:
+    if taken and taken[0] is spare[0] and not (own and kept[:1] == own[:1]):
         return [taken[0], *kept, *taken[1:]]
     return [*kept, *taken]
 

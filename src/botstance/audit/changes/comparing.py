@@ -7,6 +7,7 @@ from msgspec.structs import asdict, replace
 
 from botstance.audit.changes.carrying import at_origin, carried_over
 from botstance.audit.changes.progress import Audit, ProblemChange, State, problem_changes
+from botstance.audit.changes.reach_changes import ReachChange, reach_changes
 from botstance.audit.changes.site_changes import (
     AnswerChange,
     ReservationChange,
@@ -14,7 +15,9 @@ from botstance.audit.changes.site_changes import (
     site_changes,
 )
 from botstance.audit.grading.grade import Grade
+from botstance.audit.grading.weights import REACH_UNKNOWN
 from botstance.audit.probes import probe_table
+from botstance.audit.reach.table import Reach
 from botstance.audit.report import audit_report
 from botstance.findings.catalog import FindingRule
 from botstance.findings.problem import SEVERITIES
@@ -36,6 +39,7 @@ class AuditSide(Struct, frozen=True):
     origin: str
     captured_at: datetime
     grade: Grade
+    reach: list[Reach]
     pages: list[str]
     gaps: list[Gap]
     # The score had it seen what only the other audit saw. None without a grade.
@@ -49,6 +53,8 @@ class AuditChanges(Difference, frozen=True, kw_only=True):
     second: AuditSide
     as_of: date
     same_site: bool
+    # The moves of search, answers and all that is wanted, meant or not.
+    reach: list[ReachChange]
     problems: list[ProblemChange]
     answers: list[AnswerChange]
     signals: list[SignalChange]
@@ -74,7 +80,7 @@ class AuditChanges(Difference, frozen=True, kw_only=True):
     @property
     def differs(self) -> bool | None:
         """Whether the site changed. None when none was seen and a part could not be compared."""
-        found = self.stances, self.answers, self.signals, self.reservations
+        found = self.reach, self.stances, self.answers, self.signals, self.reservations
         if self.robots_differ or any(found):
             return True
         if self.changes is None:
@@ -88,7 +94,7 @@ class AuditChanges(Difference, frozen=True, kw_only=True):
 
 
 def _is_unread(problem: ProblemChange) -> bool:
-    return problem.severity == "note" and problem.rule in _UNREAD
+    return problem.rule == REACH_UNKNOWN or (problem.severity == "note" and problem.rule in _UNREAD)
 
 
 def compare_audits(
@@ -116,6 +122,12 @@ def compare_audits(
     is_same_site = _site_name(old) == _site_name(new)
     problems = problem_changes(first, second, is_same_site)
     robots = difference((old.target, new.target), before.robots_txt, after.robots_txt, as_of)
+    reports = first.report, second.report, first.filled, second.filled
+    shown = {(x.vendor, x.use) for each in reports for x in each.reach if x.wanted}
+    tables = [
+        [x for x in each.reach if x.use in ("search", "answers") or (x.vendor, x.use) in shown]
+        for each in reports
+    ]
     return AuditChanges(
         **asdict(replace(robots, stances=_stance_changes(first, second))),
         **asdict(site_changes(before, after)),
@@ -123,6 +135,7 @@ def compare_audits(
         second=_side(second),
         as_of=as_of,
         same_site=is_same_site,
+        reach=list(reach_changes(*tables[:2], (tables[2], tables[3]) if is_same_site else None)),
         problems=sorted(problems, key=lambda each: SEVERITIES.index(each.severity)),
         unseen=_unseen(before, after),
     )
@@ -137,7 +150,13 @@ def _side(audit: Audit) -> AuditSide:
     report = audit.report
     comparable = None if report.grade.score is None else audit.filled.grade.score
     return AuditSide(
-        report.origin, report.captured_at, report.grade, report.pages, report.gaps, comparable
+        report.origin,
+        report.captured_at,
+        report.grade,
+        report.reach,
+        report.pages,
+        report.gaps,
+        comparable,
     )
 
 

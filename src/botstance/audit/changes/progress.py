@@ -56,11 +56,13 @@ class _Problem(NamedTuple):
     tokens: list[str]
     findings: int
     points: int
+    # robots.txt shows it, so it is there even if the audit knows the pages no more.
+    is_hidden: bool = False
 
 
 def problem_changes(old: Audit, new: Audit, is_same_site: bool) -> Iterator[ProblemChange]:
     before, after = _problems(old.report), _problems(new.report)
-    could_be, may_be = _problems(old.filled), _problems(new.filled)
+    could_be, may_be = _problems(old.filled), _problems(new.filled, new.report.is_judged)
     for rule, twin in permutations(_REFUSALS):
         if rule in before.keys() - after.keys() and twin in after.keys() - before.keys():
             ended, begun = before[rule], after[twin]
@@ -74,7 +76,10 @@ def problem_changes(old: Audit, new: Audit, is_same_site: bool) -> Iterator[Prob
             yield _change(rule, problem, "unknown", why="The second audit is of another site.")
         elif rule not in after:
             why = _unseen(rule, now, new, "second")
-            if why and moved.trend == "better":
+            if now and now.is_hidden:
+                why = "The pages are still blocked, and were only taken out of the sitemap."
+                yield replace(moved, why=why)
+            elif why and moved.trend == "better":
                 yield replace(moved, state="unknown", why=why)
             else:
                 yield _change(rule, problem, "unknown" if why else "fixed", why=why)
@@ -150,7 +155,7 @@ def _unseen(rule: str, carried: _Problem | None, audit: Audit, which: str) -> st
     return f"The {which} audit did not see enough{where} to tell."
 
 
-def _problems(report: AuditReport) -> dict[str, _Problem]:
+def _problems(report: AuditReport, was_judged: bool = False) -> dict[str, _Problem]:
     """A problem for each rule, in the words of its gravest finding."""
     problems = {}
     points = dict.fromkeys((each.rule for each in report.grade.deductions), 0)
@@ -180,5 +185,6 @@ def _problems(report: AuditReport) -> dict[str, _Problem]:
             list(dict.fromkeys(token for each in found for token in each.tokens)),
             len(found),
             points.get(rule, 0),
+            rule == "sitemap-lists-closed-urls" and was_judged,
         )
     return problems

@@ -5,7 +5,7 @@ An indexable page has no canonical link, so copies of it may be indexed apart.
 
 from collections.abc import Iterator
 
-from botstance.audit.page_signals import html_pages, is_noindex
+from botstance.audit.page_signals import is_noindex, sound_pages
 from botstance.audit.snippets import canonical_snippet
 from botstance.findings.problem import Problem
 from botstance.site.contents import Site
@@ -18,7 +18,7 @@ WHY = (
 
 
 def check(site: Site) -> Iterator[Problem]:
-    whole = (page for page in html_pages(site) if page.is_whole)
+    whole = (page for page in sound_pages(site) if page.is_whole)
     if pages := [page for page in whole if not page.canonicals and not is_noindex(page)]:
         urls = [page.url for page in pages]
         yield Problem(

@@ -1,7 +1,7 @@
-"""The optional AI guide, llms.txt, is missing or faulty.
+"""The optional AI guide, llms.txt, is faulty.
 
-The file is a guide to a site, and controls nothing. That there is none, or one with no title, is a
-note. Rules in it are a warning, since no crawler reads them there.
+The file is a guide to a site, and controls nothing. One with no title is a note.
+Rules in it are a warning, since no crawler reads them there.
 """
 
 import re
@@ -27,18 +27,15 @@ _TITLE = re.compile(r"^# ", re.MULTILINE)
 def check(site: Site) -> Iterator[Problem]:
     for capture in site.capture.files.get("llms.txt", [])[:1]:
         outcome = classify(capture, False).outcome
-        if outcome in ("refused", "unreachable"):
+        if outcome != "empty":
             return
         text = capture.body.decode("utf-8-sig", "replace")
-        rules = _RULE.findall(_CODE.sub("", text)) if outcome == "empty" else []
-        fault, fix = "There is no llms.txt", "If you want one, start from this draft."
-        if rules:
+        fault, fix = "llms.txt does not start with a title", "Start from this draft."
+        if rules := _RULE.findall(_CODE.sub("", text)):
             fault = "llms.txt holds rules that no crawler reads there"
             fix = "Move the rules to robots.txt, and keep llms.txt as a guide."
-        elif outcome != "absent" and _TITLE.search(text):
+        elif _TITLE.search(text):
             return
-        elif outcome == "empty":
-            fault = "llms.txt does not start with a title"
         yield Problem(
             message=f"{fault}. The file is an optional guide for language models, "
             f"not a control: it allows and refuses nothing.",

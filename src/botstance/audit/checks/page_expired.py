@@ -1,15 +1,13 @@
 """Pages have passed their expiry date for Google Search.
 
 `unavailable_after`, in a meta tag or an `X-Robots-Tag` header, gives a day that is over. Dates are
-read in the forms of RFC 822, RFC 850 and ISO 8601. Off the home page and the sitemap, a few such
-pages may be offers that have ended, and are a note.
+read in the forms of RFC 822, RFC 850 and ISO 8601.
 """
 
 from collections.abc import Iterator
 
-from botstance.audit.delisting import delisting_problem
+from botstance.audit.delisting import delisting_problems
 from botstance.findings.problem import Problem
-from botstance.signals.page_facts import EXPIRY
 from botstance.site.contents import Site
 
 SEVERITY = "error"
@@ -18,4 +16,4 @@ WHY = "Google drops a page once this date has passed, although visitors can stil
 
 def check(site: Site) -> Iterator[Problem]:
     cause = "An unavailable_after date that has passed"
-    return delisting_problem(site, EXPIRY, cause, "Remove the date or move it forward")
+    return delisting_problems(site, "page-expired", cause, "Remove the date or move it forward")

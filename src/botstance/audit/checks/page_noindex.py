@@ -1,15 +1,13 @@
 """Pages tell search engines not to list them.
 
-`noindex` or `none`, in a meta tag or an `X-Robots-Tag` header, reaches Google, Bing or Apple on the
-home page, on a page in the sitemap, or on most pages read. On other pages, such as a cart, it is
-taken as meant. So it is under a policy that refuses search. Under one that allows search, a wide
-`noindex` is `page-signal-breaks-policy`'s finding.
+`noindex` or `none`, in a meta tag or an `X-Robots-Tag` header, is on the home page or on pages that
+the site wants found. On a page that no sitemap lists, such as a cart, it is taken as meant. So it
+is under a policy that refuses search.
 """
 
 from collections.abc import Iterator
 
-from botstance.audit.delisting import delisting_problem
-from botstance.audit.page_signals import NOINDEX
+from botstance.audit.delisting import delisting_problems
 from botstance.findings.problem import Problem
 from botstance.site.contents import Site
 
@@ -21,4 +19,4 @@ WHY = (
 
 
 def check(site: Site) -> Iterator[Problem]:
-    return delisting_problem(site, NOINDEX, "A noindex tag", "Remove the noindex tag")
+    return delisting_problems(site, "page-noindex", "A noindex tag", "Remove the noindex tag")

@@ -1,16 +1,14 @@
 """A page lacks a robots tag that your policy needs, or has one against it.
 
-Page signals block a use that the policy allows, on the first page or most pages, or leave open one
-that only they can block. A tag on a few inner pages is a note, as an ordinary Disallow is no
-breach. So is a refusal whose only tag would also end a use that the policy does not refuse.
+Page signals block a use that the policy allows, on a tenth of the pages or more, or leave open one
+that only they can block. A tag on fewer pages is a note. So is a refusal whose only tag would also
+end a use that the policy does not refuse.
 """
 
 from collections.abc import Iterator
 
 from botstance._util.wording import listed
-from botstance.audit.delisting import delisted, is_wide
 from botstance.audit.page_signals import (
-    NOINDEX,
     Reader,
     closing_signals,
     is_open,
@@ -18,13 +16,15 @@ from botstance.audit.page_signals import (
     own_pages,
     readers,
 )
+from botstance.audit.reach.losses import lost_to
+from botstance.audit.reach.table import TENTH
 from botstance.audit.snippets import tag_snippets
 from botstance.findings.problem import Problem
 from botstance.policy.goals import closes_as_much, goals_of, to_be_closed
 from botstance.policy.model import Policy, Wish
 from botstance.registry import USAGE_TOKEN, USES, Use
 from botstance.robots.paths import path_of
-from botstance.signals.page_facts import EXPIRY, PageFacts
+from botstance.signals.page_facts import PageFacts
 from botstance.site.contents import Site
 from botstance.site.urls import paths_shown
 from botstance.stance.uses import reads_usage_token
@@ -39,43 +39,27 @@ TRAIT = "breaks-policy"
 
 def check(site: Site) -> Iterator[Problem]:
     if site.policy is not None:
-        yield from _closed_though_allowed(site, site.policy)
+        yield from _closed_though_allowed(site)
         goals = goals_of(site.policy, site.registry, site.judge.as_of)
         for use in USES if site.robots_txt.is_known else ():
             yield from _open_though_refused(site, site.policy, goals, use)
 
 
-def _closed_though_allowed(site: Site, policy: Policy) -> Iterator[Problem]:
-    pages = own_pages(site)
-    causes: dict[str, list[tuple[Reader, str]]] = {}
-    for reader in readers(site):
-        wish = policy.wish(reader.vendor.name, reader.use)
-        if not (wish and wish.choice == "allow" and policy.speaks_for(reader.vendor, reader.use)):
-            continue
-        needed = {
-            signal.name
-            for other in readers(site)
-            if other.vendor is reader.vendor and _is_refused(policy, other)
-            for signal in closing_signals(other, site.judge.as_of)
-        }
-        for page in pages:
-            for outcome in () if _is_to_close(site, wish, page) else outcomes(site, reader, page):
-                if outcome.effect == "closes" and outcome.signal.name not in needed:
-                    causes.setdefault(outcome.signal.name, []).append((reader, page.url))
-    for name, found in causes.items():
-        urls = list(dict.fromkeys(url for _, url in found))
-        is_broad = is_wide(site, urls)
-        # On a few pages, these are page-noindex's and page-expired's findings.
-        if not is_broad and (name == EXPIRY or (name == NOINDEX and delisted(site, name))):
-            continue
-        products = listed(dict.fromkeys(reader.product for reader, _ in found), 5)
+def _closed_though_allowed(site: Site) -> Iterator[Problem]:
+    for lost in lost_to(site, "page-signal-breaks-policy"):
+        name, products = lost.details[0], listed(lost.products, 5)
+        fix = f"Remove {name} from those pages and their headers, or change the policy."
+        if name == "isAccessibleForFree":
+            fix = (
+                "Keep the paywall markup, by which Google tells a paywall from cloaking. Say in "
+                f"the policy that those pages are not for {products}."
+            )
         yield Problem(
-            message=f"The tag {name} on {paths_shown(urls)} blocks {products}, which the policy "
-            "allows.",
-            fix=f"Remove {name} from those pages and their headers, or change the policy.",
-            urls=urls,
-            tokens=list(dict.fromkeys(reader.token for reader, _ in found)),
-            severity=None if is_broad else "note",
+            message=f"The tag {name} on {lost.where} blocks {products}, which the policy allows.",
+            fix=fix,
+            urls=lost.urls,
+            tokens=lost.tokens,
+            severity=None if lost.share >= TENTH else "note",
         )
 
 

@@ -1,11 +1,11 @@
 """The server denies a crawler that robots.txt lets in.
 
-The first page, and a page of each section, is requested under each major crawler's User-Agent and
+The first page, and pages of each part, are requested under each major crawler's User-Agent and
 under a browser's. This is reported when the browser gets the page and the crawler gets an error, a
 closed connection, a page with next to no text, or a `noindex` that the browser does not get. HTTP
 402 asks the crawler to pay, which is a note unless it keeps out a search crawler. A crawler that is
-only redirected is a note. The probe comes from your address, not the vendor's, so a CDN that
-verifies addresses may deny it and admit the real bot.
+only redirected to the same text is a note. The probe comes from your address, not the vendor's, so
+a CDN that verifies addresses may deny it and admit the real bot.
 """
 
 from collections.abc import Iterator

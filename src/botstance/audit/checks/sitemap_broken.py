@@ -1,7 +1,8 @@
 """A sitemap cannot be used.
 
-A declared sitemap is absent, invalid, lists nothing or has entries with no `<loc>`, or an index
-leads back to itself. One that timed out or was denied is unknown, and is a note.
+A declared sitemap is absent, invalid, lists nothing or only another host's pages, has entries with
+no `<loc>`, or an index leads back to itself. One that timed out or was denied is unknown, and is a
+note.
 """
 
 from collections.abc import Iterator
@@ -9,8 +10,10 @@ from graphlib import CycleError, TopologicalSorter
 
 from botstance._util.wording import counted, shortened
 from botstance.findings.problem import Problem
+from botstance.signals.sitemap import Sitemap
 from botstance.site.contents import Site, SitemapFile
-from botstance.site.urls import paths_shown
+from botstance.site.inventory import origin_of
+from botstance.site.urls import path_on, paths_shown, place_of
 from botstance.stance.outcome import classify
 
 SEVERITY = "warning"
@@ -18,10 +21,7 @@ WHY = (
     "The sitemap is how search engines learn of your pages. Without it, new ones are found late or "
     "not at all."
 )
-_MEND = (
-    "Publish a valid sitemap there, with each entry's full address in a <loc> tag, or remove the "
-    "line that names it."
-)
+_MEND = "Publish a valid sitemap there, with each page's full address on this site in a <loc> tag."
 _SCHEMES = ("http://", "https://")
 
 
@@ -48,6 +48,8 @@ def check(site: Site) -> Iterator[Problem]:
                 broken[each.url] = "it lists no pages"
             elif bad := next(partial, None):
                 broken[each.url] = f"{shortened(bad)} is not a full URL"
+            elif host := _other_host(site, each.sitemap):
+                broken[each.url] = f"it lists only pages of another host, {shortened(host)}"
     broken |= dict.fromkeys(_loop(site.sitemaps), "it is an index that leads back to itself")
     for faults, verdict, fix in (
         (broken, "Crawlers cannot use", _MEND),
@@ -66,6 +68,13 @@ def check(site: Site) -> Iterator[Problem]:
                 evidence=[f"{url}: {fault}" for url, fault in faults.items()],
                 severity=None if faults is broken else "note",
             )
+
+
+def _other_host(site: Site, sitemap: Sitemap) -> str | None:
+    origin = origin_of(site)
+    if sitemap.kind == "index" or any(path_on(origin, url) for url in sitemap.urls):
+        return None
+    return next((place[0].authority for place in map(place_of, sitemap.urls) if place), None)
 
 
 def _loop(fetched: list[SitemapFile]) -> list[str]:

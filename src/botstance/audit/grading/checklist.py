@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from botstance.audit.coverage import listed_urls, read_whole, unseen_pages, why_too_little
+from botstance.audit.page_signals import html_pages
 from botstance.audit.probes import probe_table
 from botstance.audit.scopes import tdm_file_is_unknown, training_wish
 from botstance.findings.catalog import FindingRule
@@ -12,14 +12,20 @@ from botstance.findings.finding import Finding
 from botstance.lint.runner import TOO_COMPLEX
 from botstance.policy.gate import why_no_robots_file
 from botstance.site.contents import Site
+from botstance.site.flaws import flaws_of
+from botstance.site.inventory import inventory_of
 from botstance.stance.outcome import classify, read_capture
 
 # What a rule needs before it can pass, and what is then true. `_obstacles` tells the needs apart.
 CHECKED: dict[str, dict[str, str]] = {
-    "": {"robots-unreachable": "robots.txt can be fetched, or is plainly absent"},
+    "": {
+        "reach-unknown": "The reach of all that the site wants was measured",
+        "robots-unreachable": "robots.txt can be fetched, or is plainly absent",
+    },
     "robots": {
         "html-body": "robots.txt is not a web page",
         "search-blocked": "robots.txt lets in the search engines that the site wants",
+        "sitemap-lists-closed-urls": "robots.txt blocks none of the site's pages",
         "unreadable-encoding": "robots.txt is plain UTF-8 text",
     },
     "robots rules": {
@@ -75,6 +81,8 @@ CHECKED: dict[str, dict[str, str]] = {
         "page-expired": "No page has told search that it has expired",
         "page-noindex": "No page that should be found is marked noindex",
         "page-not-described": "No article or product page lacks structured data",
+        "page-redirected": "No page leads only to another",
+        "page-without-own-text": "Each page has text of its own",
         "signal-without-effect": "No robots tag is misspelt or out of date",
     },
     "robots pages": {
@@ -98,14 +106,14 @@ CHECKED: dict[str, dict[str, str]] = {
     "robots hosts": {"hosts-differ": "The site's hosts give crawlers the same rules"},
     "robots sitemap": {"sitemap-missing": "There is a sitemap, and robots.txt names it"},
     "sitemap": {"sitemap-broken": "The sitemaps can be read"},
-    "robots listed": {"sitemap-lists-closed-urls": "The sitemap lists no blocked page"},
+    "robots listed": {"linked-pages-blocked": "No blocked page is left out of the sitemap"},
     "llms.txt": {"llms-txt": "llms.txt is a well-formed guide"},
 }
 _RULES = {
     rule: (needs.split(), title) for needs, each in CHECKED.items() for rule, title in each.items()
 }
 # A note from these says only that the audit could not see.
-_BLIND_NOTES = ("challenge-page", "page-unreachable", "sitemap-broken")
+_BLIND_NOTES = ("challenge-page", "page-unreachable", "reach-unknown", "sitemap-broken")
 
 
 class Check(Struct, frozen=True):
@@ -163,11 +171,11 @@ def _obstacles(site: Site) -> dict[str, str]:
             any(row.allowed is False for row in rows),
             "robots.txt blocks no crawler that was probed.",
         ),
-        "pages": (
-            not why_too_little(site),
-            "Too few pages were read." if read_whole(site) else "No page was read whole.",
+        "pages": (any(page.is_whole for page in html_pages(site)), "No page was read whole."),
+        "answers": (
+            not any(x.kind == "unseen" for each in flaws_of(site).values() for x in each),
+            "Some pages were not read whole.",
         ),
-        "answers": (not unseen_pages(site), "Some pages were not read whole."),
         "policy": (site.policy is not None, "No policy was given."),
         "refusal": (wish and wish.choice == "refuse", "The policy does not refuse AI training."),
         "notices": (
@@ -177,10 +185,10 @@ def _obstacles(site: Site) -> dict[str, str]:
         "terms": (site.files("legal"), "No legal terms were read."),
         "hosts": (any(each.is_known for each in others), "No other host of the site was read."),
         "sitemap": (any(each.sitemap for each in site.sitemaps), "No sitemap was read."),
-        "listed": (listed_urls(site), "No sitemap with pages was read."),
+        "listed": (inventory_of(site).source == "sitemaps", "No sitemap with pages was read."),
         "llms.txt": (
-            guides and guides[0] not in ("refused", "unreachable"),
-            "llms.txt could not be read.",
+            guides and guides[0] == "empty",
+            "No llms.txt was read. It is optional.",
         ),
     }
     return {need: "" if is_met else why for need, (is_met, why) in needs.items()}

@@ -1,38 +1,34 @@
-"""The grade: points follow harm. Blocking an AI vendor costs nothing."""
+"""The grade: earned from the reach that the owner wants, and from refusals that hold."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Collection
+from typing import NamedTuple
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from botstance._util.wording import counted, listed
-from botstance.audit.coverage import read_whole, why_too_little
-from botstance.audit.grading.checklist import Check
+from botstance.audit.findings import Assessment
+from botstance.audit.grading.refusals import refuses_something, undone
 from botstance.audit.grading.weights import (
-    BEARING,
-    CLASSIC_SEARCH,
-    LEAST_FOR_POLICY,
+    MOST_FOR_SLIPS,
     POLICY_BROKEN,
-    WEIGHTS,
+    REACH_UNKNOWN,
+    REFUSALS_BEARING,
     ScoreId,
+    worth,
 )
-from botstance.audit.harm import POLICY_TITLE, Harm, losses
-from botstance.audit.probes import browser_probe, probe_table, tokens_of
-from botstance.audit.reach.wishes import is_wanted
-from botstance.audit.server_stances import is_unseen
-from botstance.lint.token_classes import token_classes_in
-from botstance.policy.gate import Compliance
-from botstance.site.contents import Site, was_served
-from botstance.site.reservations import reservations
+from botstance.audit.reach.losses import hidden_share
+from botstance.audit.reach.table import TENTH, Reach, largest_first, reach_of, rows_of
+from botstance.site.contents import was_served
+from botstance.stance.outcome import classify
 
 FULL_MARKS = 100
 LETTERS = {"A": 90, "B": 75, "C": 60, "D": 45, "F": 0}
-METHOD_VERSION = 2
+METHOD_VERSION = 3
 METHOD = (
-    f"The score starts at {FULL_MARKS}, and points follow harm: how much of the site, for how "
-    "important a crawler, against what the owner wants. Google, Bing and Apple count most. A "
-    "refusal that does not hold costs up to half of the points that are left. One cause is "
-    "charged once. Notes, and blocking an AI vendor, cost nothing. "
+    "The score is the share of the pages that each vendor can use, for all that the owner wants, "
+    "with Google counting most. A loss that was meant costs nothing. Refusals that do not hold "
+    "cost up to half, and a site that loses a tenth of its pages for any vendor gets no A. "
     f"{listed(f'{letter} is {least} or more' for letter, least in list(LETTERS.items())[:-1])}."
 )
 SCORE_TITLES: dict[ScoreId, str] = {
@@ -40,6 +36,8 @@ SCORE_TITLES: dict[ScoreId, str] = {
     "content": "They can read and use the pages",
     "refusals": "Your refusals hold",
 }
+POLICY_TITLE = "The site goes against your policy"
+_HIDDEN = "linked-pages-blocked"
 
 
 class Score(Struct, frozen=True):
@@ -53,7 +51,7 @@ class Score(Struct, frozen=True):
 
 
 class Deduction(Struct, frozen=True):
-    """What a rule's findings cost the grade. With no grade, that is 0."""
+    """The points that a rule's findings keep the site from earning. With no grade, that is 0."""
 
     rule: str
     title: str
@@ -74,132 +72,153 @@ class Grade(Struct, frozen=True):
     why: str = ""
 
 
-def deductions_for(site: Site, harms: list[Harm], verdict: Compliance | None) -> list[Deduction]:
-    """What each rule costs the grade, the dearest first."""
-    leaks = [each for each in harms if each.weight.score_id == "refusals"]
-    deductions = _deductions(site, [x for x in harms if x.weight.score_id != "refusals"], BEARING)
-    # Refusals take their part of what is left, so that 0 means a site that search cannot use.
-    bearing = BEARING["refusals"] * left_by(deductions) / FULL_MARKS
-    deductions += _deductions(site, leaks, {"refusals": bearing})
-    lacking = LEAST_FOR_POLICY - sum(each.points for each in deductions)
-    if verdict and verdict.status == "broken" and lacking > 0:
-        why = "A site that breaks its policy gets no A."
-        own = [each for each in deductions if each.rule == POLICY_BROKEN][:1]
-        if own:
-            deductions.remove(own[0])
-            lacking, why = lacking + own[0].points, f"{own[0].why} {why}"
-        elif verdict.reason:
-            why = f"The policy fails: {verdict.reason}. {why}"
-        score_id = own[0].score_id if own else "refusals"
-        deductions.append(Deduction(POLICY_BROKEN, POLICY_TITLE, lacking, why, score_id))
-    return sorted(deductions, key=lambda each: -each.points)
+class Earnings(NamedTuple):
+    """What a site fails to earn, by rule."""
+
+    points: dict[tuple[str, ScoreId], int]
+    # As shares of the reach that is wanted, and of the refusals.
+    lost: dict[tuple[str, ScoreId], float]
+    unseen: float
+
+    @property
+    def score(self) -> int:
+        return max(0, FULL_MARKS - sum(self.points.values()))
+
+    def share(self, *parts: ScoreId) -> float:
+        return max(0, 1 - sum(x for (_, part), x in self.lost.items() if part in parts))
 
 
-def left_by(deductions: Iterable[Deduction]) -> int:
-    return max(0, FULL_MARKS - sum(each.points for each in deductions))
+def earnings(state: Assessment, mended: Collection[str] = ()) -> Earnings:
+    """With too much unseen for a grade, this is the most that the site may earn."""
+    mended = {*mended, *state.ignored}
+    lost, unseen, dearest = _reach_lost(state, mended, fills=True)
+    if unseen > TENTH:
+        lost, unseen, dearest = _reach_lost(state, mended, fills=False)
+    points = {key: max(1, round(FULL_MARKS * share)) for key, share in lost.items() if share}
+    left = max(0, FULL_MARKS - sum(points.values()))
+    for rule, share in undone(state.site, state.leaks, mended).items():
+        if share > 1e-6:
+            lost[rule, "refusals"] = share
+            points[rule, "refusals"] = max(1, round(REFUSALS_BEARING * left * share))
+    priced = {rule for rule, _ in points} | {each.rule for each in state.leaks} | mended
+    slips = dict.fromkeys(x.rule for x in state.findings if x.severity != "note")
+    for rule in [each for each in slips if each not in priced][:MOST_FOR_SLIPS]:
+        points[rule, "content"] = 1
+    if state.in_file and state.in_file.status == "broken" and POLICY_BROKEN not in mended:
+        points.setdefault((POLICY_BROKEN, "refusals"), 0)
+    if (bar := dearest or _breach(state, mended)) and (
+        lacking := FULL_MARKS - LETTERS["A"] + 1 - sum(points.values())
+    ) > 0:
+        points[bar] = points.get(bar, 0) + lacking
+    return Earnings(points, lost, unseen)
 
 
-def grade_of(
-    site: Site, harms: list[Harm], verdict: Compliance | None, checks: list[Check]
-) -> Grade:
-    deductions = deductions_for(site, harms, verdict)
-    score = left_by(deductions)
-    letter = next(letter for letter, least in LETTERS.items() if score >= least)
-    unseen = f"robots.txt could not be read ({site.robots_txt.judgement.reason})"
-    no_robots, no_pages = None if site.robots_txt.is_known else unseen, why_too_little(site)
-    doubt = no_pages or no_robots
-    no_access = doubt or _why_no_answer(site)
-    browser = browser_probe(site)
-    # What was not seen could only make it worse.
-    is_lost = letter == "F" and bool(read_whole(site) or (browser and was_served(browser.page)))
-    doubts = {"access": no_access, "content": no_pages, "refusals": doubt}
-    scores = [
-        _score(site, name, harms, deductions, checks, doubts[name], is_lost)
-        for name in SCORE_TITLES
-    ]
-    if no_access and not is_lost:
-        unpriced = [replace(each, points=0) for each in deductions]
-        why = f"Too little was seen: {no_access}."
-        return Grade("unknown", None, unpriced, scores=scores, why=why)
-    return Grade(letter, score, deductions, scores=scores)
+def _reach_lost(
+    state: Assessment, mended: Collection[str], fills: bool
+) -> tuple[dict[tuple[str, ScoreId], float], float, tuple[str, ScoreId] | None]:
+    """The wanted reach that is lost by rule, that which is unseen, and what rules out an A."""
+    lost = defaultdict[tuple[str, ScoreId], float](float)
+    barring = defaultdict[tuple[str, ScoreId], float](float)
+    wanted = unseen = 0.0
+    hidden = 0 if _HIDDEN in mended else hidden_share(state.site)
+    for row in rows_of(state.site):
+        if not row.consumer.wish.is_wanted:
+            continue
+        tally = row.tally(mended, fills=fills)
+        weight = worth(row.consumer.vendor.name, row.consumer.use)
+        own = defaultdict[tuple[str, ScoreId], float](float)
+        for fault, share in tally.lost.items():
+            if not fault.is_meant:
+                part: ScoreId = "access" if fault.stage in ("allowed", "served") else "content"
+                own[fault.rule, part] += share * (1 - hidden)
+        own[_HIDDEN, "access"] = hidden * tally.wanted
+        doubtful = min(tally.unseen, tally.wanted)
+        # Only what was seen to work is earned.
+        own[REACH_UNKNOWN, "access"] = doubtful * (fills and not tally.is_known)
+        wanted += weight * tally.wanted
+        unseen += weight * doubtful
+        for key, share in own.items():
+            lost[key] += weight * share
+            barring[key] += weight * share * (sum(own.values()) >= TENTH - 1e-9)
+    dearest = next((key for key in largest_first(barring) if barring[key]), None)
+    if wanted < 1e-6:
+        return {}, 0, None
+    return {key: x / wanted for key, x in lost.items() if x > 1e-9}, unseen / wanted, dearest
 
 
-def _why_no_answer(site: Site) -> str | None:
-    """Why it is not known whether a wanted search engine gets the page that a browser got."""
-    rows = probe_table(site)
-    if not any(row.token is None and row.served_urls for row in rows):
-        return None
-    engines = [token for token in CLASSIC_SEARCH if is_wanted(site, token)]
-    unseen = [row for row in rows if row.token in engines and is_unseen(row)]
-    if not unseen:
-        return None
-    who = listed(tokens_of(unseen))
-    return f"a browser was served, but {who} got no clear answer ({unseen[0].detail})"
+def _breach(state: Assessment, mended: Collection[str]) -> tuple[str, ScoreId] | None:
+    is_broken = state.in_file and state.in_file.status == "broken" and POLICY_BROKEN not in mended
+    stands = any(each.rule not in mended or each.rule in state.ignored for each in state.breaking)
+    return (POLICY_BROKEN, "refusals") if is_broken or stands else None
 
 
-def _deductions(site: Site, harms: list[Harm], bearing: dict[ScoreId, float]) -> list[Deduction]:
-    by_rule: dict[tuple[str, ScoreId], list[tuple[Harm, float]]] = {}
-    for harm, loss in losses(site, harms):
-        # Less than this is the rounding of shares.
-        if loss > 1e-6:
-            by_rule.setdefault((harm.rule, harm.weight.score_id), []).append((harm, loss))
+def grade_of(state: Assessment) -> Grade:
+    earned, site = earnings(state), state.site
+    letter = next(letter for letter, least in LETTERS.items() if earned.score >= least)
+    wanted = [each for each in reach_of(site) if each.wanted]
+    doubt = _doubt(wanted) if earned.unseen > TENTH else ""
+    answered = site.pages or any(was_served(each.page) for each in site.capture.probes)
+    if not answered:
+        reasons = (f" ({classify(each, False).reason})" for each in site.capture.pages)
+        doubt = f"no page could be read{next(reasons, '')}"
+    # What was not seen could only make an F worse. A site that is down is no failure, though.
+    is_graded = not doubt or (letter == "F" and bool(answered))
     deductions = []
-    for (rule, score_id), found in by_rule.items():
-        points = max(1, round(bearing[score_id] * sum(loss for _, loss in found)))
-        deductions.append(Deduction(rule, found[0][0].title, points, found[0][0].why, score_id))
-    return deductions
+    for rule, part in largest_first(earned.points):
+        title, why = _words(state, rule)
+        deductions.append(Deduction(rule, title, earned.points[rule, part] * is_graded, why, part))
+    scores = [_score(state, earned, name, deductions, doubt, is_graded) for name in SCORE_TITLES]
+    if is_graded:
+        return Grade(letter, earned.score, deductions, scores=scores)
+    return Grade("unknown", None, deductions, scores=scores, why=f"Too little was seen: {doubt}.")
+
+
+def _doubt(rows: list[Reach]) -> str:
+    worst = max(rows, key=lambda each: worth(each.vendor, each.use) * each.unseen)
+    alike = [each for each in rows if each.why == worst.why and each.unseen > TENTH]
+    if len(alike) == len(rows) or not alike:
+        return worst.why
+    return f"for {listed(dict.fromkeys(each.token for each in alike), 3)}, {worst.why}"
+
+
+def _words(state: Assessment, rule: str) -> tuple[str, str]:
+    """A deduction's title and reason."""
+    if finding := next((each for each in state.findings if each.rule == rule), None):
+        return finding.title, finding.message
+    verdict = state.verdict
+    uses: dict[str, dict[str, None]] = {}
+    for breach in verdict.breaches if verdict else ():
+        uses.setdefault(breach.use or "single tokens", {})[breach.token] = None
+    said = [
+        f"On {x}, robots.txt breaks the policy for {listed(who, 5)}." for x, who in uses.items()
+    ]
+    if verdict and verdict.reason and not said:
+        said = [f"The policy fails: {verdict.reason}."]
+    return POLICY_TITLE, " ".join(said)
 
 
 def _score(
-    site: Site,
+    state: Assessment,
+    earned: Earnings,
     name: ScoreId,
-    harms: list[Harm],
-    charged: list[Deduction],
-    checks: list[Check],
-    doubt: str | None,
-    is_lost: bool,
+    deductions: list[Deduction],
+    doubt: str,
+    is_graded: bool,
 ) -> Score:
     title = SCORE_TITLES[name]
-    own = _deductions(site, [each for each in harms if each.weight.score_id == name], {name: 1})
-    own = own or [each for each in charged if each.score_id == name]
-    if own and (is_lost or not doubt):
-        dearest = max(own, key=lambda each: each.points)
+    own = [each for each in deductions if (each.rule, name) in earned.lost]
+    if own and is_graded:
         more = f", and {counted(len(own) - 1, 'other problem')}" * (len(own) > 1)
-        return Score(name, title, left_by(own), f"{dearest.title}{more}.")
-    if doubt:
+        score = min(FULL_MARKS - 1, round(FULL_MARKS * earned.share(name)))
+        return Score(name, title, score, f"{own[0].title}{more}.")
+    if doubt and (name != "refusals" or not (state.site.robots_txt.is_known and state.site.pages)):
         return Score(name, title, None, f"Not judged: {doubt}.")
-    ran = {each.rule for each in checks if each.status != "not-run"}
-    if not any(WEIGHTS[rule].score_id == name for rule in ran & WEIGHTS.keys()):
-        return Score(name, title, None, "Not judged: its checks were left out.")
-    if name == "content":
-        why = f"No fault that costs points on the {counted(len(read_whole(site)), 'page')} read."
-    elif name == "access":
-        why = "Nothing was found to keep out a crawler that the site wants."
-        why += " The server was not probed." * ("server-refuses-allowed-bot" not in ran)
-    elif not _refuses_something(site):
-        return Score(
-            name, title, None, "The site blocks no crawler and reserves no use of its pages."
-        )
-    else:
-        why = "Nothing was found to undo what the site blocks or reserves."
-    return Score(name, title, FULL_MARKS, why)
-
-
-def _refuses_something(site: Site) -> bool:
-    """Whether it does more than close a few paths to everyone."""
-    judge = site.judge
-    for name in token_classes_in(site.registry).controls:
-        token = site.registry[name]
-        level = judge.level(token)
-        is_singled_out = level == "open-except" and judge.is_named(token)
-        if (level.startswith("closed") or is_singled_out) and not is_wanted(site, name):
-            return True
-    signals = {
-        signal.name
-        for vendor in site.registry.vendors
-        for policy in vendor.uses.values()
-        for signal in policy.page_signals
-        if signal.name != "noindex" and not (signal.opens or signal.partial)
-    }
-    is_tagged = any(each.name in signals for page in site.pages for each in page.directives)
-    return is_tagged or any(each.reserves for each in reservations(site))
+    if name != "refusals":
+        stages = "allowed and served" if name == "access" else "readable and usable"
+        return Score(name, title, FULL_MARKS, f"The pages that are wanted are {stages}.")
+    if own or not refuses_something(state.site):
+        why = own[0].title if own else "The site blocks no crawler and reserves no use of its pages"
+        return Score(name, title, None, f"{why}.")
+    return Score(
+        name, title, FULL_MARKS, "Nothing was found to undo what the site blocks or reserves."
+    )

@@ -21,7 +21,6 @@ from botstance.audit.many.site_list import ListedSite, SiteRole
 from botstance.audit.many.standing import (
     PublicGrade,
     Standing,
-    as_a_rival,
     public_grade,
     standing_of,
 )
@@ -48,7 +47,7 @@ PER_ADDRESS = 32
 # Each starts a browser.
 _RENDERED_AT_ONCE = 2
 # A capture is in memory whole, so fewer large audits run at once.
-_PAGES_AT_ONCE = 500
+_PAGES_AT_ONCE = 1000
 
 
 class SiteAudit(Struct, frozen=True, kw_only=True):
@@ -155,7 +154,7 @@ class _Visits:
             for at, site in rows:
                 keep(at, *await self._audit(client, site))
 
-        # One thread, since judging holds the GIL and its caches hold one site.
+        # One thread, since judging holds the GIL.
         with ThreadPoolExecutor(1) as self._judge:
             async with Client(settings, is_anothers=self._is_anothers) as client:
                 try:
@@ -246,8 +245,7 @@ class _Visits:
                 break
         if not _sectors(site) & self._contested:
             return audit, None
-        public = as_a_rival(capture, registry, as_of, rules) if capture.as_owner else report
-        return audit, public_grade(site.name, public)
+        return audit, public_grade(site.name, report)
 
 
 def failed(audit: SiteAudit, fault: Exception) -> SiteAudit:

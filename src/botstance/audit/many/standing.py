@@ -1,19 +1,19 @@
 """Where a client stands among the rivals of its sector."""
 
 from collections.abc import Iterable
-from datetime import date
 
 from msgspec import Struct
-from msgspec.structs import replace
 
-from botstance.audit.report import AuditReport, audit_report
-from botstance.findings.catalog import FindingRule
-from botstance.registry import Registry
-from botstance.site.capture import SiteCapture
+from botstance.audit.grading.weights import worth
+from botstance.audit.reach.table import TENTH, Reach
+from botstance.audit.report import AuditReport
+
+# Samples of two sites that are alike differ by this much.
+_TIE = 0.02
 
 
 class PublicGrade(Struct, frozen=True, kw_only=True):
-    """A site's grade on what any crawler sees of it: with no probe and no policy."""
+    """A site as it stands beside others: its own report's grade and reach."""
 
     name: str
     origin: str
@@ -22,17 +22,33 @@ class PublicGrade(Struct, frozen=True, kw_only=True):
     # By the id of each of the three scores.
     scores: dict[str, int | None]
     pages: int
+    # The reach of search and answers, with each vendor weighed and no loss excused.
+    reach: float | None
+    # The reach of each vendor's search.
+    search: dict[str, float | None]
+    # Whether a fault costs some vendor a tenth of the pages.
+    has_fault: bool
 
 
 class Standing(Struct, frozen=True, kw_only=True):
-    """A client and its rivals, the best first. It names no other client."""
+    """A client and its rivals, the widest reach first. It names no other client."""
 
     sectors: list[str]
     own: PublicGrade
     rivals: list[PublicGrade]
-    # Among those with a grade, of which equals share a place. None if it, or every rival, has none.
+    # Among those whose reach is known, of which equals share a place. None if its own or every
+    # rival's is not, and where it would be first despite a fault.
     place: int | None
     graded: int
+
+
+def overall_reach(rows: Iterable[Reach]) -> float | None:
+    """The reach of search and answers with each vendor weighed, unless over a tenth is unknown."""
+    shown = [(worth(x.vendor, x.use), x.share) for x in rows if x.use in ("search", "answers")]
+    total = sum(weight for weight, _ in shown)
+    if sum(weight for weight, share in shown if share is None) >= TENTH * total:
+        return None
+    return round(sum(weight * (share or 0) for weight, share in shown) / total, 4)
 
 
 def public_grade(name: str, report: AuditReport) -> PublicGrade:
@@ -44,16 +60,10 @@ def public_grade(name: str, report: AuditReport) -> PublicGrade:
         score=grade.score,
         scores={each.id: each.score for each in grade.scores},
         pages=len(report.pages),
+        reach=None if grade.score is None else overall_reach(report.reach),
+        search={each.vendor: each.share for each in report.reach if each.use == "search"},
+        has_fault=any(each.wanted and each.unmeant >= TENTH for each in report.reach),
     )
-
-
-def as_a_rival(
-    capture: SiteCapture, registry: Registry, as_of: date, rules: list[FindingRule]
-) -> AuditReport:
-    """A client's audit, on no more than would have been seen of a rival."""
-    gaps = [gap for gap in capture.gaps if gap.part != "probes"]
-    seen = replace(capture, probes=[], section_probes=[], rendered={}, gaps=gaps, as_owner=False)
-    return audit_report(seen, registry, as_of, None, rules)
 
 
 def standing_of(
@@ -63,16 +73,17 @@ def standing_of(
     others = {each.origin: each for each in reversed(list(rivals)) if each.origin != own.origin}
     if not others:
         return None
-    scores = [each.score for each in others.values() if each.score is not None]
-    mine = own.score
+    known = [each.reach for each in others.values() if each.reach is not None]
+    mine = own.reach
+    place = 1 + sum(each > mine + _TIE for each in known) if mine is not None and known else None
     return Standing(
         sectors=list(filter(None, sectors)),
         own=own,
         rivals=sorted(others.values(), key=best_first),
-        place=1 + sum(each > mine for each in scores) if mine is not None and scores else None,
-        graded=len(scores) + (mine is not None),
+        place=None if place == 1 and own.has_fault else place,
+        graded=len(known) + (mine is not None),
     )
 
 
-def best_first(grade: PublicGrade) -> tuple[bool, int, str]:
-    return grade.score is None, -(grade.score or 0), grade.name.casefold()
+def best_first(grade: PublicGrade) -> tuple[bool, float, str]:
+    return grade.reach is None, -(grade.reach or 0), grade.name.casefold()

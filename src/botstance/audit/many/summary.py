@@ -5,9 +5,11 @@ from datetime import datetime
 from msgspec import Struct
 from msgspec.structs import replace
 
+from botstance.audit.changes.reach_changes import ReachChange
+from botstance.audit.grading.weights import worth
 from botstance.audit.many.job import SiteAudit
 from botstance.audit.many.site_list import SiteRole
-from botstance.audit.report import AuditReport
+from botstance.audit.many.standing import overall_reach
 
 
 class Movement(Struct, frozen=True, kw_only=True):
@@ -22,6 +24,16 @@ class Movement(Struct, frozen=True, kw_only=True):
     comparable_points: int | None
     fixed: int
     new: int
+    # Each move of reach, meant or not.
+    reach: list[ReachChange] = []
+    # It had a grade, and now too little can be seen for one.
+    went_dark: bool = False
+
+    @property
+    def lost(self) -> float:
+        """The reach that it lost, with each vendor weighed. All of it, if it went dark."""
+        drops = (worth(x.vendor, x.use) * max(0, x.before - x.after) for x in self.reach)
+        return 1 if self.went_dark else sum(drops) / 100
 
 
 class SiteSummary(Struct, frozen=True, kw_only=True):
@@ -41,6 +53,9 @@ class SiteSummary(Struct, frozen=True, kw_only=True):
     letter: str = "unknown"
     score: int | None = None
     scores: dict[str, int | None] = {}
+    # That of search and answers, with each vendor weighed, and of each vendor's search.
+    reach: float | None = None
+    search: dict[str, float | None] = {}
     why_no_grade: str = ""
     policy_status: str | None = None
     # The first step of its report, and the problem that the step mends.
@@ -79,19 +94,14 @@ def summary_of(audit: SiteAudit) -> SiteSummary:
         letter=grade.letter,
         score=grade.score,
         scores={each.id: each.score for each in grade.scores},
-        why_no_grade=_why_no_grade(report) if grade.score is None else "",
+        reach=None if grade.score is None else overall_reach(report.reach),
+        search={each.vendor: each.share for each in report.reach if each.use == "search"},
+        why_no_grade=grade.why.removeprefix("Too little was seen: ").removesuffix("."),
         policy_status=report.policy.status if report.policy else None,
         movement=_movement(audit),
         place=standing.place if standing else None,
         of=standing.graded if standing and standing.place else None,
     )
-
-
-def _why_no_grade(report: AuditReport) -> str:
-    if not report.is_judged:
-        return f"robots.txt could not be judged: {report.reason}"
-    reason = next((f": {gap.reason}" for gap in report.gaps if gap.part == "pages"), "")
-    return f"no page could be read{reason}"
 
 
 def _movement(audit: SiteAudit) -> Movement | None:
@@ -106,6 +116,8 @@ def _movement(audit: SiteAudit) -> Movement | None:
         comparable_points=_gain(changes.first.comparable_score, changes.second.comparable_score),
         fixed=changes.count("fixed"),
         new=changes.count("new"),
+        reach=changes.reach,
+        went_dark=was.score is not None and now.score is None,
     )
 
 

@@ -1,25 +1,30 @@
-"""Which crawlers a site's owner wants, and how much each of them matters."""
+"""What a site's owner wants of each crawler and use: by the policy, or else by custom."""
 
-from collections import Counter
-from collections.abc import Mapping
-from functools import lru_cache
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from botstance.audit.coverage import why_too_little
-from botstance.audit.grading import weights
-from botstance.audit.grading.weights import CLASSIC_SEARCH, Tier
-from botstance.audit.page_signals import outcomes, own_pages, readers
-from botstance.lint.token_classes import token_classes_in
+from botstance.audit.page_signals import closing_signals, outcomes, own_pages, readers
 from botstance.policy.goals import goals_of
 from botstance.policy.model import ALLOW, Policy, Wish
-from botstance.robots.file import WILDCARD
-from botstance.site.contents import Site
+from botstance.registry import Use, Vendor
+from botstance.registry.model import CLASSIC_SEARCH
+from botstance.site.contents import Site, per_site
 
-_EVERYONE = Tier(100, 100)
+
+class UseWish(NamedTuple):
+    """What the owner wants of one vendor's use."""
+
+    is_wanted: bool
+    # The policy allows it, so nothing that the site does against it is taken as meant.
+    is_stated: bool
+    # Wishes that close some paths to it, or all.
+    closing: tuple[Wish, ...]
+    # Tags that close it, and that the policy needs for another use's sake.
+    needed_tags: frozenset[str]
 
 
-@lru_cache(maxsize=2)
+@per_site
 def wishes_of(site: Site) -> dict[str, Wish]:
     """The policy's wish for each token and, where it is silent, a welcome for classic search."""
     if site.policy is None:
@@ -28,14 +33,33 @@ def wishes_of(site: Site) -> dict[str, Wish]:
     return presumed | goals_of(site.policy, site.registry, site.judge.as_of)
 
 
-def is_wanted(site: Site, token: str) -> bool:
-    wish = wishes_of(site).get(token)
-    return wish is not None and wish.choice == "allow" and wish.opens
-
-
 def is_refused(site: Site, token: str) -> bool:
     wish = wishes_of(site).get(token)
     return wish is not None and wish.choice == "refuse"
+
+
+def wish_for(site: Site, vendor: Vendor, use: Use) -> UseWish:
+    policy, tokens = site.policy or Policy(), [each.token for each in vendor.uses[use].controls]
+    wish = policy.wish(vendor.name, use) if policy.speaks_for(vendor, use) else None
+    # To let in a search crawler says nothing of the training that it also serves.
+    if use != "training" or tokens[0] not in CLASSIC_SEARCH:
+        wish = policy.tokens.get(tokens[0], wish)
+    wishes = filter(None, [wish, *map(wishes_of(site).get, tokens)])
+    closing = tuple({each for each in wishes if each.choice == "refuse" or each.paths})
+    if wish is None:
+        is_wanted = vendor.major and use in ("search", "answers")
+    else:
+        is_wanted = wish.choice == "allow" or bool(wish.paths)
+    needed = frozenset(
+        signal.name
+        for other in readers(site)
+        if other.vendor is vendor
+        and (own := policy.wish(vendor.name, other.use))
+        and own.choice == "refuse"
+        for signal in closing_signals(other, site.judge.as_of)
+    )
+    is_wanted = is_wanted and tokens[0] not in policy.ignored
+    return UseWish(is_wanted, is_wanted and wish is not None, closing, needed)
 
 
 def policy_for_file(site: Site) -> Policy | None:
@@ -43,7 +67,7 @@ def policy_for_file(site: Site) -> Policy | None:
 
     A Disallow would add nothing for them, and would hide the tag.
     """
-    if site.policy is None or why_too_little(site):
+    if site.policy is None or not own_pages(site):
         return site.policy
     held = [
         token.token
@@ -58,33 +82,3 @@ def policy_for_file(site: Site) -> Policy | None:
         if "search" in site.registry.uses_of(token) and token.token not in site.policy.tokens
     ]
     return replace(site.policy, ignored=(*site.policy.ignored, *held))
-
-
-def importance(site: Site, shares: Mapping[str, float], is_let_in: bool) -> float:
-    """From 0 to 1: what these crawlers are worth together, each over its share of the site."""
-    taken: Counter[Tier] = Counter()
-    total = worth = 0.0
-    # The widest first, so that a tier's ceiling cuts the least harm.
-    for token, share in sorted(shares.items(), key=lambda each: -each[1]):
-        tier = _tier(site, token, is_let_in)
-        step = min(tier.each, max(0, tier.most - taken[tier] * tier.each), 100 - worth)
-        taken[tier] += 1
-        worth += step
-        total += step * share
-    return total / 100
-
-
-def _tier(site: Site, name: str, is_let_in: bool) -> Tier:
-    if name == WILDCARD:
-        return _EVERYONE
-    classes, token = token_classes_in(site.registry), site.registry.token(name)
-    vendor = site.registry.vendor(token.vendor) if token else None
-    if not (token and vendor and vendor.major and token.token in classes.controls):
-        return weights.MINOR_LET_IN if is_let_in else weights.MINOR
-    # A search engine matters as much when it is unwanted as when it is wanted.
-    if is_let_in and not (is_refused(site, token.token) and token in classes.serving["search"]):
-        return weights.MAJOR_LET_IN
-    if token.token in CLASSIC_SEARCH:
-        return CLASSIC_SEARCH[token.token]
-    serves = any(token in tokens for tokens in classes.serving.values())
-    return weights.AI_SEARCH if serves or is_wanted(site, token.token) else weights.OTHER_MAJOR

@@ -1,0 +1,28 @@
+"""Pages only lead to another address.
+
+A page of the site redirects to the home page, to one that many share such as a consent wall or a
+login, to another page that the site lists, or to another host. A page that has moved to an address
+of its own is not lost.
+"""
+
+from collections.abc import Iterator
+
+from botstance.audit.reach.losses import lost_to
+from botstance.findings.problem import Problem
+from botstance.site.contents import Site
+
+SEVERITY = "warning"
+WHY = (
+    "A crawler accepts no cookies and logs in nowhere. It sees only the page that it is sent to, "
+    "and yours drops out of search and AI answers."
+)
+
+
+def check(site: Site) -> Iterator[Problem]:
+    for lost in lost_to(site, "page-redirected"):
+        yield Problem(
+            message=f"Crawlers get {lost.details[0]} in place of {lost.where}.",
+            fix="Serve each page at its own address, without asking for a cookie first.",
+            urls=lost.urls,
+            tokens=lost.tokens,
+        )

@@ -1,0 +1,25 @@
+"""Pages have no text of their own.
+
+The server reports success, and gives the same text as for other addresses, or only the site's
+template. A consent wall, a login form and a "not found" page all do. Pages are compared with each
+other and with the answer for a made-up address, so the language does not matter.
+"""
+
+from collections.abc import Iterator
+
+from botstance.audit.reach.losses import lost_to
+from botstance.findings.problem import Problem
+from botstance.site.contents import Site
+
+SEVERITY = "warning"
+WHY = "Search engines drop such pages as copies or errors, and an assistant has nothing to quote."
+
+
+def check(site: Site) -> Iterator[Problem]:
+    for lost in lost_to(site, "page-without-own-text"):
+        yield Problem(
+            message=f"On {lost.where}, crawlers find {lost.details[0]}.",
+            fix="Send each page's own text in its HTML, and lay any consent banner over it.",
+            urls=lost.urls,
+            tokens=lost.tokens,
+        )

@@ -1,0 +1,249 @@
+"""From the pages read to all of a site's: how many come to each fate, and how sure that is."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from botstance._util.intervals import wilson
+from botstance.audit.probes import probed_pages
+from botstance.audit.reach.faults import Consumer, Fate, Fault
+from botstance.policy.goals import to_be_closed
+from botstance.robots.ruleset import RuleSet
+from botstance.site.contents import Site, per_site, remembered
+from botstance.site.inventory import Inventory, Part, inventory_of
+
+# Fewer pages than this speak only for themselves.
+_FEWEST = 5
+# Without a sitemap, so few pages that are blocked or unlisted are a basket, a login and the like.
+_MOST_INCIDENTAL = 10
+_MOST_INCIDENTAL_SHARE = 0.25
+_INCIDENTAL = ("sitemap-lists-closed-urls", "page-noindex")
+# An action on a page, or a wiki's page about itself.
+_TOOL = re.compile(r"\?.*&|[:;]|%3A", re.IGNORECASE)
+_NOT_READ = "no page of this part could be read"
+
+
+class Group(NamedTuple):
+    """Pages of one part that come to one fate."""
+
+    pages: float
+    fate: Fate
+    part: Part
+    # A page that shows it.
+    path: str
+    # They were not read, and the pages that were stand for them.
+    is_estimated: bool = False
+
+
+class Estimate(NamedTuple):
+    groups: list[Group]
+    # The size of a simple random sample that would tell as much of the estimated pages.
+    effective: float
+    # The pages of which the server was not asked under the crawler's name, as a share.
+    unprobed: float
+    is_probed: bool
+
+
+class _Class(NamedTuple):
+    """What robots.txt and the policy say of a page."""
+
+    block: Fault | None
+    is_refused: bool
+    is_tool: bool
+
+
+def estimate(consumer: Consumer) -> Estimate:
+    site, inventory = consumer.site, inventory_of(consumer.site)
+    usual = consumer.as_audited()
+    probed = consumer.as_probed(usual)
+    groups: list[Group] = []
+    spread = unprobed = 0.0
+    sampled = 0
+    for part in inventory.parts:
+        classes = _classes(consumer, part)
+        read = [path for path in usual if any(path in each for each in classes.values())]
+        own = {path: probed[path] for path in read if path in probed}
+        fates = {path: _fates(path, usual, own, probed) for path in read}
+        is_open = any(each.block is None for each in classes)
+        unprobed += part.size * bool(is_open and read and not own)
+        if not part.paths:
+            fate = _unread(probed, f"{part.name} could not be counted")
+            groups.append(Group(part.size, fate, part, ""))
+        for kind, paths in classes.items():
+            exact = [path for path in read if path in paths]
+            scale = part.size / len(part.paths)
+            rest = len(paths) * scale - len(exact) if part.size else 0
+            for path in exact:
+                for fate, chance in fates[path]:
+                    groups.append(Group(chance * bool(part.size), _in(kind, fate), part, path))
+            if len(exact) == len(paths) and rest < 0.5:
+                continue
+            example = next(path for path in part.paths if path in paths)
+            if not (sample := exact or read):
+                groups.append(Group(rest, _in(kind, _unread(probed, _NOT_READ)), part, example))
+                continue
+            for path in sample:
+                for fate, chance in fates[path]:
+                    shown = example if kind.block else path
+                    pages = rest * chance / len(sample)
+                    groups.append(Group(pages, _in(kind, fate), part, shown, not kind.block))
+            if not kind.block and rest:
+                spread += rest * rest / len(sample) + rest
+                sampled += len(sample)
+    estimated = sum(each.pages for each in groups if each.is_estimated)
+    if sampled < _FEWEST and estimated > len(usual):
+        few = "too few pages were read"
+        groups = [x._replace(fate=Fate(unseen=few)) if x.is_estimated else x for x in groups]
+    groups = [each for each in groups if not each.fate.is_alias]
+    if inventory.source == "links":
+        groups = _incidental_meant(groups, inventory)
+    is_probed = consumer.crawler in probed_pages(site)
+    effective = estimated * estimated / spread if spread else 0
+    return Estimate(
+        groups, effective, unprobed / inventory.size if inventory.size else 0, is_probed
+    )
+
+
+def first_fault(fate: Fate, mended: Collection[str] = ()) -> Fault | None:
+    return next((each for each in fate.faults if each.is_meant or each.rule not in mended), None)
+
+
+def bounds(site: Site, found: Estimate) -> tuple[float, float]:
+    """The 95% bounds of the share that passes, widened by all that was not seen."""
+    total = sum(each.pages for each in found.groups) or 1
+    sure, maybe, estimated = {False: 0.0, True: 0.0}, 0.0, 0.0
+    for pages, fate, _, _, is_estimated in found.groups:
+        is_unsure = not fate.faults and bool(fate.unseen or fate.is_assumed)
+        estimated += pages * is_estimated
+        maybe += pages * is_unsure * (not is_estimated)
+        sure[is_estimated] += pages * (not fate.faults and not is_unsure)
+    possible = sum(x.pages for x in found.groups if x.is_estimated and not x.fate.faults)
+    low, high = sure[False], sure[False] + maybe
+    if estimated:
+        size = found.effective
+        least, most = (
+            wilson(min(size, size * x / estimated), size) for x in (sure[True], possible)
+        )
+        low += estimated * (least.low if least else 0)
+        high += estimated * (most.high if most else 1)
+    low, high = low / total, high / total
+    if found.is_probed or site.capture.as_owner:
+        low = max(0, low - found.unprobed)
+    beyond = 1 - (1 - inventory_of(site).beyond) * (1 - _left_out(site))
+    return low * (1 - beyond), min(1, high * (1 - beyond) + beyond)
+
+
+@per_site
+def _left_out(site: Site) -> float:
+    """The share of an evenly drawn sample that led to one address, and so was not kept."""
+    drawn = min(20, inventory_of(site).known)
+    if site.capture.sampling != "even" or inventory_of(site).source != "sitemaps":
+        return 0
+    return max(0, 1 - len(site.capture.pages) / drawn)
+
+
+def _fates(
+    path: str, usual: dict[str, Fate], own: dict[str, Fate], probed: dict[str, Fate]
+) -> list[tuple[Fate, float]]:
+    """The page's fate or, if it was not probed, those of the probed pages like it."""
+    if path in own:
+        return [(own[path], 1)]
+    base = usual[path]
+    if base.is_alias or not probed:
+        return [(base, 1)]
+    near = own or probed
+    alike = [fate for other, fate in near.items() if usual[other] == base]
+    if not alike:
+        # What the server did to the crawler there, on top of this page's own faults.
+        alike = [
+            Fate(
+                (*(x for x in fate.faults if x not in usual[other].faults), *base.faults),
+                base.unseen or ("" if usual[other].unseen else fate.unseen),
+                base.is_assumed,
+            )
+            for other, fate in near.items()
+        ]
+    return [(fate, count / len(alike)) for fate, count in Counter(alike).items()]
+
+
+def _unread(probed: dict[str, Fate], why: str) -> Fate:
+    """A crawler that is denied wherever it asked is denied where nothing was read."""
+    firsts = [first_fault(fate) for fate in probed.values()]
+    denials = ("server-refuses-allowed-bot", "challenge-page")
+    if firsts and firsts[0] and all(each and each.rule in denials for each in firsts):
+        return Fate((firsts[0],), why)
+    return Fate(unseen=why)
+
+
+def _in(kind: _Class, fate: Fate) -> Fate:
+    if kind.is_tool and (kind.block or fate.faults or fate.unseen):
+        return Fate(is_alias=True)
+    if kind.block:
+        fate = fate._replace(faults=(kind.block, *fate.faults))
+    # What is to be closed costs nothing, whatever closes it, and wins nothing if it is open.
+    return _meant(fate)._replace(is_refused=True) if kind.is_refused else fate
+
+
+def _classes(consumer: Consumer, part: Part) -> dict[_Class, frozenset[str]]:
+    """The part's paths by class. Every known URL is judged, once for each distinct set of rules."""
+    site = consumer.site
+    every = remembered(site, ("paths", part.name), lambda: frozenset(part.paths))
+    blocks: dict[Fault | None, frozenset[str]] = {}
+    left = every
+    for gate in consumer.gates:
+        if closed := left & _closed(site, gate.rules, part):
+            common = closed & _closed(site, site.robots.wildcard().rules, part)
+            for fault, paths in ((gate.with_all, common), (gate.apart, closed - common)):
+                blocks[fault] = blocks.get(fault, frozenset()) | paths
+            left -= closed
+    refused = every - every
+    for wish in consumer.wish.closing:
+        refused |= every - _closed(site, to_be_closed(wish), part)
+    tools = _tools(site)
+    classes = {}
+    for block, paths in (blocks | {None: left}).items():
+        for is_refused, some in _split(paths, refused):
+            for is_tool, each in _split(some, tools):
+                classes[_Class(block, is_refused, is_tool)] = each
+    return classes
+
+
+def _split(paths: frozenset[str], by: frozenset[str]) -> Iterator[tuple[bool, frozenset[str]]]:
+    halves = ((True, paths & by), (False, paths - by)) if by else ((False, paths),)
+    return (half for half in halves if half[1])
+
+
+def _closed(site: Site, rules: RuleSet, part: Part) -> frozenset[str]:
+    def closed() -> frozenset[str]:
+        paths = part.paths if rules.index(False).rules else ()
+        return frozenset(path for path in paths if not rules.allows(site.path(path)))
+
+    return remembered(site, ("closed", part.name, rules.signature()), closed)
+
+
+@per_site
+def _tools(site: Site) -> frozenset[str]:
+    """The links that are no pages of the site unless they are open, such as those that edit one."""
+    inventory = inventory_of(site)
+    if inventory.source != "links":
+        return frozenset()
+    paths = {path for part in inventory.parts for path in part.paths}
+    bare = paths - {"/"}
+    return frozenset(x for x in paths if _TOOL.search(x) or ("?" in x and x.split("?")[0] in bare))
+
+
+def _incidental_meant(groups: list[Group], inventory: Inventory) -> list[Group]:
+    def is_incidental(group: Group) -> bool:
+        fault = first_fault(group.fate)
+        return bool(fault and fault.rule in _INCIDENTAL) and group.part is not inventory.parts[0]
+
+    pages, total = (sum(x.pages for x in each) for each in (filter(is_incidental, groups), groups))
+    most = min(_MOST_INCIDENTAL, _MOST_INCIDENTAL_SHARE * total)
+    if pages > most:
+        return groups
+    return [x._replace(fate=_meant(x.fate)) if is_incidental(x) else x for x in groups]
+
+
+def _meant(fate: Fate) -> Fate:
+    return fate._replace(faults=tuple(each._replace(is_meant=True) for each in fate.faults))

@@ -1,0 +1,163 @@
+"""Whether a page has text of its own, beside the other pages of its site.
+
+A consent wall, an app's shell and a soft 404 all give many addresses one text. Pages are compared
+whole, since a post keeps its text although the home page and its tags' pages quote all of it.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Literal, NamedTuple
+from urllib.parse import quote, unquote
+
+from botstance.signals.page_facts import PageFacts
+
+# `shell`: scripts are to fetch the text. `unsure`: a wall or the site's one real page.
+Lack = Literal["shell", "shared", "blank", "error", "unsure"]
+
+# Sizes are in bytes of UTF-8, in which a sentence is about as long in every script.
+_PHRASE = 40
+_SENTENCE = 120
+_NOTICE = 300
+# A line on this share of the other pages is the template's.
+_TEMPLATE = 0.8
+# Fewer pages may be alike by chance, as the tags of a single post are.
+_SEVERAL = 4
+# What differs between two copies of a page: a request's id and the time.
+_VOLATILE = re.compile(r"\b(?=[a-f-]*+\d)[0-9a-f-]{12,}+\b|\d\d:\d\d:\d\d[\d.]*+", re.IGNORECASE)
+_STATUS = re.compile(r"(?:error |http )?(?:40[134]|410|50[0234])\b", re.IGNORECASE)
+
+
+class _Text(NamedTuple):
+    """A page's content, without what only repeats its address."""
+
+    lines: frozenset[str]
+    prose: frozenset[str]
+    headings: frozenset[str]
+    title: str
+    images: frozenset[str]
+
+    @property
+    def below_heading(self) -> frozenset[str]:
+        return self.lines - self.headings
+
+
+class OwnText:
+    """The pages of one site by their paths, and the page that it gives for a made-up address."""
+
+    def __init__(
+        self, pages: Mapping[str, PageFacts], home: str, missing: tuple[str, PageFacts] | None
+    ) -> None:
+        self._pages, self._home = pages, home
+        self._texts = texts = {path: _text(path, facts) for path, facts in pages.items()}
+        self._missing = _text(*missing) if missing else None
+        self._lines = Counter(line for each in texts.values() for line in each.lines)
+        self._images = Counter(image for each in texts.values() for image in each.images)
+        self._whole = Counter(each.lines for each in texts.values())
+        self._below = Counter(each.below_heading for each in texts.values())
+        self._prose = Counter((each.title, each.prose) for each in texts.values())
+
+    def lack(self, path: str) -> Lack | None:
+        """Why the page has no text of its own, or None if it has."""
+        facts, text = self._pages[path], self._texts[path]
+        if text.lines and any(self._images[each] == 1 for each in text.images):
+            # A photograph or a product needs few words. A wall may turn through its pictures.
+            is_copy = self._whole[text.lines] > 1 and _size(text.prose) > _SENTENCE
+            if not is_copy and not self._is_missing(text):
+                return None
+        lack = self._shared(path, text) or self._slight(path, facts, text)
+        if lack and self._is_shell(facts, text):
+            return "shell"
+        return lack
+
+    def own(self, path: str) -> frozenset[str]:
+        """The page's lines that are not the template's."""
+        others = len(self._texts) - 1
+        most = _TEMPLATE * others if others >= _SEVERAL - 1 else len(self._texts)
+        return frozenset(x for x in self._texts[path].lines if self._lines[x] - 1 < most)
+
+    def _shared(self, path: str, text: _Text) -> Lack | None:
+        copies, is_missing = self._whole[text.lines], self._is_missing(text)
+        if path == self._home and text.lines:
+            # Many servers give the home page for any address, and then it is the original.
+            different = len(self._texts) - copies
+            if different >= _SEVERAL - 1 or not (copies > 2 or is_missing):
+                return None
+            return "shared" if copies > 2 and not different else "unsure"
+        home = self._texts.get(self._home)
+        if is_missing or copies > (2 if home and home.lines == text.lines else 1):
+            return "shared" if text.lines else "blank"
+        # A wall may keep the page's heading, or turn through links to other pages.
+        below = text.prose - text.headings
+        if self._below[text.below_heading] >= _SEVERAL and _size(below) >= _SENTENCE:
+            return "shared"
+        alike = self._prose[text.title, text.prose]
+        is_apart = alike == len(self._texts) or any(self._lines[x] == alike for x in text.prose)
+        if alike >= _SEVERAL and is_apart and _size(text.prose) >= _PHRASE:
+            return "shared"
+        return None
+
+    def _is_missing(self, text: _Text) -> bool:
+        if (missing := self._missing) is None:
+            return False
+        is_alike = text.prose == missing.prose and text.title == missing.title
+        return text.lines == missing.lines or (is_alike and bool(text.prose))
+
+    def _slight(self, path: str, facts: PageFacts, text: _Text) -> Lack | None:
+        own = self.own(path)
+        if not text.lines or (not own and path != self._home):
+            return "blank"
+        if _size(own) < _NOTICE and any(map(_STATUS.match, [text.title, *text.headings])):
+            return "error"
+        rest = own - text.headings
+        if facts.content.has_mount and _size(rest & text.prose) < _PHRASE > _size(rest) / 10:
+            return "shell" if _has_scripts(facts) else None
+        # Only a heading, over a word that other pages have too.
+        below = text.prose - text.headings
+        is_waiting = below and self._below[text.below_heading] >= _SEVERAL
+        if is_waiting and not re.search(r"\d", "".join(below)) and self._is_shell(facts, text):
+            return "shell"
+        return None
+
+    def _is_shell(self, facts: PageFacts, text: _Text) -> bool:
+        if not _has_scripts(facts):
+            return False
+        # A wall or an error has a heading that is the same on each copy, or else more to say.
+        common = [each for each in text.headings & text.prose if self._lines[each] > 1]
+        said = text.prose - text.headings
+        if self._whole[text.lines] < len(self._texts) - 1:
+            alike = max(self._whole[text.lines], self._below[text.below_heading])
+            common = [each for each in common if self._lines[each] <= alike]
+            said = frozenset(each for each in said if self._lines[each] <= alike)
+        return facts.content.has_mount or (_size(said) <= _PHRASE and not common)
+
+
+def _has_scripts(facts: PageFacts) -> bool:
+    return bool(facts.scripts or facts.has_inline_script)
+
+
+def _size(lines: Iterable[str]) -> int:
+    return sum(len(each.encode(errors="replace")) for each in lines)
+
+
+def _text(path: str, facts: PageFacts) -> _Text:
+    content = facts.content
+    spellings = {path, unquote(path), quote(path, safe="")} if len(path) > 1 else set()
+    # The last name in a path counts only when it is spelt as no title is.
+    name = unquote(path).rstrip("/").rpartition("/")[2]
+    spellings |= {name} if re.search(r"\w[-_]\w", name) else set()
+    echoes = sorted(spellings, key=len, reverse=True)
+    whole = "\0".join(content.lines)
+    # Text that is woven round its address was written for it.
+    echoes = [each for each in echoes if 0 < whole.count(each) <= 2 or each in facts.title]
+
+    def plain(lines: Iterable[str]) -> frozenset[str]:
+        text = "\0".join(lines)
+        for each in echoes:
+            text = text.replace(each, "")
+        return frozenset(_VOLATILE.sub("", text).split("\0")) - {""}
+
+    title = "".join(plain([facts.title]))
+    return _Text(
+        plain(content.lines), plain(content.prose), plain(content.headings), title, content.images
+    )
