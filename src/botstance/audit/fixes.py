@@ -10,7 +10,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from botstance._util.wording import listed
-from botstance.audit.findings import Assessment, assess
+from botstance.audit.grading.assessment import Assessment, assess
 from botstance.audit.grading.grade import Earnings, earnings
 from botstance.audit.grading.weights import POLICY_BROKEN
 from botstance.audit.reach.table import reach_of

@@ -9,8 +9,8 @@ from msgspec.structs import asdict, replace
 
 from botstance.audit.cdn import cdn_of
 from botstance.audit.checks import AUDIT_RULES
-from botstance.audit.findings import assess
 from botstance.audit.fixes import Fix, fixes_for
+from botstance.audit.grading.assessment import assess
 from botstance.audit.grading.checklist import Check, checks_of
 from botstance.audit.grading.grade import Grade, grade_of
 from botstance.audit.page_signals import SignalRow, signal_rows, stances_with_pages

@@ -135,7 +135,9 @@ def compare_audits(
         second=_side(second),
         as_of=as_of,
         same_site=is_same_site,
-        reach=list(reach_changes(*tables[:2], (tables[2], tables[3]) if is_same_site else None)),
+        reach=list(
+            reach_changes(tables[0], tables[1], (tables[2], tables[3]) if is_same_site else None)
+        ),
         problems=sorted(problems, key=lambda each: SEVERITIES.index(each.severity)),
         unseen=_unseen(before, after),
     )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from botstance._util.wording import counted, listed
-from botstance.audit.findings import Assessment
+from botstance.audit.grading.assessment import Assessment
 from botstance.audit.grading.refusals import refuses_something, undone
 from botstance.audit.grading.weights import (
     MOST_FOR_SLIPS,
