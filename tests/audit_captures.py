@@ -3,6 +3,8 @@
 from datetime import UTC, date, datetime
 from importlib import import_module
 
+from audit_sites import own_words
+
 from botstance.registry import load_registry
 from botstance.site.capture import SiteCapture
 from botstance.site.contents import Site
@@ -18,7 +20,7 @@ def served(path, body="", status=200, headers=()):
 
 
 def page(path="/", head="", body=None, headers=()):
-    body = f"<p>All about {path}, at some length.</p>" if body is None else body
+    body = own_words(path) if body is None else body
     return served(path, f"<html><head>{head}</head><body>{body}</body></html>", headers=headers)
 
 

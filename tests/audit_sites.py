@@ -1,5 +1,7 @@
 """A small sound site, and the pieces that make it faulty."""
 
+from random import Random
+
 WORDS = (
     "<p>Our workshop has made oak tables by hand for many years, and we ship them widely.</p>" * 8
 )
@@ -9,11 +11,17 @@ PATHS = ["/", "/about", "/terms"]
 REFUSE_BOT = "if ($http_user_agent ~* OAI-SearchBot) { return 403; }"
 
 
+def own_words(path):
+    """A paragraph that no other page has."""
+    chosen = Random(path).choices(WORDS[3:].split()[:15], k=30)
+    return f"<p>{' '.join(chosen)}.</p>"
+
+
 def page(path, head="", body=""):
     return (
         f'<!doctype html><html lang="en"><head><title>Oak {path}</title>'
         f'<link rel="canonical" href="{{origin}}{path}">{head}</head>'
-        f'<body>{WORDS}{body}<a href="/terms">Terms of use</a></body></html>'
+        f'<body>{own_words(path)}{WORDS}{body}<a href="/terms">Terms of use</a></body></html>'
     )
 
 

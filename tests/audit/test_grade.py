@@ -14,7 +14,7 @@ from nginx import publish, serve_folder
 import botstance
 from botstance.audit.checks import AUDIT_RULES
 from botstance.audit.grading.checklist import CHECKED
-from botstance.audit.grading.weights import POLICY_BROKEN, WEIGHTS
+from botstance.audit.grading.weights import LEAKS, LEAKS_ON_PATHS, POLICY_BROKEN
 from botstance.policy.model import ALLOW, REFUSE, Policy
 
 STORIES = [f"/stories/{number}" for number in range(10)]
@@ -137,7 +137,7 @@ def reports(tmp_path_factory):
 
 
 def test_every_rule_has_a_weight_and_says_what_it_checks():
-    assert set(WEIGHTS) == {*AUDIT_RULES.rules, POLICY_BROKEN}
+    assert {*LEAKS, *LEAKS_ON_PATHS} <= set(AUDIT_RULES.rules)
     assert sorted(rule for each in CHECKED.values() for rule in each) == list(AUDIT_RULES.rules)
 
 

@@ -13,7 +13,7 @@ from botstance.registry import load_registry
 from botstance.render.summary import shown_stances, use_summary
 from botstance.site.capture import load_capture, save_capture
 from botstance.site.fetcher import BROWSER
-from botstance.site.probing import MOST_SECTION_PROBES, probe_agents
+from botstance.site.probing import MOST_PART_PROBES, probe_agents
 from botstance.site.visit import capture_site
 
 REGISTRY = load_registry()
@@ -125,7 +125,7 @@ def test_a_server_that_refuses_a_browser_too_is_unknown():
 
 def test_many_sections_cost_a_bounded_number_of_requests_and_search_comes_first():
     capture = visit(["OAI-SearchBot"], under="/9/", paths=[f"/{n}/a" for n in range(12)])
-    assert sum(bool(each.token) for each in capture.section_probes) == MOST_SECTION_PROBES
+    assert sum(bool(each.token) for each in capture.section_probes) == MOST_PART_PROBES
     assert stance(judged(capture), "OpenAI").access == "open-except"
     assert any("only some crawlers" in gap.reason for gap in capture.gaps)
 

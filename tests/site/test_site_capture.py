@@ -23,7 +23,7 @@ from botstance.site import contents as judged
 from botstance.site import rendering
 from botstance.site.capture import MIB
 from botstance.site.fetcher import IN_FLIGHT, Budget
-from botstance.site.sampling import MOST_SITEMAPS, sample
+from botstance.site.sitemaps import MOST_SITEMAPS
 from botstance.site.urls import related_origins
 from botstance.site.visit import visit_site
 from botstance.stance.capture import Failure
