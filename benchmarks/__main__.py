@@ -20,6 +20,7 @@ SUITES = (
     "access_logs",
     "watching",
     "auditing",
+    "accuracy",
     "asking",
     "serving",
     "guarding",
