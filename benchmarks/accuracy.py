@@ -176,7 +176,9 @@ def body_miss(named):
     paths = ["/", *(f"/{folder}/item-{at}" for folder in ("news", "shop") for at in range(12))]
     report, _ = audit(listed(dict.fromkeys(paths, body), body))
     share, grade = rows(report)["OpenAI", "search"].share, letter(report)
-    if share is not None and share <= NEAR / 2 and grade != "A":
+    # A bot challenge may let the real crawlers by, so there the right answer is unknown.
+    is_challenge = share is None and "bot challenge" in report.grade.why
+    if is_challenge or (share is not None and share <= NEAR / 2 and grade != "A"):
         return ""
     return f"{name}: reach {'unknown' if share is None else f'{share:.0%}'}, grade {grade}"
 

@@ -9,10 +9,12 @@ from aiohttp import web
 from commands import BOTSTANCE, measure
 from timing import Limit
 
-PAGES = 20
+# An audit reads so many where they all agree.
+PAGES = 60
 SITES = 40
 LATENCY = 0.1
 PARAGRAPH = '<p>The harbour ferry runs every hour, and <a href="/news/1">more often</a> in May.</p>'
+TERMS = '<a href="/terms">Terms</a>'
 
 
 async def serve(read, latency, listed):
@@ -27,7 +29,8 @@ async def serve(read, latency, listed):
             return web.Response(text=f"<urlset>{urls}</urlset>", content_type="application/xml")
         if path in ("/", "/terms") or path.startswith("/news/"):
             read.add(path)
-            html = f'<!doctype html><title>News</title>{PARAGRAPH * 600}<a href="/terms">Terms</a>'
+            own = f"<p>Crossing {path.rpartition('/')[2]} left on time.</p>" * 3
+            html = f"<!doctype html><title>News</title>{own}{PARAGRAPH * 600}{TERMS}"
             return web.Response(text=html, content_type="text/html")
         return web.Response(status=404)
 

@@ -93,7 +93,6 @@ class _Comparison:
         self._known = {x for part in inventory.parts for x in part.paths if x in targets}
         # A page is no copy of itself under another spelling, nor of those that call it canonical.
         self._originals: dict[str, str] = {}
-        self._witnesses: dict[str, PageFacts] = {}
         by_key: dict[str, str] = {}
         for path, page in sorted(served.items(), key=lambda each: each[0] in self._moved):
             by_key.setdefault(page_key(page.final_url or path), path)
@@ -101,14 +100,17 @@ class _Comparison:
             facts = _comparable(page)
             preferred = by_key.get(page_key(other_canonical(facts, page.url or "") or facts.url))
             is_copy = preferred and _comparable(served[preferred]).content == facts.content
-            is_walled = self._arrivals[_place(page)] >= _MANY and path in self._moved
-            if is_copy and preferred != path and not is_walled and not _is_shell(facts):
-                self._originals[path] = preferred or path
-            else:
-                self._witnesses[path] = facts
-        missing = site.capture.missing_page
-        made_up = None
-        if missing and was_served(missing) and page_key(missing.final_url or "") not in by_key:
+            if preferred and preferred != path and is_copy:
+                self._originals[path] = preferred
+        # Many copies are a wall or a shell, unless they lead to a page that is at its own address.
+        copies = Counter(to for path, to in self._originals.items() if "?" not in path)
+        for path, original in list(self._originals.items()):
+            if copies[original] >= _MANY and (path not in self._moved or original in self._moved):
+                del self._originals[path]
+        self._witnesses = {x: _comparable(served[x]) for x in served if x not in self._originals}
+        missing, made_up = site.capture.missing_page, None
+        is_page = missing and (was_served(missing) or missing.status in (404, 410))
+        if missing and is_page and page_key(missing.final_url or "") not in by_key:
             made_up = path_shown(missing.url or ""), _comparable(missing)
         self._text = OwnText(self._witnesses, self._first, made_up)
 
@@ -166,11 +168,6 @@ class _Comparison:
 
 def _place(page: Capture) -> tuple[str, frozenset[str]]:
     return page_key(page.final_url or "").partition("?")[0], _comparable(page).content.lines
-
-
-def _is_shell(facts: PageFacts) -> bool:
-    """One shell for every address often names the home page as its canonical."""
-    return facts.content.has_mount and bool(facts.scripts)
 
 
 def _comparable(page: Capture) -> PageFacts:

@@ -4,11 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from hashlib import blake2b
-from statistics import mean, median_low
+from statistics import mean
 from typing import Literal, NamedTuple
+from urllib.parse import unquote
 
+from botstance._util.wording import printable, shortened
 from botstance.net.origin import Origin, split_url
 from botstance.site.contents import Site, facts_of, per_site, was_served
+from botstance.site.link_graph import LinkGraph
 from botstance.site.urls import joined, path_on, path_shown
 from botstance.stance.outcome import classify
 
@@ -25,7 +28,8 @@ _NOT_A_PAGE = re.compile(
 )
 _SPELT_AS_SENT = re.compile(r"/[\w%/.~=&,+:@-]{0,2000}", re.ASCII)
 _NUMBERS = re.compile(r"\d+")
-_PAGE_NUMBER = re.compile(r"(.*\D)(\d{1,5})(\D{0,6})")
+# Enough that the home page alone cannot speak for the site.
+_UNKNOWN_SIZE = 99
 
 
 class Part(NamedTuple):
@@ -41,8 +45,6 @@ class Inventory(NamedTuple):
     parts: list[Part]
     # The share of the site that may lie beyond the known URLs.
     beyond: float = 0
-    # The parts whose pages are still leading to others.
-    hubs: frozenset[str] = frozenset()
 
     @property
     def size(self) -> float:
@@ -138,7 +140,7 @@ def _listed(site: Site) -> Inventory | None:
     is_listed = is_listed or (home not in others and kinds.pop(home or "", None) is not None)
     parts = [
         Part(name, paths, sum(scales[kinds[path]] for path in paths))
-        for name, paths in _divided(kinds, len(sizes) > 1).items()
+        for name, paths in _divided(kinds, " in {}").items()
     ]
     if unknown := sum(count for kind, count in unread.items() if kind not in sizes):
         parts.append(Part("the sitemaps that were not read", [], unknown * usual))
@@ -164,51 +166,27 @@ def _unread_sitemaps(site: Site) -> set[str]:
 
 
 def _linked(site: Site) -> Inventory:
-    links, read = links_of(site), read_paths(site)
+    read = read_paths(site)
     first = read[0] if read else "/"
-    near = links.get(first, set())
-    paths = sorted(set(read).union(*links.values()) - {first})
+    web = LinkGraph(first, links_of(site), read)
     # What the home page links is read first, and is no fair sample of what lies deeper.
-    divided = _divided({path: "near" if path in near else "" for path in paths}, False)
-    name_of = {path: name for name, each in divided.items() for path in each}
-    times = Counter(path for each in links.values() for path in each)
-    sizes = {name: float(len(each)) for name, each in divided.items()}
-    hubs = set()
-    for name, members in divided.items():
-        # A link that one page alone has is a sign that the pages like it have more.
-        novel = [
-            [path for path in links[each] if times[path] == 1 and path in name_of]
-            for each in members
-            if each in links
-        ]
-        unread = max(len(members), _last_page(members)) - len(set(read).intersection(members))
-        if novel and unread and (usual := median_low(map(len, novel))):
-            hubs.add(name)
-            found = Counter(name_of[path] for each in novel for path in each)
-            for target, count in found.items():
-                sizes[target] += unread * usual * count / found.total()
-    parts = [Part(name, each, sizes[name]) for name, each in divided.items()]
-    if first not in links:
-        parts.append(Part("the pages that the home page leads to", [], 99))
+    parts = [
+        Part(name, paths, sum(map(web.weight, paths)))
+        for name, paths in _divided(web.labels(), ", linked from {}").items()
+    ]
+    if first not in links_of(site):
+        parts.append(Part("the pages that the home page leads to", [], _UNKNOWN_SIZE))
     linked = Inventory("links", _ordered(Part("the home page", [first], 1), parts))
+    beyond = 1 - linked.known / sum(each.size for each in linked.parts if each.paths)
     # Nobody knows where a chain of links ends.
-    beyond = max(0.5, 1 - linked.known / linked.size) if hubs else 0
-    return linked._replace(beyond=beyond, hubs=frozenset(hubs))
-
-
-def _last_page(paths: list[str]) -> int:
-    """How many pages the numbered lists among the paths have, by their highest numbers."""
-    series: dict[tuple[str, str], set[int]] = {}
-    for found in filter(None, map(_PAGE_NUMBER.fullmatch, paths)):
-        series.setdefault((found[1], found[3]), set()).add(int(found[2]))
-    return sum(max(each) - 1 for each in series.values() if {2, 3} <= each)
+    return linked._replace(beyond=max(beyond, 0.5 * web.is_open_ended))
 
 
 def _ordered(first: Part, others: list[Part]) -> list[Part]:
     return [first, *sorted(others, key=lambda each: -each.size)]
 
 
-def _divided(labels: dict[str, str], names_label: bool) -> dict[str, list[str]]:
+def _divided(labels: dict[str, str], wording: str) -> dict[str, list[str]]:
     """The paths by label and folder, under names for a reader. The smallest share one part."""
     folders = {path: path.partition("?")[0].rstrip("/").rpartition("/")[0] for path in labels}
     counts = Counter[str]()
@@ -229,11 +207,11 @@ def _divided(labels: dict[str, str], names_label: bool) -> dict[str, list[str]]:
     shared = Counter(folder for folder, _ in largest[:MOST_PARTS])
     parts: dict[str, list[str]] = {}
     for rank, (folder, label) in enumerate(largest):
-        name = f"{path_shown(folder)}/" if folder else "the top level"
+        name = f"{printable(shortened(unquote(folder)))}/" if folder else "the top level"
         if rank >= MOST_PARTS:
             name = "the smaller folders"
         elif label and shared[folder] > 1:
-            name += f" in {label}" if names_label else ", linked from the home page"
+            name += wording.format(label)
         parts.setdefault(name, []).extend(groups[folder, label])
     return parts
 

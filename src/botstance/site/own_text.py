@@ -16,6 +16,7 @@ from botstance.signals.page_facts import PageFacts
 Lack = Literal["shell", "shared", "blank", "error", "unsure"]
 
 # Sizes are in bytes of UTF-8, in which a sentence is about as long in every script.
+_WORD = 8
 _PHRASE = 40
 _SENTENCE = 120
 _NOTICE = 300
@@ -55,6 +56,7 @@ class OwnText:
         self._images = Counter(image for each in texts.values() for image in each.images)
         self._whole = Counter(each.lines for each in texts.values())
         self._below = Counter(each.below_heading for each in texts.values())
+        self._words = Counter(each.prose - each.headings for each in texts.values())
         self._prose = Counter((each.title, each.prose) for each in texts.values())
 
     def lack(self, path: str) -> Lack | None:
@@ -122,14 +124,15 @@ class OwnText:
     def _is_shell(self, facts: PageFacts, text: _Text) -> bool:
         if not _has_scripts(facts):
             return False
-        # A wall or an error has a heading that is the same on each copy, or else more to say.
-        common = [each for each in text.headings & text.prose if self._lines[each] > 1]
-        said = text.prose - text.headings
-        if self._whole[text.lines] < len(self._texts) - 1:
-            alike = max(self._whole[text.lines], self._below[text.below_heading])
-            common = [each for each in common if self._lines[each] <= alike]
-            said = frozenset(each for each in said if self._lines[each] <= alike)
-        return facts.content.has_mount or (_size(said) <= _PHRASE and not common)
+        alike = self._words[text.prose - text.headings]
+        others = len(self._texts) - alike
+        said = frozenset(x for x in text.prose if 2 * (self._lines[x] - alike) < max(1, others))
+        # A heading that is the page's own says nothing of what is under it.
+        said = frozenset(x for x in said if x not in text.headings or self._lines[x] > 1)
+        # A wall or an error has something to say. A shell has nothing, or asks for patience.
+        is_waiting = any(x.endswith(("...", "…")) and _size([x]) <= 2 * _PHRASE for x in said)
+        is_bare = _size(said) <= (_NOTICE if is_waiting else _WORD)
+        return facts.content.has_mount or is_bare
 
 
 def _has_scripts(facts: PageFacts) -> bool:

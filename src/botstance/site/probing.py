@@ -22,7 +22,7 @@ PROBE_BYTES = 128 * 1024
 # Requests for the parts, and as many again where the answers differ.
 MOST_PART_PROBES = 180
 # A large part is probed on a further page for each such share of the site.
-_LEAST_WORTH = 0.2
+_LEAST_WORTH = 0.12
 # What a crawler that is not for search counts beside one that is.
 _OTHER_CRAWLER = 0.1
 _PART = "probes"

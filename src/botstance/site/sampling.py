@@ -14,9 +14,18 @@ from botstance.site.capture import SiteCapture
 from botstance.site.contents import Site, facts_of, was_served
 from botstance.site.fetcher import IN_FLIGHT, Fetcher
 from botstance.site.flaws import flaws_among, pages_read
-from botstance.site.inventory import Inventory, inventory_of, origin_of, scattered
+from botstance.site.inventory import (
+    Inventory,
+    inventory_of,
+    links_of,
+    origin_of,
+    page_paths,
+    read_paths,
+    scattered,
+)
+from botstance.site.link_graph import LinkGraph, series_of
 from botstance.site.probing import search_agents
-from botstance.site.urls import TOKEN
+from botstance.site.urls import TOKEN, path_on
 from botstance.stance.capture import Capture
 
 # If so many pages agree, a fault on a tenth of the site has hidden once in 500 times.
@@ -56,21 +65,30 @@ async def sample_pages(
     turns = asyncio.Semaphore(IN_FLIGHT)
     while (room := most - len(asked)) > 0:
         states = await asyncio.to_thread(states_of, site, inventory)
+        paths: list[str] = []
         if inventory.source == "links":
-            room = min(room, 2 * IN_FLIGHT)
+            room = min(room, 2 * IN_FLIGHT if len(asked) > 1 else 3)
+            if 1 < len(asked) < _FIRST_SHARE * most:
+                graph = LinkGraph(read_paths(site)[0], links_of(site), read_paths(site))
+                leads = graph.leads(asked)
+                paths = [x for x in leads if x not in asked and names.may_read(x)][:room]
         elif inventory.known > most:
             is_first = len(asked) == 1
             if not is_first and len(set(list(states.values())[1:])) <= 1:
                 break
             share = _FIRST_SHARE if is_first else _LATER_SHARE
             room = min(room, max(round(share * most) - is_first, 2 * IN_FLIGHT))
-        paths = await asyncio.to_thread(_next_paths, inventory, states, asked, names, room)
+        guessed = set(paths).difference(*(part.paths for part in inventory.parts if paths))
+        paths = paths or await asyncio.to_thread(_next_paths, inventory, states, asked, names, room)
         asked.update(paths)
         pages = list(filter(None, await asyncio.gather(*map(read, paths))))
         is_banned = await _is_banned(fetcher, capture, pages)
         pages = [each for each in pages if not is_banned or each.status not in _DENIALS]
+        is_over = is_banned or not pages
+        if guessed:
+            pages = _without_wrong_guesses(site, pages, guessed)
         capture = replace(capture, pages=[*capture.pages, *pages])
-        if is_banned or not pages:
+        if is_over:
             break
         site = Site(capture, registry, capture.started_at.date(), None)
         if inventory.source == "links":
@@ -79,6 +97,20 @@ async def sample_pages(
         found = counted(inventory.known - 1, "other page")
         fetcher.note(_PART, f"robots.txt blocks the {found} for {TOKEN}; name those to read")
     return capture
+
+
+def _without_wrong_guesses(site: Site, pages: list[Capture], guessed: set[str]) -> list[Capture]:
+    """A list's page that no link led to is one of the site's only if it lists further pages."""
+    origin, known = origin_of(site), set[str]().union(*links_of(site).values())
+
+    def lists_more(page: Capture) -> bool:
+        links = facts_of(page).links if was_served(page) and not page.redirects else []
+        found = set(page_paths(origin, (each.url for each in links))) - known
+        return any(
+            series_of(path) != series_of(path_on(origin, page.url or "") or "") for path in found
+        )
+
+    return [x for x in pages if path_on(origin, x.url or "") not in guessed or lists_more(x)]
 
 
 def states_of(site: Site, inventory: Inventory) -> dict[str, Hashable]:
@@ -143,9 +175,6 @@ def _next_paths(
     for part, paths in zip(parts, readable, strict=True):
         is_disputed = len({states[path] for path in paths if path in states}) > 1
         size = part.size * len(paths) / max(1, len(part.paths))
-        if part.name in inventory.hubs:
-            # Its pages tell how large the other parts are.
-            size = max(size, inventory.size / (1 + len(inventory.hubs)))
         weights.append(size * (1 if is_disputed else _AGREED))
     wanted = counts.copy()
 

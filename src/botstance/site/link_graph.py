@@ -1,0 +1,173 @@
+"""The links of a site with no sitemap: which pages list others, and how many those may be."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from functools import cached_property
+from itertools import pairwise
+from math import sqrt
+from statistics import median_low
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from botstance._util.wording import printable, shortened
+
+_NUMBERED = re.compile(r"(.*[^\d%](?<!%.))([1-9]\d{0,4})(/?|\.\w{3,4})")
+# A page with fewer links that no other has is an article with a neighbour or two.
+_FEWEST_LISTED = 3
+_MOST_MENU_PAGES = 24
+# The pages of lists that are read for their spread, shared out by size.
+_SPREAD = 10
+# The search for a list's last page takes such strides, and ends once it is so close.
+_STRIDE = 4
+_CLOSE = 1.25
+_HOME = "the home page"
+
+
+class Series(NamedTuple):
+    """The pages of one numbered list, such as `/blog/page/2/`."""
+
+    start: str
+    end: str
+
+    def path(self, number: int) -> str:
+        return f"{self.start}{number}{self.end}"
+
+
+def series_of(path: str) -> Series | None:
+    found = _NUMBERED.fullmatch(path)
+    return Series(found[1], found[3]) if found else None
+
+
+def _number(path: str) -> int:
+    found = _NUMBERED.fullmatch(path)
+    return int(found[2]) if found else 1
+
+
+class LinkGraph:
+    """The links of the pages that were read, by path."""
+
+    def __init__(self, home: str, links: Mapping[str, set[str]], read: Collection[str]) -> None:
+        self._home, self._links, self._read = home, links, set(read)
+        self._times = Counter(path for each in links.values() for path in each)
+        self._paths = sorted((self._times.keys() | self._read) - {home})
+        self._new = {
+            page: [x for x in sorted(each) if self._times[x] == 1 and x != home]
+            for page, each in links.items()
+        }
+        # By series: the pages read by their numbers, and the highest number that is known.
+        self._lists: dict[Series, dict[int, str]] = {}
+        self._last: dict[Series, int] = {}
+        self._find_lists()
+
+    def labels(self) -> dict[str, str]:
+        """Each path, with the list or the folder whose pages led to it."""
+        labels = {path: self._sources.get(path, ("", 1))[0] for path in self._paths}
+        labels |= {path: "a list" for path in self._paths if series_of(path) in self._lists}
+        return labels | dict.fromkeys(self._links.get(self._home, set()) - {self._home}, _HOME)
+
+    def weight(self, path: str) -> float:
+        """How many pages this one stands for, with those on the pages like its list."""
+        if (series := series_of(path)) in self._lists:
+            return max(1, (self._last[series] - 1) / self._members[series])
+        return self._sources.get(path, ("", 1))[1]
+
+    @property
+    def is_open_ended(self) -> bool:
+        return any(last not in self._lists[series] for series, last in self._last.items())
+
+    def leads(self, asked: Collection[str]) -> Iterator[str]:
+        """The pages that tell most of the site's shape, with guesses at those of its lists."""
+        menu = [x for x in self._paths if 2 * self._times[x] > len(self._links) > 1]
+        menu.sort(key=lambda path: (path.rstrip("/").count("/"), len(path)))
+        yield from menu[:_MOST_MENU_PAGES]
+        sizes = {series: last * self._length(series) for series, last in self._last.items()}
+        total = sum(sizes.values()) or 1
+        for series in sorted(sizes, key=lambda each: -sizes[each]):
+            share = sizes[series] / total
+            yield from map(series.path, self._numbers_to_try(series, asked, share))
+
+    def _numbers_to_try(self, series: Series, asked: Collection[str], share: float) -> list[int]:
+        last, read = self._last[series], self._lists[series]
+        if last not in read and series.path(last) not in asked:
+            if last - 1 not in read or len(read) == 1:
+                return [last]
+            # Each page names only the next, so the end is found by guessing.
+            tried = (_number(path) for path in asked if series_of(path) == series)
+            past = min((each for each in tried if each > last), default=None)
+            if past is None:
+                return [min(last * _STRIDE, 99_999)]
+            if past > _CLOSE * last + 1 and share * past / last > 0.1:
+                return [round(sqrt(last * past))]
+        # Old pages may differ from new ones.
+        count = round(_SPREAD * share)
+        evenly = (round((at + 0.5) * last / count) for at in range(count))
+        return [x for x in evenly if x > 1 and all(abs(x - y) * 2 * count > last for y in read)]
+
+    def _find_lists(self) -> None:
+        numbers: dict[Series, set[int]] = {}
+        for path in self._paths:
+            if series := series_of(path):
+                numbers.setdefault(series, set()).add(_number(path))
+        for page, links in self._links.items():
+            for series in {series_of(path) for path in links if _number(path) == 2}:
+                # Its first page names the second, and lists pages of another kind.
+                listed = [path for path in self._new[page] if series_of(path) != series]
+                if series and series_of(page) != series and len(listed) >= _FEWEST_LISTED:
+                    self._lists.setdefault(series, {1: page})
+        for page in self._read:
+            if (series := series_of(page)) in self._lists:
+                self._lists[series][_number(page)] = page
+        # Articles are numbered too, and then it is they that are listed.
+        for series, pages in list(self._lists.items()):
+            later = [len(self._new.get(page, ())) for number, page in pages.items() if number > 1]
+            is_linked_whole = len(numbers[series]) > 20 * len(pages)
+            if (later and max(later) < _FEWEST_LISTED < len(later)) or (
+                is_linked_whole and not later
+            ):
+                del self._lists[series]
+            else:
+                self._last[series] = max(numbers[series])
+
+    def _length(self, series: Series) -> int:
+        return max(len(self._new.get(page, ())) for page in self._lists[series].values())
+
+    @cached_property
+    def _members(self) -> Counter[Series | None]:
+        return Counter(map(series_of, self._paths))
+
+    @cached_property
+    def _sources(self) -> dict[str, tuple[str, float]]:
+        """For a path that one page alone links: that page's kind, and the pages it stands for."""
+        sources: dict[str, tuple[str, float]] = {}
+        in_lists: set[str] = set()
+        for series, pages in self._lists.items():
+            numbers = sorted(pages)
+            # A page stands for those nearer to it than to another that was read.
+            edges = [0.5, *((a + b) / 2 for a, b in pairwise(numbers)), self._last[series] + 0.5]
+            label = _shown(pages[1])
+            for number, (start, end) in zip(numbers, pairwise(edges), strict=True):
+                new = [x for x in self._new.get(pages[number], ()) if series_of(x) != series]
+                # The last page of a list is seldom full.
+                full = max(1, self._length(series) - 2) / len(new) if new else 0
+                weight = 1 + (end - start - 1) * (max(1, full) if number == numbers[-1] else 1)
+                sources |= dict.fromkeys(new, (label, weight))
+            in_lists.update(pages.values())
+        folders: dict[str, list[str]] = {}
+        for path in self._paths:
+            if path not in in_lists and series_of(path) not in self._lists:
+                folders.setdefault(path.rstrip("/").rpartition("/")[0], []).append(path)
+        for folder, members in folders.items():
+            new_links = [self._new[path] for path in members if path in self._new]
+            found = [path for each in new_links for path in each]
+            if found:
+                unread = sum(path not in self._read for path in members)
+                weight = 1 + unread * median_low(map(len, new_links)) / len(found)
+                # One page that lists many is no sign of what its neighbours do.
+                weight = weight if len(new_links) > 1 else 1
+                sources |= dict.fromkeys(found, (f"{_shown(folder)}/" * (weight > 1), weight))
+        return sources
+
+
+def _shown(path: str) -> str:
+    return printable(shortened(unquote(path)))
