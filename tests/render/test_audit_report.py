@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 import pytest
 from audit_captures import ORIGIN, page, served, site_of
-from audit_sites import CLAUSE, WORDS
+from audit_sites import CLAUSE
 from msgspec.structs import replace
 from stores import site, store_of
 
@@ -18,16 +18,17 @@ from botstance.site.capture import Gap, save_capture
 SOUND = f"User-agent: *\nDisallow: /cart\n\nSitemap: {ORIGIN}/sitemap.xml\n"
 FAULTY = SOUND + "\nUser-agent: Googlebot\nAllow: /\n\nUser-agent: GPTBot\nDisallow: /\n"
 SVG = b'<?xml version="1.0"?>\n<svg xmlns="http://www.w3.org/2000/svg"><script>1</script></svg>'
+PATHS = ["/", *(f"/{each}" for each in range(8))]
 NAME = "site.example-ai-crawler-audit-2027-01-01"
 
 
 @pytest.fixture
 def saved(tmp_path):
-    def save(robots=SOUND, pages=("/", "/about"), head=""):
-        urls = "".join(f"<url><loc>{ORIGIN}/{each}</loc></url>" for each in range(340))
+    def save(robots=SOUND, pages=PATHS, head=""):
+        urls = "".join(f"<url><loc>{ORIGIN}/{each}</loc></url>" for each in ["", *range(339)])
         sitemap = f'<urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">{urls}</urlset>'
         files = {"sitemap": [served("/sitemap.xml", sitemap)]}
-        read = [page(path, head, WORDS) for path in pages]
+        read = [page(path, head) for path in pages]
         files["legal"] = [page("/terms", body=CLAUSE)] if robots == FAULTY else []
         save_capture(site_of(*read, robots=robots, files=files).capture, tmp_path / "site.audit")
         return tmp_path / "site.audit"
@@ -43,7 +44,7 @@ def narrow_terminal(monkeypatch):
 @pytest.mark.parametrize("robots", [SOUND, FAULTY])
 def test_a_nearly_clean_audit_fits_a_terminal(cli, saved, narrow_terminal, robots):
     lines = cli("audit", saved(robots)).out.splitlines()
-    assert len(lines) < 40 and max(map(len, lines)) <= 80
+    assert len(lines) <= (35 if robots == SOUND else 45) and max(map(len, lines)) <= 80
     assert "SHA-256" in cli("audit", saved(robots), "--all").out
 
 
@@ -65,7 +66,7 @@ def test_page_one_has_the_answer(cli, saved):
     out = cli("audit", saved(FAULTY), "--format", "markdown").out
     first = out.partition("\n## ")[0]
     assert re.search(r"Grade [A-F]: \d+ of 100", first)
-    for words in ("Your refusals hold", "AI training is blocked for OpenAI", "2 of 340 pages"):
+    for words in ("Your refusals hold", "AI training is blocked for OpenAI", "9 of the 340 pages"):
         assert words in first
     assert "\n1. " in first
 
@@ -92,7 +93,8 @@ def test_with_no_page_there_is_no_grade_and_no_all_clear(cli, saved):
 
 
 def test_the_record_quotes_what_the_site_reserves(cli, saved):
-    out = cli("audit", saved(FAULTY), "--refuse", "training", "--format", "markdown").out
+    out = cli("audit", saved(FAULTY), "--refuse", "training", "--all", "--format", "markdown").out
+    assert "lawyers" not in cli("audit", saved(FAULTY), "--format", "markdown").out
     record = out.partition("## For your lawyers")[2]
     for words in (
         "Training: refused.",
@@ -108,12 +110,12 @@ def test_the_record_quotes_what_the_site_reserves(cli, saved):
 
 def test_the_record_quotes_a_rule_as_it_is_written(cli, saved):
     line = "disallow:/über # no mining"
-    out = cli("audit", saved(f"User-agent: GPTBot\n{line}\n"), "--format", "html").out
+    out = cli("audit", saved(f"User-agent: GPTBot\n{line}\n"), "--all", "--format", "html").out
     assert f"<blockquote>{line}</blockquote>" in html.unescape(out)
 
 
 def test_text_to_copy_for_many_pages_shares_one_fold(cli, saved):
-    out = cli("audit", saved(pages=[f"/{each}" for each in range(9)]), "--format", "html").out
+    out = cli("audit", saved(), "--format", "html").out
     card = out.partition('<article id="canonical-missing"')[2].partition("</article>")[0]
     assert (card.count("<details"), card.count("<pre")) == (1, 9)
 

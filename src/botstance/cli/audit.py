@@ -52,7 +52,8 @@ _DEFAULT = click.core.ParameterSource.DEFAULT
     "--census",
     metavar="DIR",
     type=click.Path(),
-    help="A store of earlier captures, to show since when robots.txt has been in force.",
+    help="A store of earlier captures. Adds the record for lawyers, with "
+    "since when robots.txt has been in force.",
 )
 @click.option(
     "--answers",
@@ -61,7 +62,7 @@ _DEFAULT = click.core.ParameterSource.DEFAULT
     help="A folder that `ask` filled for this site, to show whether assistants cite it.",
 )
 @rule_options(AUDIT_RULES, "URL...")
-@all_option("Show every vendor and, in text, the whole report.")
+@all_option("Show every vendor, the record for lawyers and, in text, the whole report.")
 @format_option("text", "json", "markdown", "html")
 @out_option
 @brand_options
@@ -150,11 +151,18 @@ def command(
         deliver([json_line(report, **extra)], out)
     else:
         document = audit_document(
-            report, reader.registry, everything, brand=brand, additions=additions
+            report,
+            reader.registry,
+            everything,
+            brand=brand,
+            additions=additions,
+            with_record=bool(census),
         )
         lines = render(document, output_format)
         if output_format == "text" and not everything:
             lines += ["", "Add --all for the evidence, or -o report.html for a report to send."]
+            if any(each.assumed for each in report.reach):
+                lines.append("Add --render to confirm the reach that is assumed.")
         deliver(lines, out)
     if is_folder:
         show([safe(f"Wrote {out}.")], sys.stderr)

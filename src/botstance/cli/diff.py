@@ -6,6 +6,7 @@ from datetime import date
 import click
 
 from botstance.audit.changes.diffing import diff
+from botstance.cli.brand_options import brand_options
 from botstance.cli.options import (
     TargetReader,
     as_of_option,
@@ -18,6 +19,7 @@ from botstance.cli.options import (
 from botstance.cli.output import Status, deliver
 from botstance.jobs.diff import Difference
 from botstance.policy.model import Policy
+from botstance.render.brand import Brand
 from botstance.render.diff_text import difference_text
 from botstance.render.json_lines import json_line
 
@@ -33,6 +35,7 @@ from botstance.render.json_lines import json_line
 )
 @format_option("text", "json", "markdown", "html")
 @out_option
+@brand_options
 @as_of_option
 @reader_options
 @policy_options
@@ -43,6 +46,7 @@ def command(
     ignore: tuple[str, ...],
     output_format: str,
     out: str | None,
+    brand: Brand | None,
     as_of: date,
     reader: TargetReader,
     policy: Policy | None,
@@ -53,8 +57,8 @@ def command(
     Exit status 1 means that some crawler gets another verdict or declared preference on some
     path, or that a License line came or went.
 
-    For two audits that `audit --save` wrote, it also shows what was fixed, what is new and how the
-    grade moved, under the policy that you give. Exit status 1 then means any change of the site.
+    For two audits that `audit --save` wrote, it also shows how reach and the grade moved, what was
+    fixed and what is new, under your policy. Exit status 1 then means any change of the site.
 
     \b
     Examples:
@@ -72,11 +76,11 @@ def command(
         registry=reader.registry,
         settings=reader.settings,
     )
-    deliver(_lines(found, output_format), out)
+    deliver(_lines(found, output_format, brand), out)
     return {True: Status.NO, False: Status.FINE, None: Status.UNKNOWN}[found.differs]
 
 
-def _lines(found: Difference, output_format: str) -> Iterable[str]:
+def _lines(found: Difference, output_format: str, brand: Brand | None) -> Iterable[str]:
     if output_format == "json":
         return [json_line(found)]
     if output_format == "text" and type(found) is Difference:
@@ -84,4 +88,4 @@ def _lines(found: Difference, output_format: str) -> Iterable[str]:
     from botstance.render.audit_changes import changes_document
     from botstance.render.formats import render
 
-    return render(changes_document(found), output_format)
+    return render(changes_document(found, brand), output_format)

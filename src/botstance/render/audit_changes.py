@@ -1,13 +1,16 @@
 """Two audits compared, as a section of a report or a document of its own."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from click import unstyle
 
 from botstance._util.wording import counted, listed, moment, shortened
 from botstance.audit.changes.comparing import AuditChanges, AuditSide
 from botstance.audit.changes.progress import ProblemChange, State
+from botstance.audit.changes.reach_changes import ReachChange
+from botstance.audit.grading.weights import worth
 from botstance.jobs.diff import Difference
+from botstance.render.brand import Brand, prepared_by
 from botstance.render.change_words import robots_lines, site_change_lines, stance_lines
 from botstance.render.diff_text import difference_text
 from botstance.render.document import (
@@ -18,10 +21,13 @@ from botstance.render.document import (
     Heading,
     Items,
     Move,
+    Percent,
     Prose,
     Section,
     Table,
+    Verbatim,
 )
+from botstance.render.words import names_listed
 
 _MOST_LINES = 15
 _STATES: dict[State, str] = {
@@ -38,11 +44,12 @@ _BETWEEN_SITES: dict[State, str] = {
 }
 
 
-def changes_document(changes: Difference) -> Document:
+def changes_document(changes: Difference, brand: Brand | None = None) -> Document:
     if not isinstance(changes, AuditChanges):
         text = Code("In effect", "text", unstyle("\n".join(difference_text(changes))))
-        sides = f"From {changes.old.target} to {changes.new.target}"
-        return Document("What changed in robots.txt", sides, [Section("changes", "", [text])])
+        sides = f"From {changes.old.target} to {changes.new.target}{prepared_by(brand)}"
+        sections = [Section("changes", "", [text])]
+        return Document("What changed in robots.txt", sides, sections, brand=brand)
     first, second = changes.first, changes.second
     title = (
         f"What changed on {second.origin}"
@@ -50,7 +57,8 @@ def changes_document(changes: Difference) -> Document:
         else f"{first.origin} compared with {second.origin}"
     )
     subtitle = f"Audits of {moment(first.captured_at)} and {moment(second.captured_at)}"
-    return Document(title, subtitle, [Section("changes", "", list(_blocks(changes, True)))])
+    sections = [Section("changes", "", list(_blocks(changes, True)))]
+    return Document(title, subtitle + prepared_by(brand), sections, brand=brand)
 
 
 def changes_section(changes: AuditChanges) -> Section:
@@ -60,7 +68,55 @@ def changes_section(changes: AuditChanges) -> Section:
 
 
 def changes_headline(changes: AuditChanges) -> str:
-    """The move of the grade and the count of problems in each state."""
+    """The reach that moved most, then the grade and the count of problems in each state."""
+    moved = reach_moved(changes.reach) if changes.same_site else ""
+    return f"{moved} {_grade_moved(changes)}".lstrip()
+
+
+def reach_moved(moves: Iterable[ReachChange]) -> str:
+    """A sentence on the falls of reach, if any, and one on the rises."""
+    said = []
+    groups = _alike(moves)
+    for verb, is_fall in (("fell", True), ("rose", False)):
+        if found := [each for each in groups if (each[0].after < each[0].before) == is_fall]:
+            move, others = found[0][0], sum(map(len, found[1:]))
+            said.append(
+                f"Reach {verb} from {Percent(move.before)} to {Percent(move.after)} of the pages "
+                f"for {names_listed((each.product for each in found[0]), 3)}"
+                + (f". It also {verb} for {counted(others, 'other product')}." if others else ".")
+            )
+    return " ".join(said)
+
+
+def _alike(moves: Iterable[ReachChange]) -> list[list[ReachChange]]:
+    """The moves that read the same, falls first and then by what they weigh."""
+    groups: dict[tuple[object, ...], list[ReachChange]] = {}
+    for each in sorted(
+        moves, key=lambda each: (each.use != "search", -worth(each.vendor, each.use))
+    ):
+        key = str(Percent(each.before)), str(Percent(each.after)), each.stage, each.meant
+        groups.setdefault(key, []).append(each)
+
+    def rank(group: list[ReachChange]) -> tuple[bool, float]:
+        gain = sum(worth(x.vendor, x.use) * (x.after - x.before) for x in group)
+        return gain > 0, -abs(gain)
+
+    return sorted(groups.values(), key=rank)
+
+
+def _reach_line(group: list[ReachChange]) -> str:
+    move = group[0]
+    details = listed(dict.fromkeys(each.detail for each in group if each.detail), 3)
+    cause = "Main cause" if move.after < move.before else "The main cause was"
+    return Verbatim(
+        f"{names_listed((each.product for each in group), 6)}: from {Percent(move.before)} to "
+        f"{Percent(move.after)} of the pages."
+        + f" {cause}: {details}." * bool(details)
+        + " That is taken as meant, and does not move the grade." * move.meant
+    )
+
+
+def _grade_moved(changes: AuditChanges) -> str:
     was, now = changes.first.grade, changes.second.grade
     before, after = _grade(changes.first), _grade(changes.second)
     if not changes.same_site:
@@ -106,6 +162,8 @@ def _grade(side: AuditSide) -> str:
 def _blocks(changes: AuditChanges, stands_alone: bool) -> Iterator[Block]:
     yield Prose(changes_headline(changes), "lead")
     yield from map(Prose, _cautions(changes))
+    if changes.reach:
+        yield from (Heading("Reach"), Items([_reach_line(each) for each in _alike(changes.reach)]))
     yield _scores(changes)
     for title, problems in _groups(changes).items():
         notes = [each.title for each in problems if each.severity == "note"]
@@ -114,7 +172,8 @@ def _blocks(changes: AuditChanges, stands_alone: bool) -> Iterator[Block]:
         if graver:
             yield Items([_problem(each, changes.same_site, stands_alone) for each in graver])
         if notes:
-            yield Prose(f"{counted(len(notes), 'minor note')}: {'; '.join(notes)}.", "note")
+            went = " went away" * (title == _STATES["fixed"])
+            yield Prose(f"{counted(len(notes), 'minor note')}{went}: {'; '.join(notes)}.", "note")
     for title, lines in (
         ("What the site says to each vendor", list(stance_lines(changes.stances))),
         ("robots.txt", list(robots_lines(changes))),
@@ -176,9 +235,12 @@ def _scores(changes: AuditChanges) -> Table:
 
 
 def _problem(problem: ProblemChange, is_same_site: bool, stands_alone: bool) -> str:
+    if problem.state == "fixed":
+        # Its own words are in the present, so they are only quoted.
+        return f'What was reported as "{problem.title}" has gone.'
     moved = problem.trend if is_same_site and problem.trend != "same" else None
     words = [f"{problem.title} ({moved})." if moved else f"{problem.title}."]
-    if problem.state in ("fixed", "unknown") and is_same_site:
+    if problem.state == "unknown" and is_same_site:
         words += [f"Before: {shortened(problem.message, 300)}"] * stands_alone
     elif stands_alone:
         words.append(f"Now: {problem.message}" if is_same_site else problem.message)

@@ -1,6 +1,6 @@
 """The sections of an audit that show what was seen and what was checked."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from botstance._util.wording import counted, listed, shortened
 from botstance.audit.report import AuditReport
@@ -24,6 +24,10 @@ from botstance.stance.uses import Stance
 
 _MOST_ROWS = 30
 _FEW = 3
+_PERMISSION = (
+    "This table is about permission, not reach. A vendor that may use the site can still lose "
+    "most of its pages, as the bars on the first page show."
+)
 _PARTS = {
     "pages": "the pages",
     "probes": "the server's answers",
@@ -44,17 +48,30 @@ def stances_section(report: AuditReport, stances: list[Stance], registry: Regist
         "documents no way to allow or refuse that use. robots.txt speaks for every page, and a "
         f"page's own tags only for the {counted(len(report.pages), 'page')} read."
     )
-    blocks: list[Block] = [Table("stances", "", ["Vendor", *USE_TITLES.values()], rows, note)]
+    table = Table("stances", "", ["Vendor", *USE_TITLES.values()], rows, note)
+    blocks: list[Block] = [Prose(_PERMISSION), table]
     said = summary(stances, report.agents, registry)
     deciding = deciding_lines(controls_of(stances, report.agents), _FEW)
     details = [
         *(f"{who}: {text}" for who, text in said if who not in USE_TITLES.values()),
         *(Verbatim(f"In robots.txt, {verdict}{text}.") for verdict, text in deciding),
-        *dict.fromkeys(note for stance in stances for note in stance.notes),
+        *_merged(dict.fromkeys(note for stance in stances for note in stance.notes)),
     ]
     if details:
         blocks.append(Fold("What decides this", [Items(details)]))
     return Section("stances", "Who may use the site", blocks)
+
+
+def _merged(notes: Iterable[str]) -> Iterator[str]:
+    """Each stance has its own note on a tag. Those that differ only in the product become one."""
+    products: dict[str, list[str]] = {}
+    for note in notes:
+        start, _, product = note.rpartition(" closes ")
+        if start and note.startswith("On "):
+            products.setdefault(start, []).append(product.removesuffix("."))
+        else:
+            yield note
+    yield from (f"{start} closes {listed(names)}." for start, names in products.items())
 
 
 def _cell(stance: Stance | None) -> Cell:
@@ -76,7 +93,6 @@ def checks_section(report: AuditReport) -> Section:
 
 
 def _checks(report: AuditReport) -> Iterator[Block]:
-    yield Prose(Verbatim(f"{check_counts(report)}."))
     not_run: dict[str, list[str]] = {}
     for check in report.checks:
         if check.status == "not-run":
@@ -117,14 +133,6 @@ def gaps_by_part(report: AuditReport) -> dict[str, list[str]]:
 
 def _rest(reasons: list[str]) -> str:
     return f"; and {len(reasons) - _FEW:,} more" if len(reasons) > _FEW else ""
-
-
-def check_counts(report: AuditReport) -> str:
-    """Words such as `Of 80 checks, 70 passed and 10 could not run`."""
-    words = {"passed": "passed", "failed": "found something", "not-run": "could not run"}
-    statuses = [each.status for each in report.checks]
-    parts = [f"{statuses.count(key)} {words[key]}" for key in words if key in statuses]
-    return f"Of {counted(len(statuses), 'check')}, {listed(parts)}"
 
 
 def _probes(report: AuditReport) -> Iterator[Block]:

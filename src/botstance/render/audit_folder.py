@@ -86,7 +86,7 @@ def audit_sites(
         ):
             for audit in audit_each(sites, folder, how, advance):
                 try:
-                    page = _report_page(audit, how.registry, everything, brand)
+                    page = _report_page(audit, how.registry, everything, brand, census is not None)
                 except Exception as fault:
                     audit = failed(audit, fault)
                 row = summary_of(audit)
@@ -132,7 +132,7 @@ def _unique_name(report: AuditReport, taken: set[str]) -> str:
 
 
 def _report_page(
-    audit: SiteAudit, registry: Registry, everything: bool, brand: Brand | None
+    audit: SiteAudit, registry: Registry, everything: bool, brand: Brand | None, with_record: bool
 ) -> str:
     if (report := audit.report) is None:
         return ""
@@ -141,7 +141,9 @@ def _report_page(
         additions.append(Addition(changes_section(audit.changes), changes_headline(audit.changes)))
     if audit.standing:
         additions.append(standing_addition(audit.standing))
-    document = audit_document(report, registry, everything, brand=brand, additions=additions)
+    document = audit_document(
+        report, registry, everything, brand=brand, additions=additions, with_record=with_record
+    )
     return "\n".join([*render(document, "html"), ""])
 
 

@@ -10,8 +10,11 @@ from markupsafe import Markup
 
 from botstance._util.wording import counted, moment, shortened
 from botstance.audit.grading.grade import SCORE_TITLES
+from botstance.audit.grading.weights import VENDORS
 from botstance.audit.many.summary import AuditRun, Movement, SiteSummary
+from botstance.render.audit_changes import reach_moved
 from botstance.render.brand import Brand
+from botstance.render.document import Percent
 from botstance.render.formats import csv_lines
 from botstance.render.html import templates
 from botstance.render.terminal import paint, paragraph, table, width
@@ -20,7 +23,10 @@ _CSV_HEADER = (
     *("site", "name", "sector", "role", "grade", "score", *SCORE_TITLES, "policy_status"),
     *("previous_date", "previous_score", "change", "fixed", "new", "place", "of"),
     *("first_problem", "first_fix", "note", "report"),
+    *("reach", *(f"search_{each.lower()}" for each in VENDORS), "trend", "reach_change"),
 )
+# The vendors whose search has a column on the page.
+_SHOWN = list(VENDORS)[:3]
 
 
 def index_page(run: AuditRun, brand: Brand | None, base: str = "") -> str:
@@ -39,7 +45,10 @@ def index_page(run: AuditRun, brand: Brand | None, base: str = "") -> str:
             base=base,
             started=moment(run.started_at),
             counts=_counts(run),
-            score_titles=SCORE_TITLES,
+            vendors=_SHOWN,
+            share=_share,
+            trend=_trend,
+            news=_news,
             next_step=_next_step,
             moved=_moved,
             details=_details,
@@ -52,8 +61,21 @@ def index_page(run: AuditRun, brand: Brand | None, base: str = "") -> str:
     )
 
 
-def _most_urgent_first(row: SiteSummary) -> tuple[bool, bool, int]:
-    return bool(row.error), row.role != "client", -1 if row.score is None else row.score
+def _most_urgent_first(row: SiteSummary) -> tuple[bool, bool, float, int]:
+    return (
+        bool(row.error),
+        row.role != "client",
+        -_lost(row),
+        -1 if row.score is None else row.score,
+    )
+
+
+def _lost(row: SiteSummary) -> float:
+    return row.movement.lost if row.movement and row.role == "client" else 0
+
+
+def _share(share: float | None) -> str:
+    return "-" if share is None else str(Percent(share))
 
 
 def index_csv(run: AuditRun) -> str:
@@ -72,6 +94,8 @@ def _csv_row(row: SiteSummary) -> tuple[object, ...]:
         *(row.place, row.of, row.first_problem, row.first_fix),
         "; ".join(filter(None, [row.error, row.why_no_grade, row.note])),
         row.report_file,
+        *(row.reach, *map(row.search.get, VENDORS)),
+        *((_trend(was), reach_moved(was.reach)) if was else [None] * 2),
     )
 
 
@@ -90,10 +114,10 @@ def _counts(run: AuditRun) -> list[str]:
         said.append(f"{counted(bad, 'row')} of the list could not be used.")
     clients = [row.movement for row in audited if row.movement and row.role == "client"]
     if clients:
-        points = [each.comparable_points or 0 for each in clients]
+        trends = Counter(map(_trend, clients))
         said.append(
-            f"Among clients since their last audit: {sum(each > 0 for each in points):,} up, "
-            f"{sum(each < 0 for each in points):,} down, "
+            f"Among clients since their last audit: {trends['up']:,} up, "
+            f"{trends['down']:,} down, "
             f"{counted(sum(each.fixed for each in clients), 'problem')} fixed and "
             f"{sum(each.new for each in clients):,} new."
         )
@@ -105,37 +129,64 @@ def _next_step(row: SiteSummary) -> str:
         return f"Not audited: {row.error}"
     if row.score is None:
         return f"No grade: {row.why_no_grade}"
-    return row.first_problem or "No problem was found."
+    if row.first_problem:
+        return row.first_problem
+    if _lost(row):
+        return "Check that the loss of reach was meant."
+    if row.reach is None or None in row.search.values():
+        return "Part of the reach is unknown."
+    return "No problem was found." if row.reach == 1 else "Check that the pages lost are meant."
+
+
+def _trend(movement: Movement) -> str:
+    """Any loss of reach is down. Points count only where the audits saw the same parts."""
+    points = movement.comparable_points or 0
+    if movement.lost or points < 0:
+        return "down"
+    if points or movement.reach:
+        return "up"
+    return "unknown" if movement.points is None else "same"
 
 
 def _moved(movement: Movement) -> str:
+    if movement.went_dark:
+        return "went dark"
+    if movement.lost:
+        return "lost reach"
     if movement.points is None:
-        return (
-            "no earlier grade"
-            if movement.score is None
-            else f"was {movement.letter} {movement.score}"
-        )
-    return f"{movement.points:+}" if movement.points else "same"
+        return "no earlier grade"
+    trend = _trend(movement)
+    is_plain = movement.points and movement.points * (movement.comparable_points or 0) > 0
+    return f"{movement.points:+}" if is_plain else trend
+
+
+def _news(row: SiteSummary) -> str:
+    return reach_moved(row.movement.reach) if row.movement else ""
 
 
 def index_text(run: AuditRun, index: str) -> Iterator[str]:
     has_moved = any(row.movement for row in run.sites)
-    header = ["Site", "Role", "Grade", *["Since last"] * has_moved]
+    header = ["Site", "Role", "Grade", "Reach", *["Since last"] * has_moved]
+    sites = sorted(run.sites, key=lambda row: -_lost(row))
     rows = [
         [
             shortened(row.target.removesuffix("/"), 40) or f"line {row.line}",
             row.role if row.target else "",
             "-" if row.score is None else f"{row.letter} {row.score}",
+            _share(row.reach),
             *["" if row.error else _moved_in_full(row.movement)] * has_moved,
         ]
-        for row in run.sites
+        for row in sites
     ]
     taken = sum(max(map(len, column)) + 2 for column in zip(header, *rows, strict=True))
     room = max(30, width() - taken)
-    for cells, row in zip(rows, run.sites, strict=True):
+    for cells, row in zip(rows, sites, strict=True):
         cells.append(shortened(_next_step(row), room))
     yield from table([*header, "First thing to mend"], rows)
     yield ""
+    for row in sites:
+        if _lost(row) and (news := _news(row)):
+            yield from paragraph(f"{row.name or row.target}: {news}", hang=2)
     for sentence in _counts(run):
         yield from paragraph(sentence)
     if resumed := sum(row.resumed for row in run.sites):
@@ -152,6 +203,6 @@ def _moved_in_full(movement: Movement | None) -> str:
 def _details(movement: Movement) -> list[str]:
     counts = ((movement.fixed, "fixed"), (movement.new, "new"))
     said = [f"{count:,} {word}" for count, word in counts if count]
-    if movement.comparable_points not in (None, movement.points):
-        said.append(f"{movement.comparable_points:+} on what both saw")
+    if movement.score is not None and movement.points != 0 and _moved(movement)[0] not in "+-":
+        said.insert(0, f"was {movement.letter} {movement.score}")
     return said

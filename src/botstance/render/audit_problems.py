@@ -18,6 +18,7 @@ from botstance.render.document import (
     Fold,
     Items,
     Mood,
+    Percent,
     Prose,
     Step,
     Undrawn,
@@ -97,7 +98,7 @@ class Problems:
                 if len(numbers) == 1:
                     what = f"Problem {numbers[0]}: {self.serious[numbers[0] - 1].title}"
                 card = self._file_id(fix) if fix.diff else "".join(fix.clears[:1]) or "fixes"
-                steps.append(Step(fix.title, what, card))
+                steps.append(Step(fix.title, _wins([fix]) + what, card))
         return steps
 
     def behind(self, score: Score) -> str:
@@ -162,6 +163,10 @@ class Problems:
         elif topic.rule == POLICY_BROKEN and any(map(self._is_partial, self._files)):
             advice.insert(0, "Start with the change to robots.txt below.")
         if brief:
+            # A fix that mends several problems wins its reach once.
+            number = self._numbers[topic.rule]
+            own = [x for x in topic.fixes if not x.diff and self._mended_by(x)[-1] == number]
+            advice += filter(None, [_wins(own).rstrip()])
             yield Prose(" ".join([*said, *others]))
         else:
             if why := findings[0].why if findings else _POLICY_WHY:
@@ -195,6 +200,11 @@ def paths_of(report: AuditReport, urls: list[str]) -> list[str]:
     return ["the home page" if path == "/" else shortened(path, 120) for path in paths]
 
 
+def _wins(fixes: list[Fix]) -> str:
+    share = sum(each.reach for each in fixes)
+    return f"Wins back {Percent(share)} of your reach. " if share > 0 else ""
+
+
 def _problems(numbers: list[int]) -> str:
     return f"problem{'s' * (len(numbers) > 1)} {listed(numbers, 5)}"
 
@@ -223,6 +233,8 @@ def _snippet(snippet: Snippet, is_optional: bool) -> Undrawn:
 
 
 def _file_change(fix: Fix, brief: bool) -> Iterator[Undrawn]:
+    if brief and fix.reach > 0:
+        yield Prose(_wins([fix]).rstrip())
     # The two lines that name the files say nothing that the card does not.
     lines = Code("", "diff", fix.diff or "").lines()[2:]
     if brief and len(lines) > _LONGEST_BRIEF_DIFF:

@@ -8,16 +8,19 @@ from msgspec import Struct
 from botstance._util.wording import counted, listed, shortened
 from botstance.audit.grading.grade import FULL_MARKS, LETTERS
 from botstance.audit.report import AuditReport
-from botstance.registry import Registry, Use
-from botstance.render.audit_evidence import (
-    check_counts,
-    checks_section,
-    gaps_by_part,
-    stances_section,
-)
+from botstance.registry import Registry
+from botstance.render.audit_evidence import checks_section, gaps_by_part, stances_section
+from botstance.render.audit_pages import extent_words, pages_section
 from botstance.render.audit_problems import Problems
+from botstance.render.audit_reach import (
+    meant_sentences,
+    reach_meters,
+    reach_sentences,
+    unknown_sentences,
+    without_problems,
+)
 from botstance.render.audit_record import record_section
-from botstance.render.brand import Brand
+from botstance.render.brand import Brand, prepared_by
 from botstance.render.document import (
     Block,
     Document,
@@ -29,19 +32,14 @@ from botstance.render.document import (
     Prose,
     Scorecard,
     Section,
+    Step,
     Steps,
-    Verbatim,
 )
 from botstance.render.summary import shown_stances, use_summary
 from botstance.stance.uses import Stance
 
 _FIRST_STEPS = 3
 _BRIEF_NOTES = 2
-_SUBJECTS: dict[Use, str] = {
-    "search": "Search",
-    "answers": "Use in AI answers",
-    "training": "AI training",
-}
 _POLICY_STATES = {"met": "The site meets your policy.", "broken": "The site breaks your policy."}
 _ENDINGS = {"html": ".html", "markdown": ".md", "text": ".txt", "json": ".json"}
 
@@ -67,21 +65,24 @@ def audit_document(
     *,
     brand: Brand | None = None,
     additions: Sequence[Addition] = (),
+    with_record: bool = False,
 ) -> Document:
-    """The report. With `everything` it shows every vendor, and plain text shows all of it."""
+    """The report. `everything` adds every vendor and the record, and plain text shows all of it."""
     stances = shown_stances(report.stances, registry, everything)
     problems = Problems(report)
-    grade = Section("grade", "", [_scorecard(report, problems)])
-    sentences = [*_sentences(report, stances), *(each.line for each in additions if each.line)]
+    steps = problems.steps()[:_FIRST_STEPS]
+    grade = Section("grade", "", [_scorecard(report, problems), *reach_meters(report)])
+    sentences = [*_sentences(report, stances, steps), *(x.line for x in additions if x.line)]
     added = [each.section for each in additions]
-    record = record_section(report)
+    record = [record_section(report)] if with_record or everything else []
     sections = [
         grade,
-        Section("summary", "", list(_summary(report, sentences, problems))),
+        Section("summary", "", list(_summary(report, sentences, steps, problems))),
         _problems_section(problems),
+        pages_section(report),
         *added,
         stances_section(report, stances, registry),
-        record,
+        *record,
         checks_section(report),
     ]
     notes = [f"Note: {each.title}." for each in problems.notes]
@@ -92,14 +93,13 @@ def audit_document(
         Section("summary", "", [Items([*sentences, _coverage(report)])]),
         Section("fixes", "", list(problems.cards(brief=True))),
         *added,
-        *([record] if report.record.in_force else []),
-        Section("checks", "", [Items([*notes, f"{check_counts(report)}."])]),
+        *record,
+        Section("notes", "", [Items(notes)] if notes else []),
     ]
     time = report.captured_at
-    by = f". Prepared by {brand.agency}" if brand and brand.agency else ""
     return Document(
         title=report.origin.partition("://")[2],
-        subtitle=f"{time.day} {time:%B %Y}{by}",
+        subtitle=f"{time.day} {time:%B %Y}{prepared_by(brand)}",
         sections=[each for each in sections if each.blocks],
         name=report_name(report),
         brand=brand,
@@ -115,7 +115,10 @@ def _scorecard(report: AuditReport, problems: Problems) -> Scorecard:
             each.title,
             each.score,
             _mark(each.score),
-            problems.behind(each),
+            # The whole says why there is no grade.
+            "Not judged."
+            if grade.why and each.why.startswith("Not judged")
+            else problems.behind(each),
             _tone(each.score),
         )
         for each in grade.scores
@@ -123,7 +126,8 @@ def _scorecard(report: AuditReport, problems: Problems) -> Scorecard:
     if grade.score is None:
         return Scorecard(Gauge("No grade", None, "?", grade.why, "plain"), parts)
     found = counted(len(problems.serious), "problem")
-    detail = f"{found} to fix." if problems.serious else "No problem was found in what was read."
+    clear = without_problems(report) or "No problem was found in what was read."
+    detail = f"{found} to fix." if problems.serious else clear
     if page := _lone_page(report):
         detail += f" Only the page {page} was read, and no other page is judged."
     if report.policy:
@@ -136,7 +140,7 @@ def _scorecard(report: AuditReport, problems: Problems) -> Scorecard:
 def _lone_page(report: AuditReport) -> str:
     """The path, if just one inner page was read: it must not pass for the whole site."""
     paths = [url.removeprefix(report.origin) for url in report.pages if url != report.url]
-    if len(paths) != 1 or paths[0] in ("", "/"):
+    if len(paths) != 1 or report.extent.read > 1 or paths[0] in ("", "/"):
         return ""
     # A backtick in an address would mark code.
     return shortened(paths[0]).replace("`", "%60")
@@ -152,26 +156,20 @@ def _tone(score: int | None) -> Mood:
     return "good" if score >= LETTERS["A"] else "warning" if score >= LETTERS["C"] else "alarm"
 
 
-def _sentences(report: AuditReport, stances: list[Stance]) -> Iterator[str]:
-    if not report.is_judged:
-        yield Verbatim(f"What robots.txt tells crawlers is unknown ({report.reason}).")
-        yield from filter(None, [report.advice])
+def _sentences(report: AuditReport, stances: list[Stance], steps: list[Step]) -> Iterator[str]:
+    yield from reach_sentences(report)
+    yield from meant_sentences(report)
+    yield from unknown_sentences(report, [each.text for each in steps])
+    is_said = any(each.message.endswith(report.advice or "") for each in report.findings)
+    if not report.is_judged and report.advice and not is_said:
+        yield report.advice
     if any(each.access != "unknown" for each in stances):
-        yield from (
-            f"{name} is {use_summary(stances, use, ' vendors')}" for use, name in _SUBJECTS.items()
-        )
-    elif report.is_judged:
-        yield "Whether the site is open to search, AI answers and AI training is unknown."
+        yield f"AI training is {use_summary(stances, 'training', ' vendors')}"
 
 
 def _coverage(report: AuditReport) -> str:
-    """Words such as `We read 20 of 340 pages and robots.txt.`"""
-    read, known = sum(url != report.url for url in report.pages), report.pages_known
-    pages = (
-        f"{read:,} of {counted(known, 'page')}"
-        if known and known >= read
-        else counted(read, "page")
-    )
+    """Words such as `We read 20 of the 340 pages in the sitemaps and robots.txt.`"""
+    read, pages = report.extent.read, extent_words(report.extent)
     crawlers = len(
         {each.token for each in report.probes if each.token and each.answer != "unknown"}
     )
@@ -182,19 +180,23 @@ def _coverage(report: AuditReport) -> str:
     text = f"We read {listed(parts)}." if parts else "Nothing could be read."
     text += " No page could be read." * (bool(parts) and not read)
     text += " The site has no robots.txt." * (report.outcome == "absent")
+    if hidden := report.extent.blocked_unlisted:
+        text += f" Blocked, and in no sitemap: {counted(hidden, 'more linked page')}."
     if read and (unknown := gaps_by_part(report)):
         text += f" Not fully read: {listed(unknown, 3)}."
     return text + (f" Left out on request: {listed(report.ignored, 3)}." if report.ignored else "")
 
 
-def _summary(report: AuditReport, sentences: list[str], problems: Problems) -> Iterator[Block]:
+def _summary(
+    report: AuditReport, sentences: list[str], steps: list[Step], problems: Problems
+) -> Iterator[Block]:
     yield from (Heading("In short"), Items(sentences))
-    if steps := problems.steps()[:_FIRST_STEPS]:
+    if steps:
         yield from (Heading("What to do first"), Steps(steps))
     elif report.grade.score is None:
         yield Heading("What to do first")
         yield Prose("Make sure that the site answers visitors and crawlers, then audit it again.")
-    elif not problems.serious:
+    elif not (problems.serious or without_problems(report)):
         yield from (Heading("What to do first"), Prose("Nothing needs fixing."))
     yield from (Heading("What was read"), Prose(_coverage(report)))
 

@@ -27,6 +27,11 @@ class Brand(Struct, frozen=True):
     logo: str = ""
 
 
+def prepared_by(brand: Brand | None) -> str:
+    """The end of a subtitle."""
+    return f". Prepared by {brand.agency}" if brand and brand.agency else ""
+
+
 def load_brand(agency: str | None, logo: str | None) -> Brand | None:
     """The brand with this name and the image in this file, or None if neither is given."""
     name = " ".join((agency or "").split())

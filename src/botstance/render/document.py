@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from datetime import date
 from math import ceil, log10
-from typing import Literal
+from typing import Literal, NamedTuple
 from urllib.parse import quote
 
 from msgspec import Struct
@@ -78,6 +78,15 @@ class Alarm(int):
 
 class Move(int):
     """A difference, which people read with its sign."""
+
+
+class Percent(float):
+    """A share in whole percent. Rounding never makes some into none, or nearly all into all."""
+
+    def __str__(self) -> str:
+        if 0 < self < 0.01:
+            return "<1%"
+        return f"{min(self, 0.99) if self < 1 else self:.0%}"
 
 
 class Verbatim(str):
@@ -163,6 +172,52 @@ class Gauge(Struct, frozen=True):
 class Scorecard(Struct, frozen=True):
     whole: Gauge
     parts: Sequence[Gauge]
+
+
+class Slice(NamedTuple):
+    """A part of a meter. A page draws it by its `kind`, and plain text with its `mark`."""
+
+    kind: str
+    name: str
+    mark: str
+    share: float
+
+
+class Meter(Struct, frozen=True):
+    """A bar whose slices fill it. Every meter of a chart has the same ones, some of them empty."""
+
+    label: str
+    value: str
+    bounds: str
+    slices: Sequence[Slice]
+
+    @property
+    def drawn(self) -> list[Slice]:
+        return [each for each in self.slices if each.share > 0]
+
+    @property
+    def words(self) -> str:
+        return ", ".join(f"{each.name}: {Percent(each.share)}" for each in self.drawn)
+
+    def marks(self, room: int = 20) -> str:
+        """The bar in characters, of which the thinnest slice still gets one."""
+        widths = [max(1, round(room * each.share)) for each in self.drawn]
+        widths[widths.index(max(widths))] += room - sum(widths)
+        return "".join(each.mark * width for each, width in zip(self.drawn, widths, strict=True))
+
+
+class Meters(Struct, frozen=True):
+    """Meters under the titles of their columns."""
+
+    title: str
+    columns: dict[str, list[Meter]]
+    note: str = ""
+
+    @property
+    def key(self) -> list[Slice]:
+        """One of each kind of slice that is drawn."""
+        meters = (meter.slices for column in self.columns.values() for meter in column)
+        return [x[0] for x in zip(*meters, strict=True) if any(each.share > 0 for each in x)]
 
 
 class Heading(Struct, frozen=True):
@@ -315,7 +370,19 @@ class Card(Struct, frozen=True):
 
 
 Undrawn = (
-    Prose | Items | Heading | Code | Table | Tiles | Facts | Quote | Steps | Scorecard | Fold | Card
+    Prose
+    | Items
+    | Heading
+    | Code
+    | Table
+    | Tiles
+    | Facts
+    | Quote
+    | Steps
+    | Scorecard
+    | Meters
+    | Fold
+    | Card
 )
 Block = Undrawn | BarChart | TrendChart | Drawing
 
@@ -376,6 +443,8 @@ def cell_text(cell: Cell) -> str:
         return cell.share
     if isinstance(cell, Move) and cell:
         return f"{cell:+,}"
+    if isinstance(cell, Percent):
+        return str(cell)
     if isinstance(cell, Size):
         return size_text(cell)
     if isinstance(cell, Figure):

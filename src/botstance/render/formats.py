@@ -22,6 +22,8 @@ from botstance.render.document import (
     Items,
     Link,
     Linked,
+    Meter,
+    Meters,
     Prose,
     Quote,
     Scorecard,
@@ -34,6 +36,7 @@ from botstance.render.document import (
     code_spans,
 )
 from botstance.render.terminal import Tone, paint, paragraph, safe, table, width
+from botstance.render.words import names_listed
 
 _WIDEST_SHARE = len("(99.9%)")
 _TILE_TONES: dict[str, Tone] = {"alarm": "error", "warning": "doubt"}
@@ -84,12 +87,15 @@ def _text_block(block: Undrawn) -> Iterator[str]:
         for label, fact in block.facts:
             yield from paragraph(fact, label.ljust(room), "strong")
     elif isinstance(block, Quote):
-        yield from (*paragraph(block.text, "> "), *paragraph(block.source, "  "))
+        yield from paragraph(block.text, "> ")
+        yield from paragraph(block.source, "  ") if block.source else ()
     elif isinstance(block, Steps):
         for number, step in enumerate(block.steps, 1):
             yield from paragraph(f"{step.text} ({step.detail})", f"{number}. ")
     elif isinstance(block, Scorecard):
         yield from _text_scorecard(block)
+    elif isinstance(block, Meters):
+        yield from _text_meters(block)
     elif isinstance(block, Card | Fold):
         tag = f" ({block.tag})" if isinstance(block, Card) and block.tag else ""
         yield from (paint(line, "strong") for line in paragraph(block.title + tag, hang=3))
@@ -123,6 +129,29 @@ def _text_scorecard(block: Scorecard) -> Iterator[str]:
         label = f"{part.mark:>5}  "
         text = part.title if part.score is not None else f"{part.title}. {part.detail}"
         yield from paragraph(text, label, _TILE_TONES.get(part.tone, "strong"))
+
+
+def _text_meters(block: Meters) -> Iterator[str]:
+    """Meters that look the same share a line."""
+    yield paint(block.title, "strong")
+    room = max(len(_reading(each)) for column in block.columns.values() for each in column)
+    for title, meters in block.columns.items():
+        alike: dict[str, list[str]] = {}
+        for each in meters:
+            alike.setdefault(f"  {each.marks()} {_reading(each):{room}}  ", []).append(each.label)
+        yield paint(title)
+        for bar, labels in alike.items():
+            yield from paragraph(names_listed(labels, 2), bar)
+    below = f"{_meters_key(block).replace('`', '')} {block.note}"
+    yield from (paint(line, "dim") for line in paragraph(below))
+
+
+def _reading(meter: Meter) -> str:
+    return meter.value + f" ({meter.bounds})" * bool(meter.bounds)
+
+
+def _meters_key(block: Meters) -> str:
+    return ", ".join(f"`{each.mark}` {each.name}" for each in block.key) + "."
 
 
 def _text_tiles(block: Tiles) -> Iterator[str]:
@@ -222,7 +251,8 @@ def _markdown_block(block: Undrawn) -> Iterator[str]:
         for label, fact in block.facts:
             yield f"- **{escaped(label)}:** {_markdown_prose(fact)}"
     elif isinstance(block, Quote):
-        yield from (f"> {escaped(block.text)}", "", escaped(block.source))
+        yield f"> {escaped(block.text)}"
+        yield from ("", escaped(block.source)) if block.source else ()
     elif isinstance(block, Steps):
         for number, step in enumerate(block.steps, 1):
             yield f"{number}. {_markdown_prose(step.text)} *{escaped(step.detail)}*"
@@ -231,6 +261,8 @@ def _markdown_block(block: Undrawn) -> Iterator[str]:
         for part in block.parts:
             answer = escaped(f"{part.title}: {'no score' if part.score is None else part.score}")
             yield f"- **{answer}.** {_markdown_prose(part.detail)}"
+    elif isinstance(block, Meters):
+        yield from _markdown_meters(block)
     elif isinstance(block, Card):
         yield from _markdown_block(Heading(block.title, block.tag))
         yield from _markdown_blocks(block.blocks)
@@ -258,6 +290,15 @@ def _markdown_block(block: Undrawn) -> Iterator[str]:
         yield from markdown_table(block)
         if block.note:
             yield from ("", _markdown_prose(block.note))
+
+
+def _markdown_meters(block: Meters) -> Iterator[str]:
+    yield f"### {escaped(block.title)}"
+    for title, meters in block.columns.items():
+        yield from ("", _markdown_row([escaped(title), "Pages", "Share"]), "| --- | --- | --: |")
+        for each in meters:
+            yield _markdown_row([escaped(each.label), f"`{each.marks()}`", escaped(_reading(each))])
+    yield from ("", _markdown_prose(f"{_meters_key(block)} {block.note}".rstrip()))
 
 
 def markdown_table(block: Table) -> Iterator[str]:

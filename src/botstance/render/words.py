@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from botstance._util.wording import shortened
+from botstance._util.wording import listed, shortened
 from botstance.registry import Obedience, Use
 from botstance.render.terminal import Tone
 from botstance.stance.access import VERDICTS, Level
@@ -33,6 +33,14 @@ OBEDIENCE: dict[Obedience, str] = {
     "no": "does not obey",
     "not-stated": "no promise to obey",
 }
+
+
+def names_listed(names: Iterable[str], most: int | None = None) -> str:
+    """As `listed`, with a comma where a name such as `AI Overviews and AI Mode` needs one."""
+    words = list(names)
+    if len(words) == 2 and any(" and " in each for each in words):
+        return ", and ".join(words)
+    return listed(words, most)
 
 
 def except_clause(exceptions: Exceptions, most: int, lines: str = "") -> str:
