@@ -17,6 +17,7 @@ from botstance.audit.checks import AUDIT_RULES
 HOSTILE = "<img/src=x/onerror=alert(1)>"
 ROBOTS = f"User-agent: *\nDisallow: /cart\n{HOSTILE}\n\nUser-agent: GPTBott\nDisallow: /\n"
 PATHS = ["/", "/shop/", "/shop/oak", "/about", "/terms"]
+LOGO = b'<svg xmlns="http://www.w3.org/2000/svg" width="9" height="9"/>'
 DROPPED = "no longer has this audit"
 
 
@@ -57,7 +58,7 @@ def test_it_shows_the_clients_report_in_plain_words(page, site):
     page.reload()
     expect(page.locator("#pages")).to_have_value("3")
     expect(page.locator("#grade")).to_contain_text(re.compile(r"\d+ of 100"))
-    expect(page.locator("#record")).to_contain_text("None was stated")
+    expect(page.locator("#grade")).to_contain_text("ChatGPT search")
     expect(page.locator("#fixes")).to_contain_text(HOSTILE)
     assert page.locator("img").count() == 0
     text = " ".join(page.locator("#report section").all_text_contents())
@@ -69,6 +70,36 @@ def test_it_shows_the_clients_report_in_plain_words(page, site):
     expect(page.locator("#checks h2")).to_be_in_viewport()
     page.set_viewport_size({"width": 320, "height": 640})
     assert page.evaluate("document.documentElement.scrollWidth") <= 320
+
+
+def test_the_report_is_fit_to_send(page, site):
+    expect(page.locator("#pages")).to_have_value("100")
+    audit(page, site.url)
+    expect(page.locator("#expiry")).to_contain_text("stops working at")
+    page.fill("#agency", HOSTILE)
+    logo = {"name": "logo.svg", "mimeType": "image/svg+xml", "buffer": b"<svg"}
+    page.set_input_files("#logo", logo)
+    expect(page.get_by_role("alert")).to_contain_text("not a whole PNG")
+    page.set_input_files("#logo", logo | {"buffer": LOGO})
+    expect(page.locator(".cover .logo")).to_be_visible()
+    expect(page.locator(".cover")).to_contain_text(f"Prepared by {HOSTILE}")
+    assert_accessible(page)
+    with page.expect_download() as saving:
+        press(page, "Download the report")
+    saved = saving.value.path().read_text()
+    assert "Prepared by &lt;img" in saved and 'src="data:image/svg+xml' in saved
+    page.emulate_media(media="print")
+    expect(page.locator("#grade")).to_be_visible()
+    for hidden in ("#audit", "#agency", "#save", ".banner"):
+        expect(page.locator(hidden)).to_be_hidden()
+
+
+def test_the_page_says_when_its_link_has_died(page, site):
+    page.clock.install()
+    audit(page, site.url)
+    page.clock.fast_forward("16:00")
+    expect(page.locator("#expiry")).to_contain_text("no longer works")
+    expect(page.locator("#link")).to_be_hidden()
 
 
 def test_it_takes_a_saved_policy(page, site):

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from time import monotonic
 from typing import Literal
 
 from msgspec import Raw, Struct
@@ -48,6 +49,8 @@ class AuditState(Struct, frozen=True):
     step: str
     error: str | None
     report: AuditReport | None
+    expires_in: int | None = None
+    """The most seconds for which the server still keeps an audit that has ended."""
 
 
 @dataclass
@@ -61,6 +64,7 @@ class Audit:
     error: str | None = None
     report: bytes = b"null"
     page: bytes = b""
+    dropped_at: float | None = None
 
     def catch_up(self) -> None:
         lines = self.log.read_text().split("\n") if self.log and self.log.exists() else []
@@ -70,7 +74,8 @@ class Audit:
     def as_json(self) -> bytes:
         """Its `AuditState`."""
         self.catch_up()
-        state = AuditState(self.state, *self.progress, self.error, None)
+        left = None if self.dropped_at is None else max(0, int(self.dropped_at - monotonic()))
+        state = AuditState(self.state, *self.progress, self.error, None, left)
         return json_bytes(asdict(state) | {"report": Raw(self.report)})
 
 
@@ -126,6 +131,7 @@ class Audits:
             traceback.print_exc()
             audit.error = limits.OUR_FAULT
         audit.state = "failed" if audit.error else "done"
+        audit.dropped_at = monotonic() + limits.AUDIT_KEPT_SECONDS
         asyncio.get_running_loop().call_later(limits.AUDIT_KEPT_SECONDS, self._kept.pop, key, None)
 
 

@@ -7,6 +7,7 @@ from msgspec import Struct
 from starlette.types import Scope
 
 from botstance.net.settings import FetchSettings
+from botstance.site.capture import USUAL_PAGES
 
 # JSON may spend six bytes on each of a file's 500 KiB.
 BODY_BYTES = 4 * 1024 * 1024
@@ -16,7 +17,7 @@ REQUESTS_AT_ONCE = 256
 LARGE_BYTES = 32 * 1024
 LARGE_AT_ONCE = 2
 AUDITS_AT_ONCE = 2
-AUDIT_PAGES = 20
+AUDIT_PAGES = USUAL_PAGES
 MOST_AUDIT_PAGES = 100
 AUDITS_KEPT = 20
 AUDIT_KEPT_SECONDS = 15 * 60

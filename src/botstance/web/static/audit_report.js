@@ -1,6 +1,37 @@
 // The client's report inside the page. A shadow tree keeps the page's styles and ids off it.
 
 import { element } from "./dom.js";
+import { base64 } from "./link.js";
+
+const LARGEST_LOGO = 2_000_000;
+const LOGO_TYPES = ["image/png", "image/jpeg", "image/svg+xml"];
+
+/** An image as a data: URL. It rejects with a message fit to show. */
+export async function readLogo(file) {
+  if (file.size > LARGEST_LOGO) throw new Error("The logo is over 2 MB. Save it about 600 pixels wide.");
+  try {
+    if (!LOGO_TYPES.includes(file.type)) throw new TypeError();
+    const src = `data:${file.type};base64,${base64(new Uint8Array(await file.arrayBuffer()))}`;
+    await element("img", { src }).decode();
+    return src;
+  } catch {
+    throw new Error("The logo is not a whole PNG, JPEG or SVG image.");
+  }
+}
+
+/** Heads a report with an agency's name and logo, which so never leave the browser. */
+export function brandReport(root, { agency, logo }) {
+  root.querySelectorAll(".cover :is(.logo, .by)").forEach((each) => each.remove());
+  if (agency) root.querySelector(".cover .subtitle").append(element("span", { className: "by" }, `. Prepared by ${agency}`));
+  if (logo) root.querySelector(".cover").prepend(element("img", { className: "logo", src: logo, alt: agency || "Logo" }));
+}
+
+/** The page to download. */
+export function brandedPage(html, brand) {
+  const page = new DOMParser().parseFromString(html, "text/html");
+  brandReport(page, brand);
+  return `<!doctype html>\n${page.documentElement.outerHTML}\n`;
+}
 
 /** Shows a report's page, in which the server has escaped all text, and resolves to its name. */
 export async function embedReport(host, html) {
