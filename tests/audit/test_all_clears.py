@@ -33,7 +33,7 @@ def failed(url, failure):
 def test_a_search_engine_that_gets_no_answer_leaves_no_grade():
     late = failed(f"{ORIGIN}/", Failure.TIMEOUT)
     grade = probed("Googlebot", late).grade
-    assert [grade.score, *(each.score for each in grade.scores)] == [None, None, 100, None]
+    assert [grade.score, *(each.score for each in grade.scores)] == [None] * 4
     assert "Googlebot" in grade.why
     assert probed("GPTBot", late).grade.score == 100
 
@@ -59,9 +59,9 @@ def test_a_crawlers_own_robots_txt_counts():
     assert probed("Googlebot", own_file=down, policy=IN_SEARCH).policy.status == "unknown"
 
 
-def test_blank_pages_get_no_grade():
+def test_blank_pages_fail():
     report = audit(served("/", "\n", headers=[("Content-Type", "text/html")]), policy=IN_SEARCH)
-    assert (report.grade.score, report.policy.status) == (None, "unknown")
+    assert (report.grade.score, report.policy.status) == (0, "broken")
 
 
 @pytest.mark.parametrize(
@@ -93,11 +93,12 @@ def test_noindex_refuses_search_only_to_those_that_obey_it_on_every_page():
 def test_failed_refusals_take_half_of_what_is_left():
     robots = "User-agent: Googlebot\nDisallow: /\n"
     grade = audit(robots=robots, policy=Policy({"training": REFUSE})).grade
-    assert (grade.scores[0].score, grade.score) == (28, 14)
+    assert (grade.scores[0].score, grade.score) == (48, 23)
 
 
 def test_the_corrected_file_comes_before_the_blocks_that_it_leaves():
     robots = "User-agent: PerplexityBot\nDisallow: /\n"
     report = audit(robots=robots, policy=Policy({"training": REFUSE, "search": ALLOW}))
     file, lift = report.fixes[:2]
-    assert file.diff and file.points > lift.points > 0 and lift.clears == ["policy-broken"]
+    assert file.diff and file.points > lift.points > 0 and lift.reach > 0
+    assert lift.clears == ["policy-broken", "search-blocked"]

@@ -48,7 +48,7 @@ def test_blocking_costs_nothing_unless_the_policy_says_otherwise(audit, cli, wri
     with serve_folder(tmp_path, files(robots=robots.read_text())) as site:
         assert audit(site.url)["grade"]["score"] == 100
         against = audit(site.url, "--allow", "training")
-    assert (against["exit"], against["grade"]["score"]) == (1, 65)
+    assert (against["exit"], against["grade"]["score"]) == (1, 85)
 
 
 def test_apples_three_controls_each_get_their_own_answer(audit, tmp_path):
@@ -77,7 +77,7 @@ def test_applying_the_fixes_to_a_faulty_site_clears_them(audit, tmp_path):
         == 100 - sum(each["points"] for each in faulty["grade"]["deductions"])
         == 58
     )
-    assert [each["points"] for each in faulty["fixes"]][:2] == [31, 11]
+    assert [each["points"] for each in faulty["fixes"]][:2] == [28, 14]
     assert all(each["review"] for each in faulty["fixes"])
     offered = {
         snippet["where"]: snippet["text"].replace(site.url, "{origin}")
@@ -85,7 +85,7 @@ def test_applying_the_fixes_to_a_faulty_site_clears_them(audit, tmp_path):
         for snippet in fix["snippets"]
         if re.fullmatch(r"/\S+", snippet["where"])
     }
-    assert {"/robots.txt", "/.well-known/tdmrep.json", "/llms.txt"} <= set(offered)
+    assert {"/robots.txt", "/.well-known/tdmrep.json"} <= set(offered)
     with serve_folder(tmp_path / "mended", files(terms=CLAUSE)) as mended:
         publish(tmp_path / "mended", mended.url, offered)
         again = audit(mended.url)

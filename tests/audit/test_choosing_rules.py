@@ -33,7 +33,7 @@ def rules_of(report):
     return {finding.rule for finding in report.findings}
 
 
-@pytest.mark.parametrize(("name", "cost"), [("dead-pattern", 5), ("signal-without-effect", 15)])
+@pytest.mark.parametrize(("name", "cost"), [("dead-pattern", 2), ("signal-without-effect", 1)])
 def test_an_ignored_rule_costs_nothing_and_gets_no_fix(saved, name, cost):
     whole, part = (audit(saved, ignore=["page-noindex", *more]) for more in ([], [name]))
     assert name in {rule for fix in whole.fixes for rule in fix.clears}

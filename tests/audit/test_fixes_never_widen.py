@@ -19,11 +19,12 @@ def test_a_block_by_name_stays_and_is_pointed_out(cli, tmp_path):
 
 
 def test_a_repair_that_opens_a_path_is_not_in_the_proposed_file(cli, tmp_path):
-    robots = "User-agent: *\nDisallow: /\n\nUser-agent: GPTBo\nAllow: /\n"
+    robots = "User-agent: *\nDisallow: /\n\nUser-agent: Googlebot\nUser-agent: bingbot\n"
+    robots += "User-agent: Applebot\nAllow: /\n\nUser-agent: GPTBo\nAllow: /\n"
     opening, *found = fixes(cli, tmp_path, robots)
     assert opened(found) == []
-    # Letting search in is a choice of its own, and it admits no crawler for training.
+    # An allowlist gains the search crawlers by name, and no crawler for training.
     assert opening["clears"][0] == "search-blocked"
-    assert {"Googlebot", "bingbot", "Applebot"} <= set(opened([opening]))
+    assert {"OAI-SearchBot", "Claude-SearchBot", "PerplexityBot"} <= set(opened([opening]))
     assert {"*", "GPTBot", "Google-Extended", "Applebot-Extended"}.isdisjoint(opened([opening]))
     assert ["near-miss-token"] in [each["clears"] for each in found]

@@ -14,7 +14,7 @@ from nginx import publish, serve_folder
 import botstance
 from botstance.audit.checks import AUDIT_RULES
 from botstance.audit.grading.checklist import CHECKED
-from botstance.audit.grading.weights import LEAKS, LEAKS_ON_PATHS, POLICY_BROKEN
+from botstance.audit.grading.weights import LEAKS, LEAKS_ON_PATHS
 from botstance.policy.model import ALLOW, REFUSE, Policy
 
 STORIES = [f"/stories/{number}" for number in range(10)]
@@ -85,18 +85,18 @@ SITES = [
         "",
         Policy({"search": REFUSE}),
     ),
-    Case("A", "A misspelt ad bot, and two slips for Yandex", ruled(SLIPS)),
-    Case("A", "`noindex` on one page of 20", tagged(NOINDEX, STORIES[:1])),
     Case(
         "A", "Broken JSON-LD on every page", tagged('<script type="application/ld+json">{</script>')
     ),
+    Case("A", "A misspelt ad bot, and two slips for Yandex", ruled(SLIPS)),
+    Case("A", "`noindex` on one page of 20", tagged(NOINDEX, STORIES[:1])),
+    Case("A", "`noindex` on the home page", tagged(NOINDEX, ["/"])),
     Case("B", "The server denies OAI-SearchBot", config=refusing("OAI-SearchBot")),
+    Case("B", "robots.txt blocks bingbot", ruled("User-agent: bingbot\nDisallow: /")),
     Case("B", "The block of GPTBot is misspelt", ruled("User-agent: GPTBo\nDisallow: /")),
-    Case("B", "`noindex` on the home page", tagged(NOINDEX, ["/"])),
-    Case("C", "robots.txt blocks bingbot", ruled("User-agent: bingbot\nDisallow: /")),
-    Case("C", "Only the terms refuse AI training", {"terms.html": page("/terms", body=CLAUSE)}),
     Case("C", "No page has text without JavaScript", dict.fromkeys(map(name_of, PATHS), APP)),
-    Case("D", "`noindex` on half of the pages", tagged(NOINDEX, STORIES)),
+    Case("C", "Only the terms refuse AI training", {"terms.html": page("/terms", body=CLAUSE)}),
+    Case("C", "`noindex` on half of the pages", tagged(NOINDEX, STORIES)),
     Case(
         "D",
         "The policy refuses training, and nothing stops it",
@@ -104,8 +104,8 @@ SITES = [
     ),
     Case("F", "robots.txt blocks Googlebot", ruled("User-agent: Googlebot\nDisallow: /")),
     Case("F", "The server denies Googlebot and bingbot", config=refusing("Googlebot|bingbot")),
-    Case("F", "The server denies every crawler", config=refusing(EVERY_CRAWLER)),
     Case("F", "`noindex` on every page", tagged(NOINDEX)),
+    Case("F", "The server denies every crawler", config=refusing(EVERY_CRAWLER)),
     Case("F", "`Disallow: /` for all", {"robots.txt": CLOSED}),
 ]
 
@@ -136,7 +136,7 @@ def reports(tmp_path_factory):
     return {case.about: audit(tmp_path_factory.mktemp("site"), *case[2:]) for case in SITES}
 
 
-def test_every_rule_has_a_weight_and_says_what_it_checks():
+def test_every_rule_says_what_it_checks():
     assert {*LEAKS, *LEAKS_ON_PATHS} <= set(AUDIT_RULES.rules)
     assert sorted(rule for each in CHECKED.values() for rule in each) == list(AUDIT_RULES.rules)
 
@@ -220,7 +220,7 @@ def test_each_fix_clears_its_findings_and_wins_its_points(case, tmp_path):
     assert (serious(again), score) == (set(), 100)
 
 
-HUGE = page("/", body="<p>More.</p>" * 200_000 + NOINDEX)
+HUGE = page("/about", body="<p>More.</p>" * 200_000 + NOINDEX)
 CHALLENGE = "location ~ ^/(?!robots) { add_header cf-mitigated challenge always; return 403; }"
 
 
@@ -228,12 +228,11 @@ CHALLENGE = "location ~ ^/(?!robots) { add_header cf-mitigated challenge always;
     ("files", "config", "path"),
     [
         ({}, "location ~ ^/(?!robots) { return 403; }", ""),
-        ({}, "location ~ ^/(stories|shop) { return 403; }", ""),
         ({}, CHALLENGE, ""),
         ({"about.html": HUGE}, "", "/about"),
         ({}, "", "/robots.txt"),
     ],
-    ids=["refused", "mostly refused", "challenged", "over the size limit", "no web page"],
+    ids=["refused", "challenged", "over the size limit", "no web page"],
 )
 def test_with_too_little_read_there_is_no_grade(cli, tmp_path, files, config, path):
     with serve_folder(tmp_path, SOUND | files, config) as site:
@@ -247,9 +246,14 @@ def test_with_too_little_read_there_is_no_grade(cli, tmp_path, files, config, pa
     assert not any(each["points"] for each in report["fixes"])
 
 
-def test_without_robots_txt_only_the_pages_are_scored(tmp_path):
+def test_pages_that_are_denied_beside_others_that_are_served_are_lost(tmp_path):
+    report = audit(tmp_path, config="location ~ ^/(stories|shop) { return 403; }")
+    assert (report.grade.score, report.grade.deductions[0].rule) == (10, "page-unreachable")
+
+
+def test_without_robots_txt_nothing_is_scored(tmp_path):
     report = audit(tmp_path, config="location = /robots.txt { return 503; }")
-    assert (report.grade.score, scores(report)) == (None, [None, 100, None])
+    assert (report.grade.score, scores(report)) == (None, [None] * 3)
     assert (report.fixes[0].clears, status(report, "dead-pattern")) == (
         ["robots-unreachable"],
         "not-run",
@@ -268,19 +272,20 @@ def test_one_cause_is_charged_once(tmp_path):
     report = audit(
         tmp_path, blocked, refusing("bingbot"), Policy({"search": ALLOW, "answers": ALLOW})
     )
-    assert [each.points for each in report.grade.deductions] == [28]
-    assert audit(tmp_path, tags, refusing("bingbot")).grade.score == 72
+    assert [each.points for each in report.grade.deductions if each.points] == [11]
+    assert audit(tmp_path, tags, refusing("bingbot")).grade.score == 89
 
 
 def test_a_section_costs_its_share(tmp_path):
     report = audit(tmp_path, config=refusing("Googlebot", "/stories/"))
-    assert (report.grade.score, report.pages_known) == (round(100 - 60 * 0.8 * 10 / 19), 20)
+    assert (report.grade.score, report.pages_known) == (100 - 56 // 2, 20)
 
 
 def test_a_cdn_that_refuses_only_a_forged_engine_is_no_failure(tmp_path):
     cdn = "add_header cf-ray 1 always;"
-    assert audit(tmp_path, config=cdn + refusing("Googlebot")).grade.letter == "B"
-    assert audit(tmp_path, config=cdn + refusing(EVERY_CRAWLER)).grade.letter == "F"
+    assert audit(tmp_path, config=cdn + refusing("Googlebot")).grade.score is None
+    # Nothing that the three engines get can raise this one above an F.
+    assert audit(tmp_path, tagged(NOINDEX), cdn + refusing("Googlebot")).grade.letter == "F"
 
 
 def test_the_slightest_breach_of_a_policy_gets_no_a(tmp_path):
@@ -291,7 +296,7 @@ def test_the_slightest_breach_of_a_policy_gets_no_a(tmp_path):
 def test_the_share_counts_pages_that_a_finding_does_not_list(tmp_path):
     paths = [f"/more/{number}" for number in range(60)]
     with serve_folder(tmp_path, SOUND | tagged(NOINDEX, paths)) as site:
-        assert botstance.run_audit(*(site.url + path for path in paths)).grade.score == 0
+        assert botstance.run_audit(*(site.url + path for path in paths)).grade.score == 27
 
 
 def test_a_check_that_could_not_run_has_not_passed(reports):
@@ -305,6 +310,6 @@ def test_a_check_that_could_not_run_has_not_passed(reports):
 
 def test_a_tag_against_the_policy_costs_what_it_ends(tmp_path):
     policy = Policy({"search": ALLOW, "answers": ALLOW})
-    assert audit(tmp_path, tagged(NOINDEX), policy=policy).grade.score == 0
+    assert audit(tmp_path, tagged(NOINDEX), policy=policy).grade.score == 27
     nosnippet = tagged(NOINDEX.replace("noindex", "nosnippet"))
-    assert audit(tmp_path, nosnippet, policy=policy).grade.letter == "C"
+    assert audit(tmp_path, nosnippet, policy=policy).grade.letter == "B"

@@ -1,6 +1,6 @@
 """What to change, in order of the reach that it wins, and the points that go with it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from difflib import SequenceMatcher
 from itertools import accumulate, chain
@@ -12,12 +12,12 @@ from msgspec.structs import replace
 from botstance._util.wording import listed
 from botstance.audit.grading.assessment import Assessment, assess
 from botstance.audit.grading.grade import Earnings, earnings
-from botstance.audit.grading.weights import POLICY_BROKEN
+from botstance.audit.grading.weights import POLICY_BROKEN, REFUSALS_BEARING
 from botstance.audit.reach.table import reach_of
 from botstance.audit.reach.wishes import policy_for_file
 from botstance.audit.scopes import unreserved
 from botstance.audit.snippets import OPEN_TO_ALL, robots_snippet
-from botstance.audit.unblocking import open_to_search, side_effects
+from botstance.audit.unblocking import open_to_search, serving, side_effects
 from botstance.edit.apply import apply_policy, unified_diff
 from botstance.edit.planner import UnprovenError
 from botstance.edit.splice import Edit
@@ -31,10 +31,11 @@ from botstance.robots.file import WILDCARD
 from botstance.site.contents import Site
 from botstance.site.flaws import flaws_of
 from botstance.site.inventory import inventory_of, links_of
-from botstance.stance.capture import Capture
 from botstance.stance.changes import Change, changes
 from botstance.stance.parsed import ParsedFile, parse_file
 from botstance.stance.platforms import authors
+
+_BLOCKS = ("search-blocked", "sitemap-lists-closed-urls")
 
 
 class Fix(Struct, frozen=True, kw_only=True):
@@ -63,13 +64,50 @@ class _Step(NamedTuple):
 
 
 def fixes_for(now: Assessment, rules: list[FindingRule], is_graded: bool) -> list[Fix]:
-    in_file = list(_robots_steps(now, rules))
+    in_file = _robots_steps(now, rules)
     cleared = {rule for step in in_file for rule in step.fix.clears}
     # The steps for robots.txt build on each other, so they stay together and in order.
-    groups = [in_file]
+    groups = [in_file, *([step] for step in _other_steps(now.findings, cleared))]
+    every = {rule for group in groups for step in group for rule in step.ends}
+    worst, best = _merit(earnings(now)), _merit(earnings(now, every))
+
+    def gain(group: list[_Step]) -> float:
+        """Two faults on one page each win nothing alone, so it counts as the last fix too."""
+        if not (ends := {rule for step in group for rule in step.ends}):
+            return 0
+        return _merit(earnings(now, ends)) - worst + best - _merit(earnings(now, every - ends))
+
+    groups.sort(key=lambda group: -gain(group))
+    return list(_with_gains(now, chain.from_iterable(groups), is_graded))
+
+
+def _merit(earned: Earnings) -> float:
+    """Points only break ties, since the bar on an A would lift a small fix over a large one."""
+    return earned.reach + REFUSALS_BEARING * earned.share("refusals") + earned.score / 1e6
+
+
+def _with_gains(now: Assessment, steps: Iterable[_Step], is_graded: bool) -> Iterator[Fix]:
+    state, ended = now, set[str]()
+    earned = earnings(now)
+    score, reach = earned.score, earned.reach
+    for step in steps:
+        if step.after is None:
+            ended |= step.ends
+        # A second file is offered in place of the first, and wins nothing on top of it.
+        elif state is now:
+            state = step.after
+        if step.ends or step.after:
+            earned = earnings(state, ended)
+        points, won = max(0, earned.score - score), max(0, earned.reach - reach)
+        score, reach = score + points, reach + won
+        yield replace(step.fix, points=points * is_graded, reach=round(won, 4))
+
+
+def _other_steps(findings: list[Finding], cleared: set[str]) -> Iterator[_Step]:
+    """A step for each remedy that the steps for robots.txt leave, and for each snippet."""
     alike: dict[tuple[str, str], list[Finding]] = {}
     # Among equals, what concerns a crawler comes before what only describes the site.
-    for each in sorted(now.findings, key=lambda each: (each.severity == "note", not each.tokens)):
+    for each in sorted(findings, key=lambda each: (each.severity == "note", not each.tokens)):
         if each.snippets or (each.severity != "note" and each.rule not in cleared):
             alike.setdefault((each.rule, each.fix), []).append(each)
     for (rule, title), found in alike.items():
@@ -77,83 +115,64 @@ def fixes_for(now: Assessment, rules: list[FindingRule], is_graded: bool) -> lis
         notes = list(dict.fromkeys(each.author.where for each in found if each.author))
         own = Fix(title=title, clears=[rule], snippets=snippets, notes=notes)
         is_moot = rule in cleared or all(each.severity == "note" for each in found)
-        groups.append([_Step(own, set() if is_moot else {rule})])
-    every = {rule for group in groups for step in group for rule in step.ends}
-    worst, best = (_merit(earnings(now, mended)) for mended in ((), every))
-
-    def gain(group: list[_Step]) -> float:
-        """Two faults on one page each win nothing alone, so it counts as the last fix too."""
-        ends = {rule for step in group for rule in step.ends}
-        if not ends:
-            return 0
-        first, without = (_merit(earnings(now, mended)) for mended in (ends, every - ends))
-        return first - worst + best - without
-
-    groups.sort(key=lambda group: -gain(group))
-    return list(_with_gains(now, list(chain.from_iterable(groups)), is_graded))
+        yield _Step(own, set() if is_moot else {rule})
 
 
-def _merit(earned: Earnings) -> float:
-    return earned.share("access", "content") + earned.share("refusals") / 2 + earned.score / 1e6
-
-
-def _with_gains(now: Assessment, steps: list[_Step], is_graded: bool) -> Iterator[Fix]:
-    state, ended = now, set[str]()
-    best = earnings(now)
-    score, reach = best.score, best.share("access", "content")
-    for step in steps:
-        if step.after is None:
-            ended |= step.ends
-        elif state is now:
-            state = step.after
-        if step.ends or step.after:
-            best = earnings(state, ended)
-        points = max(0, best.score - score)
-        won = max(0, best.share("access", "content") - reach)
-        score, reach = score + points, reach + won
-        yield replace(step.fix, points=points * is_graded, reach=round(won, 4))
-
-
-def _robots_steps(now: Assessment, rules: list[FindingRule]) -> Iterator[_Step]:
+def _robots_steps(now: Assessment, rules: list[FindingRule]) -> list[_Step]:
     """One file with the findings' repairs and the policy, and one that also lets search in."""
     site = now.site
     if not site.robots_txt.is_known or site.robots_txt.capture.truncated:
-        return
-    breach = {POLICY_BROKEN}
-    is_broken = now.in_file is not None and now.in_file.status == "broken"
+        return []
     try:
-        robots, notes = _repaired(site, rules, now.findings)
+        last, notes = _corrected(now, rules)
     except UnprovenError as error:
         title = f"Edit robots.txt by hand. No edit could be proven, because {error}."
-        yield _Step(Fix(title=title, clears=[POLICY_BROKEN] * is_broken), breach)
-        return
-    if is_broken and not robots.source.body:
-        robots = parse_file(OPEN_TO_ALL.encode(), registry=site.registry)
-    title, last = "Publish the corrected robots.txt.", now
+        clears = [POLICY_BROKEN] * now.file_breaks_policy
+        return [_Step(Fix(title=title, clears=clears), {POLICY_BROKEN})]
     steps = []
-    if robots.source.body not in (b"", site.robots.source.body):
-        last = _with_file(site, rules, robots)
-        # One repair can uncover another, as a mended Content-Signal does that no rule backs.
-        if set(_faults(last)) - set(_faults(now)):
-            with suppress(UnprovenError):
-                robots, notes = _repaired(last.site, rules, last.findings)
-                last = _with_file(site, rules, robots)
-        steps.append(_file_step(now, last, "/robots.txt", title, notes))
+    title = "Publish the corrected robots.txt."
     # Opening a site is the owner's to choose, so it is a fix of its own.
     if opened := open_to_search(last.site):
-        after = _with_file(site, rules, opened)
-        title = "If the site is meant to be found in search, publish a robots.txt that lets it in."
-        where = "/robots.txt, if the site is meant to be found"
-        if not any(each.rule == "search-blocked" for each in last.findings):
-            title = "If these pages are meant to be found, publish a robots.txt that unblocks them."
-        notes = ["If not, say so in the audit's policy, and this costs nothing."]
-        opening = _file_step(now, after, where, title, [*notes, *side_effects(site, after.site)])
-        instead = "Or, to keep search out, publish the corrected robots.txt."
-        steps = [opening, *(each._replace(fix=replace(each.fix, title=instead)) for each in steps)]
-    yield from steps
-    if is_broken and not any(POLICY_BROKEN in step.fix.clears for step in steps):
+        steps.append(_opening_step(now, _with_file(site, rules, opened)))
+        title = "Or, to keep search out, publish the corrected robots.txt."
+    if last is not now:
+        steps.append(_file_step(now, last, "/robots.txt", title, notes))
+    cleared = {rule for step in steps for rule in step.fix.clears}
+    if now.file_breaks_policy and POLICY_BROKEN not in cleared:
         title = "Lift the blocks in robots.txt that go against your policy, or change the policy."
-        yield _Step(Fix(title=title, clears=[POLICY_BROKEN], notes=notes), breach)
+        left = [x for x in now.faults if x in (POLICY_BROKEN, *_BLOCKS) and x not in cleared]
+        steps.append(_Step(Fix(title=title, clears=left, notes=notes), set(left)))
+    return steps
+
+
+def _corrected(now: Assessment, rules: list[FindingRule]) -> tuple[Assessment, list[str]]:
+    """The site with its robots.txt repaired, or `now` if there is nothing to repair."""
+    site = now.site
+    robots, notes = _repaired(site, rules, now.findings)
+    if now.file_breaks_policy and not robots.source.body:
+        robots = parse_file(OPEN_TO_ALL.encode(), registry=site.registry)
+    if robots.source.body in (b"", site.robots.source.body):
+        return now, notes
+    last = _with_file(site, rules, robots)
+    # One repair can uncover another, as a mended Content-Signal does that no rule backs.
+    if set(last.faults) - set(now.faults):
+        with suppress(UnprovenError):
+            robots, notes = _repaired(last.site, rules, last.findings)
+            last = _with_file(site, rules, robots)
+    return last, notes
+
+
+def _opening_step(now: Assessment, after: Assessment) -> _Step:
+    title = "If these pages are meant to be found, publish a robots.txt that unblocks them."
+    if "search-blocked" in now.faults:
+        title = "If the site is meant to be found in search, publish a robots.txt that lets it in."
+    notes = [
+        "If not, say so in the audit's policy, and this costs nothing.",
+        *side_effects(now.site, after.site),
+    ]
+    if earnings(after).unseen > earnings(now).unseen + 0.01:
+        notes.append("The blocked pages were not read. The gain holds if they have no other fault.")
+    return _file_step(now, after, "/robots.txt, if the site is meant to be found", title, notes)
 
 
 def _repaired(
@@ -195,7 +214,13 @@ def _opens_a_path(old: ParsedFile, new: ParsedFile) -> bool:
 
 
 def _with_file(site: Site, rules: list[FindingRule], robots: ParsedFile) -> Assessment:
-    return assess(_serving(site, robots.source.body), rules)
+    """The site as it would be with this robots.txt."""
+    capture = serving(site.capture, robots.source.body)
+    mended = Site(capture, site.registry, site.judge.as_of, site.policy)
+    mended.pages, mended.legal_pages = site.pages, site.legal_pages
+    mended.sitemaps = site.sitemaps
+    mended.results |= {work: work(site) for work in (inventory_of, links_of, flaws_of)}
+    return assess(mended, rules)
 
 
 def _file_step(
@@ -204,8 +229,9 @@ def _file_step(
     site, robots = now.site, after.site.robots
     # Closing a page hides its faults from the checks, and mends none.
     hidden = {x.rule for row in reach_of(site) for x in row.causes if x.stage != "allowed"}
-    left = {*_faults(after), *(hidden - {"render-resource-blocked"})}
-    cleared = [rule for rule in _faults(now) if rule not in left]
+    left = {*after.faults, *(hidden - {"render-resource-blocked"})}
+    cleared = [rule for rule in now.faults if rule not in left]
+    cleared.sort(key=lambda rule: rule not in (POLICY_BROKEN, *_BLOCKS))
     proposal = Fix(
         title=title,
         clears=cleared,
@@ -215,30 +241,6 @@ def _file_step(
         diff=_diff(site.robots.source.body, robots.source.body),
     )
     return _Step(proposal, set(cleared), after)
-
-
-def _faults(state: Assessment) -> list[str]:
-    is_broken = state.in_file is not None and state.in_file.status == "broken"
-    serious = dict.fromkeys(each.rule for each in state.findings if each.severity != "note")
-    return [*[POLICY_BROKEN] * is_broken, *serious]
-
-
-def _serving(site: Site, body: bytes) -> Site:
-    """The site as it would be with this robots.txt."""
-    old = site.capture.robots
-    new = Capture(body, old.url, old.url, 200)
-    probes = [
-        replace(each, robots=new)
-        if (each.robots.status, each.robots.body) == (old.status, old.body)
-        else each
-        for each in site.capture.probes
-    ]
-    capture = replace(site.capture, robots=new, probes=probes)
-    mended = Site(capture, site.registry, site.judge.as_of, site.policy)
-    mended.pages, mended.legal_pages = site.pages, site.legal_pages
-    mended.sitemaps = site.sitemaps
-    mended.results |= {work: work(site) for work in (inventory_of, links_of, flaws_of)}
-    return mended
 
 
 def _diff(old: bytes, new: bytes) -> str:

@@ -2,6 +2,8 @@
 
 from itertools import chain
 
+from msgspec import structs
+
 from botstance._util.wording import listed
 from botstance.audit.reach.losses import blocked_unlisted, hidden_share
 from botstance.audit.reach.table import reach_of, rows_of
@@ -15,8 +17,10 @@ from botstance.registry.model import CLASSIC_SEARCH
 from botstance.robots.compare import GENERIC_PATH
 from botstance.robots.file import WILDCARD
 from botstance.robots.rule import Rule
+from botstance.site.capture import SiteCapture
 from botstance.site.contents import Site
 from botstance.site.inventory import inventory_of
+from botstance.stance.capture import Capture
 from botstance.stance.parsed import ParsedFile, parse_file
 
 # So few pages are opened one by one, since the rule that blocks them is there for others.
@@ -25,38 +29,44 @@ _FEW = 3
 
 def open_to_search(site: Site) -> ParsedFile | None:
     """The file without the blocks that cost wanted reach, but for AI crawlers' by name."""
-    robots, as_of = site.robots, site.judge.as_of
-    gates = {
-        row.consumer.crawler: row
+    robots = site.robots
+    closing = {
+        row.consumer.crawler: row.consumer.wish.closing
         for row, reach in zip(rows_of(site), reach_of(site), strict=True)
         if reach.wanted and any(x.stage == "allowed" and not x.meant for x in reach.causes)
     }
-    tokens = [x for x in gates if x in CLASSIC_SEARCH or robots.binding(x).bound_by != "own"]
-    hidden = blocked_unlisted(site) if hidden_share(site) else []
+    if hidden := blocked_unlisted(site) if hidden_share(site) else []:
+        closing.setdefault(CLASSIC_SEARCH[0], ())
     edits: dict[int, Edit] = {}
     by_name = []
-    for token in dict.fromkeys([*tokens, *CLASSIC_SEARCH[: bool(hidden)]]):
-        closing = gates[token].consumer.wish.closing if token in gates else ()
-        # An allowlist that lacks a crawler, or a group that it shares with others, is kept.
-        is_listed = robots.binding(token).bound_by == "wildcard" and all(
-            robots.binding(each).bound_by != "wildcard" for each in CLASSIC_SEARCH
-        )
-        is_shut = not robots.binding(token).rules.allows(GENERIC_PATH)
-        if is_shut and (is_listed or _shares_group(robots, token)):
+    for token in (x for x in closing if x in CLASSIC_SEARCH or robots.binding(x).bound_by != "own"):
+        if _needs_naming(robots, token):
             by_name.append(token)
         elif not _shares_group(robots, token):
-            for rule, paths in _blocking(site, token, hidden, closing).items():
+            for rule, paths in _blocking(site, token, hidden, closing[token]).items():
                 edits.setdefault(rule.offset, _lifting(robots, rule, paths))
     try:
         robots = edited(robots, edits.values())
         for policy in (Policy(tokens=dict.fromkeys(by_name, ALLOW)), policy_for_file(site)):
             if policy and policy != Policy():
-                robots = parse_file(
-                    apply_policy(robots, policy, as_of).body, registry=site.registry
-                )
+                body = apply_policy(robots, policy, site.judge.as_of).body
+                robots = parse_file(body, registry=site.registry)
     except UnprovenError:
         return None
     return robots if (edits or by_name) and robots.source.body != site.robots.source.body else None
+
+
+def serving(capture: SiteCapture, body: bytes) -> SiteCapture:
+    """The capture with this robots.txt, also for each probe that got the usual one."""
+    old = capture.robots
+    new = Capture(body, old.url, old.url, 200)
+    probes = [
+        structs.replace(each, robots=new)
+        if (each.robots.status, each.robots.body) == (old.status, old.body)
+        else each
+        for each in capture.probes
+    ]
+    return structs.replace(capture, robots=new, probes=probes)
 
 
 def side_effects(before: Site, after: Site) -> list[str]:
@@ -77,6 +87,18 @@ def side_effects(before: Site, after: Site) -> list[str]:
             "out, audit with a policy that refuses training."
         )
     return notes
+
+
+def _needs_naming(robots: ParsedFile, token: str) -> bool:
+    """Whether it is shut out by anything but a plain `User-agent: *` block, which is lifted.
+
+    A group that is merely emptied would escape the rules for everyone, and an allowlist is kept.
+    """
+    binding = robots.binding(token)
+    if binding.rules.allows(GENERIC_PATH):
+        return False
+    is_allowlist = all(robots.binding(each).bound_by != "wildcard" for each in CLASSIC_SEARCH)
+    return binding.bound_by != "wildcard" or is_allowlist or _shares_group(robots, token)
 
 
 def _shares_group(robots: ParsedFile, token: str) -> bool:

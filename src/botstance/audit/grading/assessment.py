@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from botstance._util.wording import listed
 from botstance.audit.checks import AUDIT_RULES
 from botstance.audit.grading.refusals import Leak, leaks_of
+from botstance.audit.grading.weights import POLICY_BROKEN
 from botstance.audit.other_hosts import unread_hosts
 from botstance.audit.reach.table import TENTH, Reach, reach_of, rows_of
 from botstance.audit.reach.wishes import is_refused, policy_for_file, wishes_of
@@ -32,6 +33,23 @@ class Assessment(NamedTuple):
     verdict: Compliance | None
     # What breaks the policy beyond robots.txt, also under a rule that is left out.
     breaking: list[Finding]
+
+    @property
+    def file_breaks_policy(self) -> bool:
+        return self.in_file is not None and self.in_file.status == "broken"
+
+    @property
+    def faults(self) -> list[str]:
+        """The rules with a warning or an error, after a breach of the policy in robots.txt."""
+        serious = dict.fromkeys(each.rule for each in self.findings if each.severity != "note")
+        return [*[POLICY_BROKEN] * self.file_breaks_policy, *serious]
+
+
+def why_unread(site: Site) -> str:
+    """Why the pages support no all-clear. Empty if they do."""
+    if any(page.is_html and page.is_whole for page in site.pages):
+        return ""
+    return "no web page was read to its end" if site.pages else "no page could be read"
 
 
 def assess(site: Site, rules: list[FindingRule]) -> Assessment:
@@ -73,7 +91,7 @@ def _verdict(
         return replace(in_file, status="broken", reason=_shortfall(short))
     if breaking:
         return replace(in_file, status="broken", reason=breaking[0].message.removesuffix("."))
-    doubt = "" if site.pages else "no page could be read"
+    doubt = why_unread(site)
     if unseen := [row for row in stated if row.unmeant + row.unseen >= TENTH]:
         who = listed(dict.fromkeys(row.token for row in unseen), 3)
         doubt = doubt or f"the reach of {who} is unknown ({unseen[0].why})"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from botstance._util.wording import counted, listed
-from botstance.audit.grading.assessment import Assessment
+from botstance.audit.grading.assessment import Assessment, why_unread
 from botstance.audit.grading.refusals import refuses_something, undone
 from botstance.audit.grading.weights import (
     MOST_FOR_SLIPS,
@@ -18,8 +18,8 @@ from botstance.audit.grading.weights import (
     worth,
 )
 from botstance.audit.reach.losses import hidden_share
-from botstance.audit.reach.table import TENTH, Reach, largest_first, reach_of, rows_of
-from botstance.site.contents import was_served
+from botstance.audit.reach.table import TENTH, Reach, Tally, largest_first, reach_of, rows_of
+from botstance.site.contents import Site, was_served
 from botstance.stance.outcome import classify
 
 FULL_MARKS = 100
@@ -38,6 +38,9 @@ SCORE_TITLES: dict[ScoreId, str] = {
 }
 POLICY_TITLE = "The site goes against your policy"
 _HIDDEN = "linked-pages-blocked"
+_BREACH: tuple[str, ScoreId] = POLICY_BROKEN, "refusals"
+# A smaller share is an error of rounding.
+_NOTHING = 1e-7
 
 
 class Score(Struct, frozen=True):
@@ -72,97 +75,116 @@ class Grade(Struct, frozen=True):
     why: str = ""
 
 
+# A rule, and the score that it bears on.
+_Key = tuple[str, ScoreId]
+
+
 class Earnings(NamedTuple):
     """What a site fails to earn, by rule."""
 
-    points: dict[tuple[str, ScoreId], int]
+    points: dict[_Key, int]
     # As shares of the reach that is wanted, and of the refusals.
-    lost: dict[tuple[str, ScoreId], float]
+    lost: dict[_Key, float]
     unseen: float
 
     @property
     def score(self) -> int:
-        return max(0, FULL_MARKS - sum(self.points.values()))
+        return _left(self.points)
+
+    @property
+    def reach(self) -> float:
+        return self.share("access", "content")
 
     def share(self, *parts: ScoreId) -> float:
         return max(0, 1 - sum(x for (_, part), x in self.lost.items() if part in parts))
 
 
+class _Shortfall(NamedTuple):
+    """The wanted reach that is lost and that is unseen, with each vendor weighed."""
+
+    lost: dict[_Key, float]
+    unseen: float
+    # The dearest cause in the rows that lose a tenth, which rules out an A.
+    bar: _Key | None
+
+
 def earnings(state: Assessment, mended: Collection[str] = ()) -> Earnings:
     """With too much unseen for a grade, this is the most that the site may earn."""
     mended = {*mended, *state.ignored}
-    lost, unseen, dearest = _reach_lost(state, mended, fills=True)
+    lost, unseen, bar = _shortfall(state.site, mended, fills=True)
     if unseen > TENTH:
-        lost, unseen, dearest = _reach_lost(state, mended, fills=False)
-    points = {key: max(1, round(FULL_MARKS * share)) for key, share in lost.items() if share}
-    left = max(0, FULL_MARKS - sum(points.values()))
+        lost, unseen, bar = _shortfall(state.site, mended, fills=False)
+    points = {key: round(FULL_MARKS * share) for key, share in lost.items()}
+    left = _left(points)
     for rule, share in undone(state.site, state.leaks, mended).items():
-        if share > 1e-6:
+        if share > _NOTHING:
             lost[rule, "refusals"] = share
-            points[rule, "refusals"] = max(1, round(REFUSALS_BEARING * left * share))
-    priced = {rule for rule, _ in points} | {each.rule for each in state.leaks} | mended
-    slips = dict.fromkeys(x.rule for x in state.findings if x.severity != "note")
-    for rule in [each for each in slips if each not in priced][:MOST_FOR_SLIPS]:
-        points[rule, "content"] = 1
-    if state.in_file and state.in_file.status == "broken" and POLICY_BROKEN not in mended:
-        points.setdefault((POLICY_BROKEN, "refusals"), 0)
-    if (bar := dearest or _breach(state, mended)) and (
-        lacking := FULL_MARKS - LETTERS["A"] + 1 - sum(points.values())
-    ) > 0:
-        points[bar] = points.get(bar, 0) + lacking
+            points[rule, "refusals"] = round(REFUSALS_BEARING * left * share)
+    priced = {rule for rule, _ in points} | {each.rule for each in state.leaks}
+    free = {*priced, *mended, POLICY_BROKEN, REACH_UNKNOWN}
+    slips = [key for key, cost in points.items() if not cost]
+    slips += [(rule, "content") for rule in state.faults if rule not in free]
+    points |= dict.fromkeys(slips[:MOST_FOR_SLIPS], 1)
+    is_broken = state.file_breaks_policy and POLICY_BROKEN not in mended
+    if is_broken:
+        points.setdefault(_BREACH, 0)
+    # A policy is not met by leaving a rule out.
+    if is_broken or any(x.rule not in mended or x.rule in state.ignored for x in state.breaking):
+        bar = bar or _BREACH
+    if bar:
+        points[bar] = points.get(bar, 0) + max(0, _left(points) - (LETTERS["A"] - 1))
     return Earnings(points, lost, unseen)
 
 
-def _reach_lost(
-    state: Assessment, mended: Collection[str], fills: bool
-) -> tuple[dict[tuple[str, ScoreId], float], float, tuple[str, ScoreId] | None]:
-    """The wanted reach that is lost by rule, that which is unseen, and what rules out an A."""
-    lost = defaultdict[tuple[str, ScoreId], float](float)
-    barring = defaultdict[tuple[str, ScoreId], float](float)
+def _left(points: dict[_Key, int]) -> int:
+    return max(0, FULL_MARKS - sum(points.values()))
+
+
+def _shortfall(site: Site, mended: Collection[str], fills: bool) -> _Shortfall:
+    lost, barring = defaultdict[_Key, float](float), defaultdict[_Key, float](float)
     wanted = unseen = 0.0
-    hidden = 0 if _HIDDEN in mended else hidden_share(state.site)
-    for row in rows_of(state.site):
-        if not row.consumer.wish.is_wanted:
-            continue
+    hidden = 0 if _HIDDEN in mended else hidden_share(site)
+    for row in (each for each in rows_of(site) if each.consumer.wish.is_wanted):
         tally = row.tally(mended, fills=fills)
         weight = worth(row.consumer.vendor.name, row.consumer.use)
-        own = defaultdict[tuple[str, ScoreId], float](float)
-        for fault, share in tally.lost.items():
-            if not fault.is_meant:
-                part: ScoreId = "access" if fault.stage in ("allowed", "served") else "content"
-                own[fault.rule, part] += share * (1 - hidden)
-        own[_HIDDEN, "access"] = hidden * tally.wanted
         doubtful = min(tally.unseen, tally.wanted)
-        # Only what was seen to work is earned.
-        own[REACH_UNKNOWN, "access"] = doubtful * (fills and not tally.is_known)
         wanted += weight * tally.wanted
         unseen += weight * doubtful
+        own = _unmeant(tally, hidden)
+        if fills and not tally.is_known:
+            # Only what was seen to work is earned.
+            own[REACH_UNKNOWN, "access"] = doubtful
         for key, share in own.items():
             lost[key] += weight * share
-            barring[key] += weight * share * (sum(own.values()) >= TENTH - 1e-9)
-    dearest = next((key for key in largest_first(barring) if barring[key]), None)
-    if wanted < 1e-6:
-        return {}, 0, None
-    return {key: x / wanted for key, x in lost.items() if x > 1e-9}, unseen / wanted, dearest
+            if share and sum(own.values()) >= TENTH - _NOTHING:
+                barring[key] += weight * share
+    if wanted < _NOTHING:
+        return _Shortfall({}, 0, None)
+    shares = {key: each / wanted for key, each in lost.items() if each > _NOTHING}
+    return _Shortfall(shares, unseen / wanted, next(iter(largest_first(barring)), None))
 
 
-def _breach(state: Assessment, mended: Collection[str]) -> tuple[str, ScoreId] | None:
-    is_broken = state.in_file and state.in_file.status == "broken" and POLICY_BROKEN not in mended
-    stands = any(each.rule not in mended or each.rule in state.ignored for each in state.breaking)
-    return (POLICY_BROKEN, "refusals") if is_broken or stands else None
+def _unmeant(tally: Tally, hidden: float) -> dict[_Key, float]:
+    """A row's losses, of a site that also has the `hidden` share of blocked, unlisted pages."""
+    lost = defaultdict[_Key, float](float, {(_HIDDEN, "access"): hidden * tally.wanted})
+    for fault, share in tally.lost.items():
+        if not fault.is_meant:
+            part: ScoreId = "access" if fault.stage in ("allowed", "served") else "content"
+            lost[fault.rule, part] += share * (1 - hidden)
+    return lost
 
 
 def grade_of(state: Assessment) -> Grade:
     earned, site = earnings(state), state.site
     letter = next(letter for letter, least in LETTERS.items() if earned.score >= least)
-    wanted = [each for each in reach_of(site) if each.wanted]
-    doubt = _doubt(wanted) if earned.unseen > TENTH else ""
-    answered = site.pages or any(was_served(each.page) for each in site.capture.probes)
-    if not answered:
-        reasons = (f" ({classify(each, False).reason})" for each in site.capture.pages)
-        doubt = f"no page could be read{next(reasons, '')}"
+    doubt = why_unread(site)
+    is_up = bool(site.pages) or any(was_served(each.page) for each in site.capture.probes)
+    if not is_up:
+        doubt += next((f" ({classify(each, False).reason})" for each in site.capture.pages), "")
+    elif earned.unseen > TENTH:
+        doubt = _doubt([each for each in reach_of(site) if each.wanted])
     # What was not seen could only make an F worse. A site that is down is no failure, though.
-    is_graded = not doubt or (letter == "F" and bool(answered))
+    is_graded = not doubt or (letter == "F" and is_up)
     deductions = []
     for rule, part in largest_first(earned.points):
         title, why = _words(state, rule)

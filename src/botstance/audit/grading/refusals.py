@@ -103,6 +103,9 @@ def _importance(site: Site, shares: Mapping[str, float]) -> float:
         is_major = token and vendor and vendor.major and token.token in controls
         kind = weights.MAJOR_LET_IN if is_major else weights.MINOR_LET_IN
         each, most = kind = (1.0, 1.0) if name == WILDCARD else kind
+        if is_major and token and "search" in site.registry.uses_of(token):
+            # To be found in a search that was refused weighs as that search does.
+            each = weights.VENDORS.get(token.vendor, weights.OTHER_VENDOR) / 100
         step = max(0, min(each, most - taken[kind], 1 - sum(taken.values())))
         taken[kind] += step
         total += step * shares[name]

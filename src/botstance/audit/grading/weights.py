@@ -58,7 +58,7 @@ LEAKS = {
     "reservation-breaks-policy": 0.3,
     "hosts-differ": 0.2,
 }
-# Any other warning changes no answer. It costs a point, and all of them together so many.
+# Any other warning, and a loss too small to round to a point, costs one, and all of them so many.
 MOST_FOR_SLIPS = 3
 
 
