@@ -2,11 +2,12 @@
 
 import pytest
 from audit_captures import OPEN, ORIGIN, meta, page, problems, served, site_of
+from audit_sites import numbered
 
 from botstance.audit.report import audit_report
 from botstance.policy.model import ALLOW, REFUSE, Policy, Wish
 
-SEARCH = ["Googlebot", "bingbot", "Applebot"]
+SEARCH = {"Googlebot", "bingbot", "Applebot", "Amzn-SearchBot"}
 
 
 def listing(*pages, listed=("/story",), **rest):
@@ -21,16 +22,22 @@ def listing(*pages, listed=("/story",), **rest):
         (meta("noindex"), "", SEARCH),
         (meta("NONE", "ROBOTS"), "", SEARCH),
         (meta("noindex, none"), "noindex", SEARCH),
-        (meta("noindex", "bingbot"), "", ["bingbot"]),
-        ("", "googlebot: noindex, nofollow", ["Googlebot"]),
+        (meta("noindex", "bingbot"), "", {"bingbot"}),
+        ("", "googlebot: noindex, nofollow", {"Googlebot"}),
     ],
 )
 def test_noindex_on_a_page_in_the_sitemap(head, header, tokens):
     story = page("/story", head, headers=[("X-Robots-Tag", header)])
     (found,) = problems("page-noindex", listing(story))
-    assert (found.urls, found.tokens, found.severity) == ([f"{ORIGIN}/story"], tokens, "warning")
+    assert (found.urls, set(found.tokens), found.severity) == ([f"{ORIGIN}/story"], tokens, None)
     assert ("X-Robots-Tag" in found.snippets[0].text) == bool(header)
     assert problems("page-noindex", listing(story, listed=["/about"])) == []
+
+
+def test_noindex_on_under_a_tenth_of_the_pages_is_a_warning():
+    paths = numbered("news", 10)
+    site = listing(page("/story", meta("noindex")), *map(page, paths), listed=["/story", *paths])
+    assert [each.severity for each in problems("page-noindex", site)] == ["warning"]
 
 
 def test_a_sitemap_spells_the_address_another_way():
@@ -48,14 +55,20 @@ def test_noindex_on_the_home_page_or_most_pages_is_an_error(paths):
 
 def test_noindex_that_is_meant_or_unseen():
     hidden = page("/story", meta("noindex"))
+    tools = page("/cart", meta("noindex")), page("/login", meta("noindex"))
     for site in (
-        site_of(page(), page("/cart", meta("noindex")), page("/login", meta("noindex"))),
-        listing(page("/story", meta("noindex", "amzn-searchbot"))),
+        site_of(page(), *tools, *map(page, numbered("news", 5))),
         listing(hidden, policy=Policy({"search": REFUSE})),
         listing(hidden, policy=Policy({"search": Wish("allow", ("/story",))})),
         listing(hidden, robots=f"{OPEN}Disallow: /story\n"),
     ):
         assert problems("page-noindex", site) == []
+
+
+def test_noindex_for_an_ai_crawler_by_name_is_meant():
+    assert (
+        problems("page-noindex", listing(page("/story", meta("noindex", "amzn-searchbot")))) == []
+    )
 
 
 @pytest.mark.parametrize("policy", [None, Policy({"search": ALLOW}), Policy({"answers": ALLOW})])

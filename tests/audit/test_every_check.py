@@ -49,6 +49,9 @@ FAULTS = {
     "json-ld-invalid": fault(headed('<script type="application/ld+json">{"@type": </script>')),
     "json-ld-missing": fault(files()),
     "json-ld-unknown-type": fault(headed(JSON_LD.replace("WebSite", "NewsArtcle"))),
+    "linked-pages-blocked": fault(
+        {"index.html": page("/", body="".join(f'<a href="/cart/{n}">Buy</a>' for n in range(6)))}
+    ),
     "llms-txt": fault({"llms.txt": "User-agent: *\nDisallow: /\n"}),
     "page-expired": fault(config='add_header X-Robots-Tag "unavailable_after: 2020-09-21";'),
     "page-noindex": fault(
@@ -57,10 +60,15 @@ FAULTS = {
     "page-not-described": fault(
         {"about.html": page("/about", '<meta property="og:type" content="article">')}
     ),
+    "page-redirected": fault(config="location = /about { return 301 /; }"),
     "page-signal-breaks-policy": fault(
-        headed('<meta name="robots" content="noindex">'), search=ALLOW
+        headed('<meta name="robots" content="nosnippet">'), answers=ALLOW
     ),
     "page-unreachable": fault(config="location = /about { return 500; }"),
+    "page-without-own-text": fault({"about.html": "<!doctype html><title>Oak</title><body>"}),
+    "reach-unknown": fault(
+        config="add_header cf-ray 1 always; if ($http_user_agent ~ Googlebot) { return 403; }"
+    ),
     "render-resource-blocked": fault(headed('<script src="/cart/app.js"></script>')),
     "reservation-breaks-policy": fault(RESERVED, training=ALLOW),
     "reservation-invalid": fault({TDMREP: '{"location": "/", "tdm-reservation": 1}'}),

@@ -87,8 +87,9 @@ def test_rivals_are_not_probed_and_clients_are_not_named(audit, serve, out):
     assert agents(pine) == agents(elm) == agents(toy) == {"botstance"} != agents(oak)
     standing = lines[0]["standing"]
     assert (standing["place"], standing["graded"]) == (1, 2)
-    # The same pages as a rival's give the same grade, whatever the client's policy.
-    assert standing["own"]["score"] == lines[4]["grade"]["score"] > lines[0]["grade"]["score"]
+    # The place goes by reach, whatever the client's policy costs its grade.
+    assert (standing["own"]["reach"], standing["own"]["score"]) == (1, 50)
+    assert lines[0]["grade"]["score"] == 50
     report = (out / lines[0]["site"]["report_file"]).read_text()
     assert "Pineco" in report
     for other in ("Ashco", "Elmco", "Toyco", ash.url, elm.url):

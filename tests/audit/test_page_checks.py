@@ -86,8 +86,9 @@ def test_text_that_needs_javascript():
     shell = page(head=script, body="<noscript>You need to enable JavaScript.</noscript>")
     assert problems(name, site_of(page(head=script))) == []
     assert len(problems(name, site_of(shell))) == 1
-    (found,) = problems(name, site_of(shell, rendered={f"{ORIGIN}/": "Our prices"}))
-    assert found.evidence == ["Only a browser sees, on /: Our prices"]
+    text = "Our prices start at ninety pounds for a small table."
+    (found,) = problems(name, site_of(shell, rendered={f"{ORIGIN}/": text}))
+    assert found.evidence == [f"Only a browser sees, on /: {text}"]
 
 
 def test_the_offered_sitemap_is_sound():
@@ -119,12 +120,17 @@ def test_a_sitemap_that_lists_closed_urls():
     name, listing = "sitemap-lists-closed-urls", urlset("/", "/a/1", "/a/2")
     (found,) = problems(name, with_sitemap(listing, "User-agent: *\nDisallow: /a/\n"))
     assert (found.urls, found.lines) == ([f"{ORIGIN}/a/1", f"{ORIGIN}/a/2"], [2])
+    (found,) = problems(name, with_sitemap(listing, f"{OPEN}Disallow: /a/1\nDisallow: /a/2\n"))
+    assert found.lines == [3, 4]
     assert problems(name, with_sitemap(listing, "User-agent: OAI-SearchBot\nDisallow: /\n")) == []
 
 
 @pytest.mark.parametrize(
     ("body", "status", "severity"),
-    [("", 404, None), ("# A\nUser-agent: GPTBot\nDisallow: /", 200, "warning")],
+    [
+        ("A guide with no title", 200, None),
+        ("# A\nUser-agent: GPTBot\nDisallow: /", 200, "warning"),
+    ],
 )
 def test_llms_txt(body, status, severity):
     home = page(head="<title>A [b]</title>")
@@ -134,7 +140,8 @@ def test_llms_txt(body, status, severity):
     assert found.severity == severity
     assert rf"- [A \[b\]]({ORIGIN}/)" in skeleton
     mended = site_of(home, files={"llms.txt": [served("/llms.txt", skeleton)]})
-    assert problems("llms-txt", mended) == []
+    missing = site_of(home, files={"llms.txt": [served("/llms.txt", "", 404)]})
+    assert problems("llms-txt", mended) == problems("llms-txt", missing) == []
 
 
 def test_hosts_differ_in_effect_only():
@@ -152,7 +159,8 @@ def test_hosts_differ_in_effect_only():
 def test_unreachable_pages():
     site = site_of(page(), *(served(f"/{code}", status=code) for code in (404, 500, 429)))
     found = problems("page-unreachable", site)
-    assert [(each.severity, len(each.urls)) for each in found] == [(None, 2), ("note", 1)]
+    assert [(x.severity, x.urls) for x in found] == [(None, [f"{ORIGIN}/{n}"]) for n in (404, 500)]
+    assert len(problems("reach-unknown", site)) == 1
 
 
 @pytest.mark.parametrize(

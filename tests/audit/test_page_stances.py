@@ -77,8 +77,8 @@ def test_the_offered_tags_meet_the_policy(day, training):
 
 
 def test_a_signal_that_closes_an_allowed_use():
-    pages = page(head=meta("noindex")), page("/a", meta("noindex"))
-    (found,) = problems(BREAKS, site_of(*pages, policy=Policy({"search": ALLOW})))
+    pages = page(head=meta("nosnippet")), page("/a", meta("nosnippet"))
+    (found,) = problems(BREAKS, site_of(*pages, policy=Policy({"answers": ALLOW})))
     assert (found.severity, len(found.urls)) == (None, 2)
-    excepted = Policy({"search": Wish("allow", ("/a",))})
+    excepted = Policy({"answers": Wish("allow", ("/a",))})
     assert problems(BREAKS, site_of(page(), pages[1], policy=excepted)) == []

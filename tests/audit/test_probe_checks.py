@@ -91,9 +91,10 @@ def test_the_cdn_is_named_with_its_steps(audit):
     assert "Training = Block also blocks Googlebot, Bingbot and Applebot" in steps
 
 
-def test_a_redirect_for_one_crawler_is_a_note(audit):
-    site = audit(when("GPTBot", "return 302 /away"), away="Go away")
-    assert summary(site) == [(server_refuses_allowed_bot, "note", ["GPTBot"])]
+@pytest.mark.parametrize(("text", "severity"), [("<html><p>Hello", "note"), ("Go away", "warning")])
+def test_a_redirect_for_one_crawler_denies_it_unless_the_text_is_the_same(audit, text, severity):
+    site = audit(when("GPTBot", "return 302 /away"), **{"away.html": text})
+    assert summary(site) == [(server_refuses_allowed_bot, severity, ["GPTBot"])]
 
 
 def test_refusing_a_disallowed_crawler_is_sound(audit):

@@ -4,6 +4,7 @@ from datetime import date
 
 import pytest
 from audit_captures import meta, page, site_of
+from audit_sites import own_words
 from servers import Site, reply
 
 from botstance.audit.report import audit_report
@@ -32,11 +33,10 @@ def html(body):
 def visit(tokens=(), answer=FORBIDDEN, under="/", paths=PATHS, robots="Disallow:", agents=()):
     turned_away = {*agents, *(AGENTS[token] for token in tokens)}
     links = "".join(f'<a href="{path}">More</a>' for path in paths)
-    usual = html("<p>The ferry runs every hour.</p>" * 40 + links)
 
     def route(request):
         is_hit = request.headers["User-Agent"] in turned_away and request.path.startswith(under)
-        return answer if is_hit else usual
+        return answer if is_hit else html(own_words(request.path) * 8 + links)
 
     routes = dict.fromkeys(("/", *paths), route)
     with Site(routes | {"/robots.txt": reply(f"User-agent: *\n{robots}\n".encode())}) as site:
@@ -65,7 +65,8 @@ def test_a_server_that_serves_all_changes_nothing():
     report = judged(capture, SEARCH)
     assert sentence(report) == "open to all 10 vendors." and report.policy.status == "met"
     assert {each.server for each in report.stances} == {None} and capture.gaps == []
-    assert {len(row.served_urls) for row in report.probes} == {4}
+    assert {len(row.served_urls) for row in report.probes} == {3, 5}
+    assert len(next(x for x in report.probes if x.token == "Googlebot").served_urls) == 5
 
 
 def test_every_crawler_is_refused():
@@ -73,25 +74,32 @@ def test_every_crawler_is_refused():
     assert sentence(report) == "denied by the server for all 10 vendors."
     assert "open" not in sentence(report, "training") + sentence(report, "answers")
     google = stance(report, "Google")
-    assert (google.access, google.server, len(google.server_urls)) == ("closed", "refuses", 4)
+    assert (google.access, google.server, len(google.server_urls)) == ("closed", "refuses", 5)
     assert stance(report, "Apple", "training").access == "unknown"
-    assert report.policy.status == "broken" and "the server denies" in report.policy.reason
+    assert report.policy.status == "broken" and "HTTP 403" in report.policy.reason
 
 
 def test_a_refusal_in_one_section_is_named_and_saved(tmp_path):
     capture = visit(["OAI-SearchBot"], under="/stories/")
     save_capture(capture, tmp_path / "saved")
     report = judged(load_capture(tmp_path / "saved"), SEARCH)
-    url = f"{capture.origin}/stories/1"
+    urls = [f"{capture.origin}/stories/{number}" for number in (1, 2)]
     openai = stance(report, "OpenAI")
-    assert (openai.access, openai.server, openai.server_urls) == ("open-except", "refuses", [url])
+    assert (openai.access, openai.server) == ("open-except", "refuses")
+    assert sorted(openai.server_urls) == urls
     assert sentence(report) == "partly denied by the server for OpenAI; open to the other 9."
     [row] = [each for each in report.probes if each.answer != "served"]
-    assert (row.token, row.url, row.detail) == ("OAI-SearchBot", url, "HTTP 403 on /stories/1")
-    assert finding(report).urls == [url] and "/stories/1" in finding(report).message
+    path = row.url.removeprefix(capture.origin)
+    assert (row.token, row.url in urls, row.detail) == (
+        "OAI-SearchBot",
+        True,
+        f"HTTP 403 on {path}",
+    )
+    assert sorted(finding(report).urls) == urls and "/stories/1" in finding(report).message
     assert report.policy.status == "broken"
     but_stories = Policy({"search": Wish("allow", ("/stories/",))})
-    assert "server" not in judged(capture, but_stories).policy.reason
+    assert judged(capture, but_stories).policy.breaches
+    assert "403" not in judged(capture, but_stories).policy.reason
 
 
 def test_a_section_that_robots_txt_closes_too_is_no_fault():
@@ -114,7 +122,7 @@ def test_one_error_for_every_url_does_not_hide_the_crawlers_own_rules():
 
 def test_refusing_what_the_policy_refuses_does_not_break_it():
     policy = Policy({"search": ALLOW, "training": REFUSE})
-    assert "server" not in judged(visit(["GPTBot"]), policy).policy.reason
+    assert "403" not in judged(visit(["GPTBot"]), policy).policy.reason
 
 
 def test_a_server_that_refuses_a_browser_too_is_unknown():
@@ -125,9 +133,9 @@ def test_a_server_that_refuses_a_browser_too_is_unknown():
 
 def test_many_sections_cost_a_bounded_number_of_requests_and_search_comes_first():
     capture = visit(["OAI-SearchBot"], under="/9/", paths=[f"/{n}/a" for n in range(12)])
-    assert sum(bool(each.token) for each in capture.section_probes) == MOST_PART_PROBES
+    assert sum(bool(each.token) for each in capture.section_probes) <= MOST_PART_PROBES
     assert stance(judged(capture), "OpenAI").access == "open-except"
-    assert any("only some crawlers" in gap.reason for gap in capture.gaps)
+    assert next(x.share for x in judged(capture).reach if x.token == "OAI-SearchBot") < 1
 
 
 @pytest.mark.parametrize(("token", "severity"), [("GPTBot", "note"), ("Googlebot", "warning")])

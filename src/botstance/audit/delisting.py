@@ -23,6 +23,11 @@ _STEPS = {
 def delisting_problems(site: Site, rule: str, cause: str, remedy: str) -> Iterator[Problem]:
     origin, day = site.capture.origin, site.judge.as_of
     for lost in lost_to(site, rule):
+        has_home = f"{origin}/" in lost.urls
+        # Pages that no sitemap lists, such as a basket, are no part of the reach.
+        is_aside = not (lost.share or has_home)
+        if is_aside and NOINDEX in lost.details:
+            continue
         pages = {url: pages_read(site).get(url.removeprefix(origin)) for url in lost.urls}
         tags = [
             (url, each)
@@ -39,7 +44,7 @@ def delisting_problems(site: Site, rule: str, cause: str, remedy: str) -> Iterat
                 }
             )
         ]
-        is_wide = lost.share >= TENTH or f"{origin}/" in lost.urls
+        is_wide = lost.share >= TENTH or has_home
         yield Problem(
             message=f"{cause} keeps {lost.where} out of {listed(lost.products, 4)}.",
             fix=f"{remedy}.",
@@ -47,7 +52,7 @@ def delisting_problems(site: Site, rule: str, cause: str, remedy: str) -> Iterat
             tokens=lost.tokens,
             evidence=[_quoted(url, each) for url, each in tags],
             snippets=[steps_snippet(f"For {paths_shown(lost.urls)}", steps)] if steps else [],
-            severity=None if is_wide else "warning",
+            severity=None if is_wide else "note" if is_aside else "warning",
         )
 
 

@@ -9,6 +9,7 @@ from botstance.audit.page_signals import html_pages
 from botstance.audit.snippets import json_ld_snippet
 from botstance.findings.problem import Problem
 from botstance.site.contents import Site
+from botstance.site.flaws import flaws_of
 from botstance.site.urls import path_shown
 
 SEVERITY = "note"
@@ -19,6 +20,11 @@ WHY = (
 
 
 def check(site: Site) -> Iterator[Problem]:
+    # A wall is no page of the site's to describe.
+    if any(
+        each.kind in ("redirect", "no-text") for each in next(iter(flaws_of(site).values()), [])
+    ):
+        return
     for page in html_pages(site)[:1]:
         # An article or a product is page-not-described's finding.
         if page.lacks_structured_data and (not page.subject or path_shown(page.url) == "/"):
