@@ -121,7 +121,9 @@ def _pages(own: list[Capture], spare: list[Capture]) -> list[Capture]:
     ]
     replaced = {page.url for page in taken}
     # Of two captures of one address, reach reads the first and the tags' checks both.
-    kept = [x for x in own if x.url not in replaced or _certainty(x) == _BROKEN or x.redirects]
+    kept = [
+        x for x in own if x.url not in replaced or _certainty(x) in (_BROKEN, _WHOLE) or x.redirects
+    ]
     # A check of the first page must still find it first.
     if taken and taken[0] is spare[0] and not (own and kept[:1] == own[:1]):
         return [taken[0], *kept, *taken[1:]]

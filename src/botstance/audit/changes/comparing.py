@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from botstance.audit.changes.carrying import at_origin, carried_over
-from botstance.audit.changes.progress import Audit, ProblemChange, State, problem_changes
+from botstance.audit.changes.progress import Audit, ProblemChange, State, maskable, problem_changes
 from botstance.audit.changes.reach_changes import ReachChange, reach_changes
 from botstance.audit.changes.site_changes import (
     AnswerChange,
@@ -17,8 +17,9 @@ from botstance.audit.changes.site_changes import (
 from botstance.audit.grading.grade import Grade
 from botstance.audit.grading.weights import REACH_UNKNOWN
 from botstance.audit.probes import probe_table
-from botstance.audit.reach.table import Reach
-from botstance.audit.report import audit_report
+from botstance.audit.reach.table import TENTH, Reach
+from botstance.audit.report import AuditReport, audit_report
+from botstance.audit.unblocking import serving
 from botstance.findings.catalog import FindingRule
 from botstance.findings.problem import SEVERITIES
 from botstance.jobs.diff import Difference, difference
@@ -119,8 +120,13 @@ def compare_audits(
 
     before, after = (Site(each, registry, as_of, policy) for each in (old, new))
     first, second = audit(before, after), audit(after, before)
+    were_read = before.robots_txt.is_known and after.robots_txt.is_known
+    body = before.robots.source.body
+    if were_read and body != after.robots.source.body and maskable(first.report):
+        unblocked = serving(carried_over(after, before), body)
+        second = second._replace(unblocked=audit_report(unblocked, registry, as_of, policy, rules))
     is_same_site = _site_name(old) == _site_name(new)
-    problems = problem_changes(first, second, is_same_site)
+    problems = list(problem_changes(first, second, is_same_site))
     robots = difference((old.target, new.target), before.robots_txt, after.robots_txt, as_of)
     reports = first.report, second.report, first.filled, second.filled
     shown = {(x.vendor, x.use) for each in reports for x in each.reach if x.wanted}
@@ -128,16 +134,23 @@ def compare_audits(
         [x for x in each.reach if x.use in ("search", "answers") or (x.vendor, x.use) in shown]
         for each in reports
     ]
+    paired = (tables[2], tables[3]) if is_same_site else None
+    moves = list(reach_changes(tables[0], tables[1], paired))
+    growth = _growth(moves, first.report, second.report) if is_same_site else {}
+    problems = [_with_growth(each, growth.get(each.rule, 0)) for each in problems]
+    if old.sampling != new.sampling and "even" in (old.sampling, new.sampling):
+        problems = [_across_methods(each) for each in problems if each.rule != REACH_UNKNOWN]
+    # Samples that share few pages hide a change from the filled captures, and not from the bounds.
+    fair = [abs(x.after - x.before) for x in reach_changes(tables[2], tables[3], paired)]
+    is_beyond_chance = any(abs(x) >= max([TENTH, *(2 * y for y in fair)]) for x in growth.values())
     return AuditChanges(
         **asdict(replace(robots, stances=_stance_changes(first, second))),
         **asdict(site_changes(before, after)),
-        first=_side(first),
-        second=_side(second),
+        first=_side(first, is_beyond_chance),
+        second=_side(second, is_beyond_chance),
         as_of=as_of,
         same_site=is_same_site,
-        reach=list(
-            reach_changes(tables[0], tables[1], (tables[2], tables[3]) if is_same_site else None)
-        ),
+        reach=moves,
         problems=sorted(problems, key=lambda each: SEVERITIES.index(each.severity)),
         unseen=_unseen(before, after),
     )
@@ -148,9 +161,38 @@ def _site_name(capture: SiteCapture) -> str:
     return place[0].authority.removeprefix("www.") if place else capture.origin
 
 
-def _side(audit: Audit) -> AuditSide:
+def _growth(moves: list[ReachChange], old: AuditReport, new: AuditReport) -> dict[str, float]:
+    """For the rule behind each move of reach, how much more it costs that use than it did."""
+    moved = {(each.vendor, each.use): each for each in moves}
+    growth: dict[str, float] = {}
+    for sign, report in ((-1, old), (1, new)):
+        for row in report.reach:
+            move = moved.get((row.vendor, row.use))
+            if move and sign * (move.before - move.after) > 0:
+                causes = (x for x in row.causes if x.detail == move.detail and not x.meant)
+                growth |= {each.rule: move.before - move.after for each in causes}
+    return growth
+
+
+def _with_growth(problem: ProblemChange, growth: float) -> ProblemChange:
+    """A move of reach tells what the pages read both times may not."""
+    if growth > 0 and problem.state == "new":
+        return replace(problem, why="")
+    if growth and problem.state in ("remaining", "unknown") and problem.trend in (None, "same"):
+        return replace(problem, trend="worse" if growth > 0 else "better")
+    return problem
+
+
+def _across_methods(problem: ProblemChange) -> ProblemChange:
+    """What only the wider method could see is no news of the site."""
+    return replace(problem, state="unknown") if problem.state == "new" and problem.why else problem
+
+
+def _side(audit: Audit, is_own_score_fair: bool) -> AuditSide:
     report = audit.report
-    comparable = None if report.grade.score is None else audit.filled.grade.score
+    comparable = report.grade.score
+    if comparable is not None and not is_own_score_fair:
+        comparable = audit.filled.grade.score
     return AuditSide(
         report.origin,
         report.captured_at,

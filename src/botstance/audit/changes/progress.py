@@ -20,6 +20,7 @@ Trend = Literal["better", "worse", "changed", "same"]
 
 # A crawler that gets a challenge in place of a refusal is still turned away.
 _REFUSALS = ("server-refuses-allowed-bot", "challenge-page")
+_LISTED, _UNLISTED = "sitemap-lists-closed-urls", "linked-pages-blocked"
 
 
 class ProblemChange(Struct, frozen=True, kw_only=True):
@@ -44,6 +45,8 @@ class Audit(NamedTuple):
 
     report: AuditReport
     filled: AuditReport
+    # The filled capture under the first audit's robots.txt, if the second's may hide a fault.
+    unblocked: AuditReport | None = None
 
 
 class _Problem(NamedTuple):
@@ -63,6 +66,10 @@ class _Problem(NamedTuple):
 def problem_changes(old: Audit, new: Audit, is_same_site: bool) -> Iterator[ProblemChange]:
     before, after = _problems(old.report), _problems(new.report)
     could_be, may_be = _problems(old.filled), _problems(new.filled, new.report.is_judged)
+    behind = _behind_blocks(new.unblocked)
+    # The same blocked pages, under the rule for those that no sitemap lists.
+    if _LISTED in before.keys() & may_be.keys() - after.keys() and _UNLISTED not in before:
+        after.pop(_UNLISTED, None)
     for rule, twin in permutations(_REFUSALS):
         if rule in before.keys() - after.keys() and twin in after.keys() - before.keys():
             ended, begun = before[rule], after[twin]
@@ -71,6 +78,9 @@ def problem_changes(old: Audit, new: Audit, is_same_site: bool) -> Iterator[Prob
                 yield _remaining(twin, begun, could_be.get(rule, ended), may_be.get(twin, begun))
     for rule, problem in (before | after).items():
         was, now = could_be.get(rule), may_be.get(rule)
+        is_masked = now is None and rule in behind
+        if rule in before and rule in behind:
+            now = _joined(now or behind[rule], behind[rule])
         moved = _remaining(rule, problem, was or before.get(rule, problem), now or problem)
         if rule not in after and not is_same_site:
             yield _change(rule, problem, "unknown", why="The second audit is of another site.")
@@ -79,6 +89,8 @@ def problem_changes(old: Audit, new: Audit, is_same_site: bool) -> Iterator[Prob
             if now and now.is_hidden:
                 why = "The pages are still blocked, and were only taken out of the sitemap."
                 yield replace(moved, why=why)
+            elif is_masked:
+                yield replace(moved, why="It is not mended: robots.txt now keeps the crawler away.")
             elif why and moved.trend == "better":
                 yield replace(moved, state="unknown", why=why)
             else:
@@ -89,6 +101,31 @@ def problem_changes(old: Audit, new: Audit, is_same_site: bool) -> Iterator[Prob
             yield _change(rule, problem, "new", why=why)
         else:
             yield moved
+
+
+def maskable(report: AuditReport) -> set[str]:
+    """The rules that cost wanted reach, and that a block would hide and not mend."""
+    causes = (each for row in report.reach if row.wanted for each in row.causes)
+    found = {each.rule for each in causes if each.stage != "allowed" and not each.meant}
+    return found - {"render-resource-blocked"}
+
+
+def _behind_blocks(unblocked: AuditReport | None) -> dict[str, _Problem]:
+    if unblocked is None:
+        return {}
+    rules = maskable(unblocked)
+    return {rule: each for rule, each in _problems(unblocked).items() if rule in rules}
+
+
+def _joined(one: _Problem, other: _Problem) -> _Problem:
+    urls = None if one.urls is None or other.urls is None else [*one.urls, *other.urls]
+    return one._replace(
+        severity=min(one.severity, other.severity, key=SEVERITIES.index),
+        urls=urls and list(dict.fromkeys(urls)),
+        tokens=list(dict.fromkeys([*one.tokens, *other.tokens])),
+        findings=max(one.findings, other.findings),
+        points=max(one.points, other.points),
+    )
 
 
 def _change(
@@ -185,6 +222,6 @@ def _problems(report: AuditReport, was_judged: bool = False) -> dict[str, _Probl
             list(dict.fromkeys(token for each in found for token in each.tokens)),
             len(found),
             points.get(rule, 0),
-            rule == "sitemap-lists-closed-urls" and was_judged,
+            rule == _LISTED and was_judged,
         )
     return problems
