@@ -6,6 +6,7 @@ from pathlib import Path
 
 import feedparser
 import pytest
+from msgspec.structs import replace
 from nginx import STATIC_FILES, publish, run_nginx
 from servers import Site, redirect, reply
 from web_servers import free_port
@@ -73,7 +74,7 @@ def told(watch):
     return run
 
 
-def test_an_unchanged_round_costs_five_requests_and_one_a_crawler_and_writes_nothing(
+def test_an_unchanged_round_costs_four_requests_and_one_a_crawler_and_writes_nothing(
     watch, site, tmp_path
 ):
     site.routes |= {"/": page(NOINDEX), TDMREP: reply(RESERVED)}
@@ -82,7 +83,7 @@ def test_an_unchanged_round_costs_five_requests_and_one_a_crawler_and_writes_not
     site.requests.clear()
     assert watch() == QUIET
     assert len(CRAWLERS) == 25
-    assert len(site.requests) == 5 + len(CRAWLERS) - 1
+    assert len(site.requests) == 4 + len(CRAWLERS) - 1
     assert not any("GPTBot" in agent(each) for each in site.requests)
     assert files == {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
 
@@ -311,6 +312,17 @@ def test_a_signal_that_breaks_the_policy_is_told_once_and_keeps_the_status(watch
     site.routes["/"] = page()
     assert told("--allow", "search") == (1, ["signal"])
     assert told("--allow", "search") == (0, [])
+
+
+def test_a_standing_breach_is_not_told_again_in_an_upgrades_words(told, site, tmp_path):
+    site.routes["/"] = page(NOINDEX)
+    told("--allow", "search")
+    with open_writer(tmp_path / "store") as writer:
+        journal = Journal(writer)
+        ((key, known),) = journal.state.sites.items()
+        sight = replace(known.sight, breaches=["Other words."], edition=1, survey=None)
+        journal.record([], {key: replace(known, sight=sight)}, [], [])
+    assert told("--allow", "search") == (1, [])
 
 
 def test_alerts_outlive_a_death_before_delivery_and_reach_every_outlet(

@@ -59,9 +59,9 @@ _LONGEST_DAYS = 366
 @click.option(
     "--deep",
     is_flag=True,
-    help="Also watch the server's answers to crawlers, the home page's signals and the site's "
-    "reservations. It requests the home page under each allowed crawler's name, about 30 requests "
-    "a round, so use it only on sites that you look after.",
+    help="Also watch pages of each large part of the site, the server's answers to crawlers, the "
+    "home page's signals and the site's reservations. It requests pages under crawlers' names, "
+    "up to 30 requests a quiet round, so use it only on sites that you look after.",
 )
 @click.option("--feed", metavar="FILE", type=click.Path(), help="Keep an Atom feed of alerts here.")
 @click.option(

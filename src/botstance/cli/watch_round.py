@@ -76,7 +76,8 @@ def _unchecked(result: RoundResult) -> Iterator[str]:
 def _status_of(alert: Alert) -> Status:
     if change := alert.difference:
         return Status.NO if change.differs or is_lost(change) else Status.UNKNOWN
-    return Status.FINE if alert.kind in ("outage", "recovery", "admission") else Status.NO
+    is_fine = alert.kind in ("outage", "recovery", "admission", "regain")
+    return Status.FINE if is_fine else Status.NO
 
 
 def _write_feed(journal: Journal, path: Path) -> str | None:

@@ -14,7 +14,7 @@ from botstance.render.change_words import SiteChange, site_change_lines
 from botstance.render.diff_text import difference_text, verdict_text
 from botstance.render.terminal import paint, paragraph
 from botstance.watch.alerts import is_lost
-from botstance.watch.journal import Alert, State
+from botstance.watch.journal import Alert, Loss, PartChange, State
 
 FEED_TITLE = "botstance watch"
 
@@ -27,6 +27,7 @@ _REFUSAL_FIX = (
     "robots.txt. A CDN that verifies crawlers' addresses may deny this test and admit the real "
     "bot: 'botstance logs' shows which."
 )
+_LOSS_FIX = "run 'botstance audit {}', which gives the steps for each cause."
 _MOST_LINES = 20
 _MOST_NAMES = 30
 _GAP = "\n\n"
@@ -59,6 +60,8 @@ def _deep_event(alert: Alert) -> str:
         return f"the server {when}denies {who}, which robots.txt lets in"
     if alert.kind == "admission":
         return f"the server lets {who} in again"
+    if alert.parts:
+        return _loss_event(alert)
     if alert.kind == "signal":
         return "the home page's signals changed"
     if alert.kind == "reservation":
@@ -69,9 +72,48 @@ def _deep_event(alert: Alert) -> str:
     return "a page signal or reservation breaks the policy" if alert.beyond_robots else ""
 
 
+def _loss_event(alert: Alert) -> str:
+    who = listed({each.vendor: None for part in alert.parts for each in part.losses}, 3)
+    if len(alert.parts) == 1:
+        what = f"a part with {_share(alert.parts[0].share)} of the pages is"
+    else:
+        share = _share(sum(part.share for part in alert.parts))
+        what = f"{len(alert.parts)} parts with {share} of the pages are"
+    if alert.kind == "regain":
+        return f"{what} no longer lost to {who}"
+    return f"{what} {'now ' * any(part.is_new for part in alert.parts)}lost to {who}"
+
+
+def _share(share: float) -> str:
+    return f"{min(max(share, 0.01), 0.99 if share < 1 else 1):.0%}"
+
+
+def _part_lines(part: PartChange, has_ended: bool) -> Iterator[str]:
+    size = f"about {counted(part.pages, 'page')}, {_share(part.share)} of the site"
+    yield f"In {shortened(part.part, 200)} ({size}), such as {shortened(part.urls[0], 200)}:"
+    causes: dict[str, list[Loss]] = {}
+    for loss in part.losses:
+        cause = loss.detail
+        if loss.rule in ("server-refuses-allowed-bot", "challenge-page"):
+            cause = f"the server denies {loss.token} ({cause})"
+        causes.setdefault(f"{loss.stage}: {cause}", []).append(loss)
+    for cause, losses in causes.items():
+        products = listed({each.product: None for each in losses}, _MOST_NAMES)
+        if has_ended:
+            yield f"Ended for {products}. It was not {cause}."
+        elif all(each.meant for each in losses):
+            yield f"Not {cause}. Lost to {products}, which may be meant."
+        else:
+            against = ", against the policy" * any(each.against_policy for each in losses)
+            yield f"Not {cause}. Lost to {products}{against}."
+    if not part.is_new:
+        yield "This may have been so for some time."
+
+
 def _deep_details(alert: Alert) -> Iterator[str]:
     changes: list[SiteChange] = [*alert.answers, *alert.signals, *alert.reservations]
     lines = list(site_change_lines(changes, _MOST_NAMES))
+    lines += [line for part in alert.parts for line in _part_lines(part, alert.kind == "regain")]
     for line in lines[:_MOST_LINES]:
         yield from paragraph(line)
     if len(lines) > _MOST_LINES:
@@ -80,6 +122,8 @@ def _deep_details(alert: Alert) -> Iterator[str]:
         yield from paragraph(listed(sources, 3), "Source: ", "strong")
     if alert.kind == "refusal":
         yield from paragraph(_REFUSAL_FIX, "Fix: ", "strong")
+    if alert.kind == "loss":
+        yield from paragraph(_LOSS_FIX.format(alert.site), "Fix: ", "strong")
 
 
 def _event(alert: Alert) -> str:

@@ -30,7 +30,7 @@ class Observation(NamedTuple):
     unchecked: str = ""
     """Why nothing is known of the site, where no alert has said so."""
     breaks_deeply: bool = False
-    """Whether the server, a page signal or a reservation breaks the policy."""
+    """Whether the server, a page signal, a reservation or a lost part breaks the policy."""
 
 
 def gist(robots_txt: RobotsTxt) -> str:

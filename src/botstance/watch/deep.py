@@ -16,13 +16,16 @@ from botstance.stance.outcome import RobotsTxt
 from botstance.watch.alerts import Observation
 from botstance.watch.journal import Alert, Sight, WatchedSite
 from botstance.watch.looking import Looker
+from botstance.watch.losses import breaks_policy, confirming, kept_part, loss_news
 from botstance.watch.sights import Look, needs_confirming, news, settled, suspects
+from botstance.watch.survey import renewed
+from botstance.watch.turns import Plan
 
 SITES_AT_ONCE = 20
 # Before each look that confirms. Two of them, since one in two backends would often pass one.
 PAUSES = (0.5, 1.0)
 _OF_A_RATE_LIMIT = ("429", "503")
-_MOST_BYTES = 32 * MIB
+_MOST_BYTES = 96 * MIB
 
 
 class Sighting(NamedTuple):
@@ -55,19 +58,35 @@ async def _sighting(
     looker: Looker, client: Client, robots_txt: RobotsTxt, known: Sight
 ) -> Sighting:
     budget = Budget(max(180, 12 * client.settings.timeout), _MOST_BYTES)
-    first = await looker.look(Fetcher(client, budget, None), robots_txt)
+    first, known, counted = await looker.start(Fetcher(client, budget, None), robots_txt, known)
     looks = [first]
     sight = settled(known, looks)
+    parts = known.survey.parts if known.survey else []
+    readings = {name: [reading] for name, reading in first.readings.items()}
     for number, pause in enumerate(PAUSES, 1):
-        if not needs_confirming(known, sight, first):
+        doubted = (confirming(x, readings[x.name]) for x in parts if x.name in readings)
+        plan = Plan(suspects(known, sight, first), list(filter(None, doubted)))
+        if not plan.visits and not needs_confirming(known, sight, first):
             break
         await asyncio.sleep(pause)
-        tokens = suspects(known, sight, first)
-        details = " ".join(first.replies[token].detail for token in tokens)
-        is_hasty = number == len(PAUSES) and any(each in details for each in _OF_A_RATE_LIMIT)
-        fetcher = Fetcher(client, budget, None)
-        looks.append(await looker.look(fetcher, robots_txt, tokens, slowly=is_hasty))
+        details = [first.replies[token].detail for token in plan.home]
+        for verdicts in (readings[visit.part.name][0].verdicts for visit in plan.visits):
+            details += [x.detail for each in verdicts.values() for x in each]
+        is_limited = any(status in each for each in details for status in _OF_A_RATE_LIMIT)
+        is_hasty = is_limited and number == len(PAUSES)
+        look = await looker.look(Fetcher(client, budget, None), robots_txt, plan, is_hasty)
+        looks.append(look)
         sight = settled(known, looks)
+        for name in (visit.part.name for visit in plan.visits):
+            if name in look.readings:
+                readings[name].append(look.readings[name])
+            else:
+                del readings[name]
+    if known.survey:
+        parts = [kept_part(x, readings[x.name]) if x.name in readings else x for x in parts]
+        survey = replace(known.survey, parts=parts)
+        survey = renewed(survey, counted, looker.now.date()) if counted else survey
+        sight = replace(sight, survey=survey)
     return Sighting(sight, first, next((look.unseen for look in looks if look.unseen), ""))
 
 
@@ -93,10 +112,15 @@ def observe_deeply(
     )
     refused = [token for token, answer in sight.refused.items() if answer in TURNED_AWAY]
     is_blind = missed >= outage_runs or not sight.parts
-    is_told = observed.site.is_down and not sighting.first.parts
+    is_told = observed.site.is_down and not sighting.first.subjects
+    alerts = [*observed.alerts, *news(known, sight, sighting.first, alert)]
+    if sight.survey:
+        wanted = {use: None for each in sighting.first.readings.values() for use in each.crawlers}
+        alerts += loss_news(known.survey, sight.survey, wanted, sighting.first.url, alert)
+    is_denied = any(map(looker.is_wanted, refused))
     return observed._replace(
         site=replace(observed.site, sight=sight),
-        alerts=[*observed.alerts, *news(known, sight, sighting.first, alert)],
+        alerts=alerts,
         unchecked=observed.unchecked or (sighting.unseen if is_blind and not is_told else ""),
-        breaks_deeply=bool(sight.breaches) or any(map(looker.is_wanted, refused)),
+        breaks_deeply=bool(sight.breaches) or is_denied or breaks_policy(sight.survey),
     )

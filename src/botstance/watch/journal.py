@@ -15,11 +15,13 @@ from msgspec import Struct, field
 
 from botstance.audit.changes.site_changes import AnswerChange, ReservationChange, SignalChange
 from botstance.audit.page_signals import SignalRow
+from botstance.audit.reach.faults import Stage
 from botstance.census.rows import Entry, batch_of
 from botstance.census.writer import Writer
 from botstance.errors import InputError
 from botstance.jobs.diff import Difference
 from botstance.policy.gate import Compliance
+from botstance.registry import Use
 from botstance.site.answers import Answer
 from botstance.site.reservations import Reservation
 from botstance.stance.outcome import Outcome
@@ -33,17 +35,52 @@ _SCHEMA = pa.schema([("format", pa.int32()), ("state", pa.binary())])
 _SOURCE = "watch"
 
 Kind = Literal[
-    "change", "policy", "outage", "recovery", "refusal", "admission", "signal", "reservation"
+    "change",
+    "policy",
+    "outage",
+    "recovery",
+    "refusal",
+    "admission",
+    "signal",
+    "reservation",
+    "loss",
+    "regain",
 ]
 SideFile = Literal["tdmrep", "ai.txt", "licence"]
 # What a deep round may see or miss by itself. The policy's verdict needs all the others.
-Part = Literal["page", SideFile, "policy"]
+Subject = Literal["page", SideFile, "policy"]
 Channel = Literal["output", "feed", "webhook"]
 Record = TypeVar("Record")
 
 
 def _new_id() -> str:
     return uuid4().urn
+
+
+class Loss(Struct, frozen=True, kw_only=True):
+    """One reason why a vendor cannot put most pages of a part to a use."""
+
+    vendor: str
+    use: Use
+    product: str
+    token: str
+    stage: Stage
+    rule: str
+    detail: str
+    meant: bool
+    against_policy: bool
+
+
+class PartChange(Struct, frozen=True):
+    """The losses of a part that began, or that ended."""
+
+    part: str
+    pages: int
+    share: float
+    urls: list[str]
+    losses: list[Loss] = []
+    is_new: bool = True
+    """False if it is not known to have been otherwise."""
 
 
 class Alert(Struct, frozen=True, kw_only=True):
@@ -67,6 +104,7 @@ class Alert(Struct, frozen=True, kw_only=True):
     reservations: list[ReservationChange] = []
     beyond_robots: bool = False
     """Whether the policy is broken by a page signal or a reservation, and not by robots.txt."""
+    parts: list[PartChange] = []
 
 
 class Outage(Struct, frozen=True):
@@ -76,20 +114,62 @@ class Outage(Struct, frozen=True):
     reported: bool = False
 
 
-class Sight(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """What deep rounds have confirmed of a site. A part that is not seen keeps its last state."""
+class WatchedPart(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    name: str
+    pages: int = 0
+    share: float = 0
+    paths: list[str] = []
+    """The watched pages, and then those that confirm."""
+    losses: list[Loss] = []
+    flaws: list[str] = []
+    """The rules that its pages fail as a browser gets them."""
+    asked: list[str] = []
+    """The crawlers that have a baseline here."""
+    turn: int = 0
+    """Which crawler is next."""
 
-    parts: list[Part] = []
-    """Those that have a baseline."""
+
+class Count(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A site's pages by part, as far as its sitemaps have been read."""
+
+    kinds: list[str] = []
+    """The series of sitemaps that are counted."""
+    pages: int = 0
+    parts: list[WatchedPart] = []
+
+
+class Survey(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A site's large parts, the largest first."""
+
+    day: date | None = None
+    rounds: int = 0
+    """Those since the parts were counted."""
+    parts: list[WatchedPart] = []
+    turn: int = 0
+    """Which of the smaller parts is next."""
+    count: Count | None = None
+    """One that the next round goes on with."""
+
+
+class Sight(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What deep rounds have confirmed of a site. What is not seen keeps its last state."""
+
+    parts: list[Subject] = []
+    """The subjects that have a baseline."""
     refused: dict[str, Answer] = {}
     """The crawlers that are allowed the home page, and are refused or sent elsewhere."""
     unasked: list[str] = []
-    """Those that robots.txt or the policy left out."""
+    """Those that robots.txt or the policy left out, or whose first turn is yet to come."""
     signals: list[SignalRow] = []
     reservations: list[Reservation] = []
     breaches: list[str] = []
+    edition: int = 1
+    """That of the breaches' wording."""
     missed: int = 0
     """The rounds in a row that left something unseen, counted until that is told."""
+    turn: int = 0
+    """Which crawler is next on the home page."""
+    survey: Survey | None = None
 
 
 class WatchedSite(Struct, frozen=True, kw_only=True):

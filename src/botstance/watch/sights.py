@@ -10,25 +10,32 @@ from botstance.audit.page_signals import SignalRow
 from botstance.policy.gate import Compliance
 from botstance.site.answers import TURNED_AWAY, Answer, Reply
 from botstance.site.reservations import Reservation
-from botstance.watch.journal import Alert, Part, Sight
+from botstance.watch.journal import Alert, Sight, Subject
+from botstance.watch.losses import Reading
 
 Row = TypeVar("Row")
 
-_FILE_OF_KIND: dict[str, Part] = {"tdmrep": "tdmrep", "ai.txt": "ai.txt", "rsl": "licence"}
+_FILE_OF_KIND: dict[str, Subject] = {"tdmrep": "tdmrep", "ai.txt": "ai.txt", "rsl": "licence"}
+# Raise this when the audit words the same breach otherwise.
+_EDITION = 2
 
 
 class Look(NamedTuple):
-    """One reading of a site's home page and side files, and of its answers to some crawlers."""
+    """One reading of a site's home page, side files and some parts, and its answers to crawlers."""
 
     url: str = ""
-    parts: Sequence[Part] = ()
+    subjects: Sequence[Subject] = ()
     """Those that were seen. Of any other, the rows below say nothing."""
     allowed: Sequence[str] = ()
     """The crawlers that robots.txt lets in, and that the policy does not refuse or ignore."""
     unasked: Sequence[str] = ()
     """The other crawlers."""
     replies: dict[str, Reply] = {}  # noqa: RUF012
-    """The known answers to those that were asked."""
+    """The known answers to those that were asked on the home page."""
+    unverified: Sequence[str] = ()
+    """Those that a CDN denied as impostors, which says nothing of the real ones."""
+    readings: dict[str, Reading] = {}  # noqa: RUF012
+    """By the name of the part."""
     signals: Sequence[SignalRow] = ()
     reservations: Sequence[Reservation] = ()
     breaches: Sequence[str] = ()
@@ -39,10 +46,12 @@ class Look(NamedTuple):
 def settled(known: Sight, looks: Sequence[Look]) -> Sight:
     """What is known after the looks: whatever all of them saw alike, and else what was known."""
     first = looks[0]
-    parts = [part for part in first.parts if all(part in look.parts for look in looks)]
-    if "page" not in parts:
+    subjects = [x for x in first.subjects if all(x in look.subjects for look in looks)]
+    if "page" not in subjects:
         return known
-    refused = {token: known.refused[token] for token in first.allowed if token in known.refused}
+    kept = [token for token in first.allowed if token not in first.unverified]
+    refused = {token: known.refused[token] for token in kept if token in known.refused}
+    waiting = known.unasked if known.parts else first.allowed
     for token, reply in first.replies.items():
         answers = [look.replies[token].answer for look in looks if token in look.replies]
         is_steady = len(answers) == len(looks) and len(set(map(_effect, answers))) == 1
@@ -55,24 +64,29 @@ def settled(known: Sight, looks: Sequence[Look]) -> Sight:
         [[replace(row, page=first.url) for row in look.signals] for look in looks],
         _lacking_signals,
     )
-    reservations = [each for each in known.reservations if part_of(each) not in parts]
-    for part in parts:
+    reservations = [each for each in known.reservations if _subject_of(each) not in subjects]
+    for subject in subjects:
         before, *seen = (
-            [each for each in rows if part_of(each) == part]
+            [each for each in rows if _subject_of(each) == subject]
             for rows in (known.reservations, *(look.reservations for look in looks))
         )
         reservations += _steady(before, seen, _lacking_reservations)
-    breaches = known.breaches
-    if "policy" in parts:
+    breaches, edition = known.breaches, known.edition
+    if "policy" in subjects:
         breaches = _steady(breaches, [look.breaches for look in looks], _lacking)
+        edition = _EDITION
     return replace(
         known,
-        parts=sorted({*known.parts, *parts}),
+        parts=sorted({*known.parts, *subjects}),
         refused=refused,
-        unasked=list(first.unasked),
+        unasked=[
+            *first.unasked,
+            *(x for x in first.allowed if x in waiting and x not in first.replies),
+        ],
         signals=signals,
-        reservations=sorted(reservations, key=part_of),
+        reservations=sorted(reservations, key=_subject_of),
         breaches=breaches,
+        edition=edition,
     )
 
 
@@ -89,12 +103,12 @@ def _effect(answer: Answer | None) -> Answer | None:
     return "refused" if answer in TURNED_AWAY else answer
 
 
-def part_of(statement: Reservation) -> Part:
+def _subject_of(statement: Reservation) -> Subject:
     return _FILE_OF_KIND[statement.kind] if statement.carrier == "file" else "page"
 
 
 def news(known: Sight, sight: Sight, look: Look, alert: Callable[..., Alert]) -> Iterator[Alert]:
-    """The alerts between two sights. A part's first sight is its baseline, but for a refusal."""
+    """The alerts between two sights. A subject's first sight is its baseline, but for a refusal."""
     began: list[AnswerChange] = []
     ended: list[AnswerChange] = []
     unasked = known.unasked if known.parts else look.allowed
@@ -116,10 +130,11 @@ def news(known: Sight, sight: Sight, look: Look, alert: Callable[..., Alert]) ->
     )
     if signals:
         yield alert(kind="signal", signals=signals)
-    compared = [each for each in sight.reservations if part_of(each) in known.parts]
+    compared = [each for each in sight.reservations if _subject_of(each) in known.parts]
     if reservations := reservation_changes(known.reservations, compared):
         yield alert(kind="reservation", reservations=reservations)
-    if breaches := _lacking(sight.breaches, known.breaches):
+    was_told = known.breaches and known.edition != sight.edition and not (signals or reservations)
+    if not was_told and (breaches := _lacking(sight.breaches, known.breaches)):
         reason = " ".join(breaches).removesuffix(".")
         yield alert(kind="policy", policy=Compliance("broken", reason), beyond_robots=True)
 
