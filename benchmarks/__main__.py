@@ -21,6 +21,7 @@ SUITES = (
     "watching",
     "auditing",
     "accuracy",
+    "real_software",
     "asking",
     "serving",
     "guarding",

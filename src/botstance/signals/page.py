@@ -57,6 +57,7 @@ _MOUNTS = (
 _LONGEST_PLACEHOLDER = 100
 _LONGEST_PLEA = 400
 _MOST_TESTED = 200
+_PIXEL_SIZES = {"0", "1", "2"}
 
 
 class _Relation(NamedTuple):
@@ -185,9 +186,11 @@ def _content(tree: LexborHTMLParser) -> Content:
     images = frozenset(
         _value(node, "data-src") or _value(node, "src")
         for node in body.css("img, video, audio, source")
+        if not {_value(node, "width"), _value(node, "height")} & _PIXEL_SIZES
     )
+    asks_password = body.css_first("input[type=password]") is not None
     body.strip_tags(["a"])
-    return Content(lines, _runs(body), headings, images - {""}, has_mount)
+    return Content(lines, _runs(body), headings, images - {""}, has_mount, asks_password)
 
 
 def _runs(node: LexborNode) -> frozenset[str]:

@@ -101,6 +101,7 @@ class Content(Struct, frozen=True):
     images: frozenset[str] = frozenset()
     # An element, all but empty, that a script is to fill.
     has_mount: bool = False
+    asks_password: bool = False
 
 
 class PageFacts(Struct, frozen=True, kw_only=True):

@@ -189,6 +189,9 @@ def _ordered(first: Part, others: list[Part]) -> list[Part]:
 def _divided(labels: dict[str, str], wording: str) -> dict[str, list[str]]:
     """The paths by label and folder, under names for a reader. The smallest share one part."""
     folders = {path: path.partition("?")[0].rstrip("/").rpartition("/")[0] for path in labels}
+    # A folder's own page belongs to it.
+    for folder in set(folders.values()) - {""}:
+        folders |= {path: folder for path in (folder, f"{folder}/") if path in folders}
     counts = Counter[str]()
     for folder, count in Counter(folders.values()).items():
         for each in _ancestry(folder):

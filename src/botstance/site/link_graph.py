@@ -16,6 +16,8 @@ _NUMBERED = re.compile(r"(.*[^\d%](?<!%.))([1-9]\d{0,4})(/?|\.\w{3,4})")
 # A page with fewer links that no other has is an article with a neighbour or two.
 _FEWEST_LISTED = 3
 _MOST_MENU_PAGES = 24
+# No list's page links more of its fellows.
+_MOST_PAGE_LINKS = 20
 # The pages of lists that are read for their spread, shared out by size.
 _SPREAD = 10
 # The search for a list's last page takes such strides, and ends once it is so close.
@@ -48,7 +50,9 @@ class LinkGraph:
     """The links of the pages that were read, by path."""
 
     def __init__(self, home: str, links: Mapping[str, set[str]], read: Collection[str]) -> None:
-        self._home, self._links, self._read = home, links, set(read)
+        tools = _tools(links)
+        links = {page: each - tools for page, each in links.items() if page not in tools}
+        self._home, self._links, self._read = home, links, set(read) - tools
         self._times = Counter(path for each in links.values() for path in each)
         self._paths = sorted((self._times.keys() | self._read) - {home})
         self._new = {
@@ -78,7 +82,7 @@ class LinkGraph:
 
     def leads(self, asked: Collection[str]) -> Iterator[str]:
         """The pages that tell most of the site's shape, with guesses at those of its lists."""
-        menu = [x for x in self._paths if 2 * self._times[x] > len(self._links) > 1]
+        menu = list(filter(self._is_in_menu, self._paths))
         menu.sort(key=lambda path: (path.rstrip("/").count("/"), len(path)))
         yield from menu[:_MOST_MENU_PAGES]
         sizes = {series: last * self._length(series) for series, last in self._last.items()}
@@ -109,25 +113,31 @@ class LinkGraph:
         for path in self._paths:
             if series := series_of(path):
                 numbers.setdefault(series, set()).add(_number(path))
+        linked_whole: set[Series | None] = set()
         for page, links in self._links.items():
+            own = Counter(series_of(x) for x in links if not self._is_in_menu(x))
+            linked_whole.update(each for each in own if own[each] > _MOST_PAGE_LINKS)
+            # A list's first page names the second, and pages of another kind.
             for series in {series_of(path) for path in links if _number(path) == 2}:
-                # Its first page names the second, and lists pages of another kind.
-                listed = [path for path in self._new[page] if series_of(path) != series]
-                if series and series_of(page) != series and len(listed) >= _FEWEST_LISTED:
+                is_first = series and series_of(page) != series
+                if series and is_first and own.total() - own[series] >= _FEWEST_LISTED:
                     self._lists.setdefault(series, {1: page})
         for page in self._read:
             if (series := series_of(page)) in self._lists:
                 self._lists[series][_number(page)] = page
-        # Articles are numbered too, and then it is they that are listed.
         for series, pages in list(self._lists.items()):
-            later = [len(self._new.get(page, ())) for number, page in pages.items() if number > 1]
-            is_linked_whole = len(numbers[series]) > 20 * len(pages)
-            if (later and max(later) < _FEWEST_LISTED < len(later)) or (
-                is_linked_whole and not later
-            ):
+            later = [self._listed_on(page, series) for number, page in pages.items() if number > 1]
+            # Articles are numbered too, and then it is they that are listed.
+            if series in linked_whole or (len(later) > 1 and max(map(len, later)) < _FEWEST_LISTED):
                 del self._lists[series]
             else:
                 self._last[series] = max(numbers[series])
+
+    def _is_in_menu(self, path: str) -> bool:
+        return 2 * self._times[path] > len(self._links) > 1
+
+    def _listed_on(self, page: str, series: Series) -> list[str]:
+        return [path for path in self._new.get(page, ()) if series_of(path) != series]
 
     def _length(self, series: Series) -> int:
         return max(len(self._new.get(page, ())) for page in self._lists[series].values())
@@ -147,7 +157,7 @@ class LinkGraph:
             edges = [0.5, *((a + b) / 2 for a, b in pairwise(numbers)), self._last[series] + 0.5]
             label = _shown(pages[1])
             for number, (start, end) in zip(numbers, pairwise(edges), strict=True):
-                new = [x for x in self._new.get(pages[number], ()) if series_of(x) != series]
+                new = self._listed_on(pages[number], series)
                 # The last page of a list is seldom full.
                 full = max(1, self._length(series) - 2) / len(new) if new else 0
                 weight = 1 + (end - start - 1) * (max(1, full) if number == numbers[-1] else 1)
@@ -167,6 +177,27 @@ class LinkGraph:
                 weight = weight if len(new_links) > 1 else 1
                 sources |= dict.fromkeys(found, (f"{_shown(folder)}/" * (weight > 1), weight))
         return sources
+
+
+def _tools(links: Mapping[str, set[str]]) -> set[str]:
+    """The links that act on a page, such as those to edit it, and a wiki's pages about itself."""
+    times = Counter(path for each in links.values() for path in each)
+    names = {unquote(path).rstrip("/").rpartition("/")[2] for path in times if "?" not in path}
+    tools: set[str] = set()
+    for path in times:
+        bare, _, query = unquote(path).partition("?")
+        if "&" in query:
+            values = [each.partition("=")[2] for each in query.split("&")]
+            is_named = any(":" in x or (x in names and not x.isdigit()) for x in values if x)
+            if is_named or (path.partition("&")[0] in times and not values[-1].isdigit()):
+                tools.add(path)
+        elif ":" in bare or query.startswith("title="):
+            subject = (query or bare).partition(":")[2]
+            if subject and ("/" in subject or 2 * times[path] > len(links) > 1):
+                tools.add(path)
+    # What only they lead to is of their kind.
+    kept = {path for page, each in links.items() if page not in tools for path in each}
+    return tools | {path for path in times.keys() - kept if ":" in unquote(path) or "&" in path}
 
 
 def _shown(path: str) -> str:

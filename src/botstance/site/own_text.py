@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple
-from urllib.parse import quote, unquote
+from urllib.parse import parse_qsl, quote, unquote
 
 from botstance.signals.page_facts import PageFacts
 
@@ -56,12 +56,15 @@ class OwnText:
         self._images = Counter(image for each in texts.values() for image in each.images)
         self._whole = Counter(each.lines for each in texts.values())
         self._below = Counter(each.below_heading for each in texts.values())
+        self._gated = sum(facts.content.asks_password for facts in pages.values())
         self._words = Counter(each.prose - each.headings for each in texts.values())
         self._prose = Counter((each.title, each.prose) for each in texts.values())
 
     def lack(self, path: str) -> Lack | None:
         """Why the page has no text of its own, or None if it has."""
         facts, text = self._pages[path], self._texts[path]
+        if facts.content.asks_password and self._is_locked(text):
+            return "shared"
         if text.lines and any(self._images[each] == 1 for each in text.images):
             # A photograph or a product needs few words. A wall may turn through its pictures.
             is_copy = self._whole[text.lines] > 1 and _size(text.prose) > _SENTENCE
@@ -98,6 +101,15 @@ class OwnText:
         if alike >= _SEVERAL and is_apart and _size(text.prose) >= _PHRASE:
             return "shared"
         return None
+
+    def _is_locked(self, text: _Text) -> bool:
+        """Whether the most that it says is what other pages say, under its heading and date."""
+        # A form on every page is the template's.
+        if self._gated == len(self._texts):
+            return False
+        lines = (x for x in text.prose - text.headings if self._lines[x] <= self._gated)
+        said = max(lines, key=len, default="")
+        return _size([said]) >= _PHRASE and self._lines[said] > 1
 
     def _is_missing(self, text: _Text) -> bool:
         if (missing := self._missing) is None:
@@ -149,6 +161,7 @@ def _text(path: str, facts: PageFacts) -> _Text:
     # The last name in a path counts only when it is spelt as no title is.
     name = unquote(path).rstrip("/").rpartition("/")[2]
     spellings |= {name} if re.search(r"\w[-_]\w", name) else set()
+    spellings |= {value for _, value in parse_qsl(path.partition("?")[2]) if len(value) > 3}
     echoes = sorted(spellings, key=len, reverse=True)
     whole = "\0".join(content.lines)
     # Text that is woven round its address was written for it.

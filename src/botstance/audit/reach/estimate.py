@@ -19,8 +19,7 @@ _FEWEST = 5
 _MOST_INCIDENTAL = 10
 _MOST_INCIDENTAL_SHARE = 0.25
 _INCIDENTAL = ("sitemap-lists-closed-urls", "page-noindex")
-# An action on a page, or a wiki's page about itself.
-_TOOL = re.compile(r"\?.*&|[:;]|%3A", re.IGNORECASE)
+_SCRIPT = re.compile(r"\.(?:php|aspx?|jsp|cgi)$")
 _NOT_READ = "no page of this part could be read"
 
 
@@ -50,7 +49,7 @@ class _Class(NamedTuple):
 
     block: Fault | None
     is_refused: bool
-    is_tool: bool
+    is_view: bool
 
 
 def estimate(consumer: Consumer) -> Estimate:
@@ -177,7 +176,7 @@ def _unread(probed: dict[str, Fate], why: str) -> Fate:
 
 
 def _in(kind: _Class, fate: Fate) -> Fate:
-    if kind.is_tool and (kind.block or fate.faults or fate.unseen):
+    if kind.is_view and (kind.block or fate.faults or fate.unseen):
         return Fate(is_alias=True)
     if kind.block:
         fate = fate._replace(faults=(kind.block, *fate.faults))
@@ -200,12 +199,12 @@ def _classes(consumer: Consumer, part: Part) -> dict[_Class, frozenset[str]]:
     refused = every - every
     for wish in consumer.wish.closing:
         refused |= every - _closed(site, to_be_closed(wish), part)
-    tools = _tools(site)
+    views = _views(site)
     classes = {}
     for block, paths in (blocks | {None: left}).items():
         for is_refused, some in _split(paths, refused):
-            for is_tool, each in _split(some, tools):
-                classes[_Class(block, is_refused, is_tool)] = each
+            for is_view, each in _split(some, views):
+                classes[_Class(block, is_refused, is_view)] = each
     return classes
 
 
@@ -223,26 +222,28 @@ def _closed(site: Site, rules: RuleSet, part: Part) -> frozenset[str]:
 
 
 @per_site
-def _tools(site: Site) -> frozenset[str]:
-    """The links that are no pages of the site unless they are open, such as those that edit one."""
+def _views(site: Site) -> frozenset[str]:
+    """The sorted and filtered views of a linked page, which count only if they are open."""
     inventory = inventory_of(site)
     if inventory.source != "links":
         return frozenset()
     paths = {path for part in inventory.parts for path in part.paths}
-    bare = paths - {"/"}
-    return frozenset(x for x in paths if _TOOL.search(x) or ("?" in x and x.split("?")[0] in bare))
+    # A script gives a page of its own for each query.
+    bare = {path for path in paths if path != "/" and not _SCRIPT.search(path)}
+    return frozenset(path for path in paths if "?" in path and path.partition("?")[0] in bare)
 
 
 def _incidental_meant(groups: list[Group], inventory: Inventory) -> list[Group]:
-    def is_incidental(group: Group) -> bool:
+    def rule_of(group: Group) -> str:
         fault = first_fault(group.fate)
-        return bool(fault and fault.rule in _INCIDENTAL) and group.part is not inventory.parts[0]
+        return fault.rule if fault and group.part is not inventory.parts[0] else ""
 
-    pages, total = (sum(x.pages for x in each) for each in (filter(is_incidental, groups), groups))
-    most = min(_MOST_INCIDENTAL, _MOST_INCIDENTAL_SHARE * total)
-    if pages > most:
+    most = min(_MOST_INCIDENTAL, _MOST_INCIDENTAL_SHARE * sum(each.pages for each in groups))
+    lost = {rule: sum(x.pages for x in groups if rule_of(x) == rule) for rule in _INCIDENTAL}
+    few = {rule for rule, pages in lost.items() if pages <= most}
+    if sum(lost[rule] for rule in few) > most:
         return groups
-    return [x._replace(fate=_meant(x.fate)) if is_incidental(x) else x for x in groups]
+    return [x._replace(fate=_meant(x.fate)) if rule_of(x) in few else x for x in groups]
 
 
 def _meant(fate: Fate) -> Fate:

@@ -6,9 +6,8 @@ from typing import Literal, NamedTuple, get_args
 
 from botstance.audit.page_signals import NOINDEX, Reader, outcomes, readers
 from botstance.audit.probes import ProbedPage, probed_pages, rules_for
-from botstance.audit.reach.wishes import UseWish, wish_for
+from botstance.audit.reach.wishes import UseWish, wish_for, wishes_of
 from botstance.registry import USAGE_TOKEN, Use, Vendor
-from botstance.registry.model import CLASSIC_SEARCH
 from botstance.robots.compare import GENERIC_PATH
 from botstance.robots.ruleset import RuleSet
 from botstance.signals.page_facts import EXPIRY, PageFacts
@@ -185,7 +184,9 @@ class Consumer:
         is_switch = token != self.crawler
         if is_switch and self.crawler in (x.token for x in uses) and token != USAGE_TOKEN:
             detail += f" ({next(x.product for x in uses if x.token == token)} only)"
-        is_free = not self.wish.is_stated and token not in CLASSIC_SEARCH
+        # A crawler that the policy lets in for one use is wanted for its others too.
+        goal = wishes_of(self.site).get(token)
+        is_free = not self.wish.is_stated and not (goal and goal.choice == "allow" and goal.opens)
         is_named = binding.bound_by == "own"
         # To let the crawler in and not its switch is how a site opts out.
         with_all = is_free and (is_switch or (is_named and is_shut))

@@ -21,6 +21,7 @@ from botstance.site.urls import paths_shown
 
 _MOST_LISTED = 20
 _EXCERPT = 280
+_KNOWN_BEST = {"Google": 0, "OpenAI": 1, "Microsoft": 2}
 _FEWEST_HIDDEN = 20
 
 
@@ -141,7 +142,8 @@ def lost_parts(site: Site) -> list[LostPart]:
 @per_site
 def _gathered(site: Site) -> list[Lost]:
     groups: dict[tuple[object, ...], list[tuple[Reach, Cause]]] = {}
-    for row in reach_of(site):
+    # Findings name the first few, and readers ask about these.
+    for row in sorted(reach_of(site), key=lambda each: _KNOWN_BEST.get(each.vendor, 9)):
         for cause in row.causes:
             if row.wanted or (cause.meant and row.use in ("search", "answers")):
                 # Each crawler's block has its own words.
@@ -187,13 +189,14 @@ def extent_of(site: Site) -> Extent:
     sizes = defaultdict[str, float](float)
     for group in max((row.estimate.groups for row in rows_of(site)), key=len, default=[]):
         sizes[group.part.name] += group.pages * bool(group.part.paths)
-    counts = {x.name: len(read.keys() & x.paths) for x in inventory.parts if sizes[x.name]}
+    answered = {path for path, page in read.items() if page.status is not None}
+    counts = {x.name: len(answered.intersection(x.paths)) for x in inventory.parts if sizes[x.name]}
     unlisted = blocked_unlisted(site)
     return Extent(
         source=inventory.source,
         pages=round(sum(sizes.values())),
         is_exact=not inventory.beyond and all(each.paths for each in inventory.parts),
-        read=sum(page.status is not None for page in read.values()),
+        read=len(answered),
         parts=[
             PartSize(x, round(sizes[x]), counts[x]) for x in largest_first(sizes) if x in counts
         ],
