@@ -129,7 +129,8 @@ class OwnText:
         # Only a heading, over a word that other pages have too.
         below = text.prose - text.headings
         is_waiting = below and self._below[text.below_heading] >= _SEVERAL
-        if is_waiting and not re.search(r"\d", "".join(below)) and self._is_shell(facts, text):
+        has_price = re.search(r"\d", "".join(below & own))
+        if is_waiting and not has_price and self._is_shell(facts, text):
             return "shell"
         return None
 

@@ -28,12 +28,6 @@ _OTHER_CRAWLER = 0.1
 _PART = "probes"
 
 
-async def probe_page(fetcher: Fetcher, url: str, agents: dict[str, str]) -> list[PageProbe]:
-    """The page as a browser gets it, and then as each of `agents`, a User-Agent by token, does."""
-    # Alone, before a firewall has seen a forged crawler from this address.
-    return await _beside(fetcher, url, await _page(fetcher, url, BROWSER), agents)
-
-
 async def probe_site(
     fetcher: Fetcher, page_url: str, robots_url: str, registry: Registry
 ) -> list[Probe]:
