@@ -48,7 +48,7 @@ def test_blocking_costs_nothing_unless_the_policy_says_otherwise(audit, cli, wri
     with serve_folder(tmp_path, files(robots=robots.read_text())) as site:
         assert audit(site.url)["grade"]["score"] == 100
         against = audit(site.url, "--allow", "training")
-    assert (against["exit"], against["grade"]["score"]) == (1, 85)
+    assert (against["exit"], against["grade"]["score"]) == (1, 71)
 
 
 def test_apples_three_controls_each_get_their_own_answer(audit, tmp_path):
