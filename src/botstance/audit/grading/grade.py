@@ -20,6 +20,7 @@ from botstance.audit.grading.weights import (
 from botstance.audit.reach.losses import hidden_share
 from botstance.audit.reach.table import TENTH, Reach, Tally, largest_first, reach_of, rows_of
 from botstance.site.contents import Site, was_served
+from botstance.site.inventory import inventory_of
 from botstance.stance.outcome import classify
 
 FULL_MARKS = 100
@@ -183,6 +184,8 @@ def grade_of(state: Assessment) -> Grade:
         doubt += next((f" ({classify(each, False).reason})" for each in site.capture.pages), "")
     elif earned.unseen > TENTH:
         doubt = _doubt([each for each in reach_of(site) if each.wanted])
+    elif site.capture.sampling == "even" and inventory_of(site).source == "sitemaps":
+        doubt = doubt or "most sitemaps were not read" * (inventory_of(site).beyond > 0.5)
     # What was not seen could only make an F worse. A site that is down is no failure, though.
     is_graded = not doubt or (letter == "F" and is_up)
     deductions = []

@@ -59,7 +59,7 @@ def public_grade(name: str, report: AuditReport) -> PublicGrade:
         letter=grade.letter,
         score=grade.score,
         scores={each.id: each.score for each in grade.scores},
-        pages=len(report.pages),
+        pages=report.extent.read,
         reach=None if grade.score is None else overall_reach(report.reach),
         search={each.vendor: each.share for each in report.reach if each.use == "search"},
         has_fault=any(each.wanted and each.unmeant >= TENTH for each in report.reach),

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Literal, NamedTuple, get_args
 
-from botstance.audit.page_signals import NOINDEX, Reader, outcomes, readers
+from botstance.audit.page_signals import NOINDEX, Reader, is_noindex, outcomes, readers
 from botstance.audit.probes import ProbedPage, probed_pages, rules_for
 from botstance.audit.reach.wishes import UseWish, wish_for, wishes_of
 from botstance.registry import USAGE_TOKEN, Use, Vendor
+from botstance.registry.model import CLASSIC_SEARCH
 from botstance.robots.compare import GENERIC_PATH
 from botstance.robots.ruleset import RuleSet
 from botstance.signals.page_facts import EXPIRY, PageFacts
@@ -166,9 +167,11 @@ class Consumer:
             return
         found = outcomes(self.site, self._reader, page, is_seen=True)
         for name in dict.fromkeys(each.signal.name for each in found if each.effect == "closes"):
-            is_meant = name in self.wish.needed_tags or not (
-                name in _OF_SIGNAL or self.wish.is_stated
+            is_by_name = name == NOINDEX and not (
+                self.crawler in CLASSIC_SEARCH or is_noindex(page)
             )
+            is_slip = name in _OF_SIGNAL and not is_by_name
+            is_meant = name in self.wish.needed_tags or not (is_slip or self.wish.is_stated)
             rule = _OF_SIGNAL.get(name, "page-signal-breaks-policy")
             yield Fault("usable", rule, name, is_meant)
 

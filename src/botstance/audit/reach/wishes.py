@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from botstance.audit.page_signals import closing_signals, outcomes, own_pages, readers
 from botstance.policy.goals import goals_of
-from botstance.policy.model import ALLOW, Policy, Wish
+from botstance.policy.model import ALLOW, REFUSE, Policy, Wish
 from botstance.registry import Use, Vendor
 from botstance.registry.model import CLASSIC_SEARCH
 from botstance.site.contents import Site, per_site
@@ -47,7 +47,9 @@ def wish_for(site: Site, vendor: Vendor, use: Use) -> UseWish:
     wishes = filter(None, [wish, *map(wishes_of(site).get, tokens)])
     closing = tuple({each for each in wishes if each.choice == "refuse" or each.paths})
     if wish is None:
-        is_wanted = vendor.major and use in ("search", "answers")
+        # Answers draw on search, so a site that refuses search is not taken to want them.
+        is_hidden = policy.wish(vendor.name, "search") == REFUSE
+        is_wanted = vendor.major and use in ("search", "answers") and not is_hidden
     else:
         is_wanted = wish.choice == "allow" or bool(wish.paths)
     needed = frozenset(
