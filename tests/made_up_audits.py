@@ -31,7 +31,8 @@ def routes(origin, robots, recipe_head):
     for path in TEXTS:
         head = f'<title>The Larder</title><link rel="canonical" href="{origin}{path}">'
         head += recipe_head if path.startswith("/recipes/") else ""
-        page = f'<!doctype html><html lang="en"><head>{head}</head><body><p>{TEXTS[path]}</p></body></html>'
+        page = f'<!doctype html><html lang="en"><head>{head}</head>'
+        page += f"<body><p>{TEXTS[path]}</p></body></html>"
         served[path] = reply(page.encode(), headers=HTML)
     return served
 

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+from collections import Counter
 from datetime import date
 
 import pytest
@@ -217,3 +218,61 @@ def test_secrets_in_a_probes_answers_are_not_kept(cli, tmp_path, echoes):
     texts.append(gzip.decompress(saved.read_bytes().partition(b"\n")[2]).decode())
     assert "/login" in texts[0]
     assert [(token in each, key in each) for each in texts] == [(False, False)] * 4
+
+
+def test_a_meta_refresh_to_the_home_page_is_a_redirect():
+    refresh = '<meta http-equiv="Refresh" content="0; URL=/">'
+    site = LargeSite(
+        [*POSTS, *numbered("shop", 19)], under("/blog/", lambda x: article(x, refresh))
+    )
+    assert lost(reach(audit(site))) == {"served": 0.75}
+
+
+def test_a_server_that_fails_now_and_then_loses_no_page():
+    asked = Counter()
+
+    def flaky(request):
+        asked[request.path] += 1
+        failures = int(request.path.rpartition("/")[2] or 0) % 3
+        return reply(b"Bad gateway", 502) if asked[request.path] <= failures else None
+
+    assert reach(audit(LargeSite(POSTS, flaky))).share >= 0.95
+
+
+def test_a_large_noindex_section_that_left_the_sitemap_is_a_problem():
+    site = LargeSite(numbered("info", 4), under("/blog/", unlisted), linked=POSTS)
+    assert "page-noindex" in serious(audit(site))
+
+
+def test_a_list_that_counts_by_offset_is_followed_to_its_end():
+    posts = numbered("post", 400)
+
+    def listing(request):
+        if not request.path.startswith("/news"):
+            return unlisted(request.path) if request.path in posts[40:] else None
+        start = int(request.path.partition("=")[2] or 0)
+        links = [f'<a href="{x}">Story {x}</a>' for x in posts[start : start + 10]]
+        more = f'<a href="/news?offset={start + 10}">Older</a>' * (start < 390)
+        return html("".join(links) + more) if links else None
+
+    site = LargeSite({}, listing, linked=["/news"])
+    site.paths.update(posts)
+    # The home page, 40 pages of the list and 40 posts.
+    assert reach(audit(site)).share == pytest.approx(81 / 441, abs=0.1)
+
+
+def test_the_changes_credit_a_mended_template_and_tell_a_shrunken_sitemap(cli, tmp_path):
+    paths = [*numbered("blog", 900), *numbered("shop", 99)]
+    with LargeSite(paths, under("/blog/", unlisted)) as site:
+        cli("audit", site.url, "--save", tmp_path / "0.audit")
+        site.fault = lambda _: None
+        cli("audit", site.url, "--save", tmp_path / "1.audit")
+        site.sitemaps = {"pages": ["/", *paths[900:]]}
+        cli("audit", site.url, "--save", tmp_path / "2.audit")
+    mended, shrunk = (
+        botstance.diff(tmp_path / f"{n}.audit", tmp_path / f"{n + 1}.audit") for n in (0, 1)
+    )
+    assert [(x.rule, x.state) for x in mended.problems if x.severity == "error"] == [
+        ("page-noindex", "fixed")
+    ]
+    assert (mended.delisted, shrunk.delisted) == (0, 0.9)

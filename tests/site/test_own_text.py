@@ -98,3 +98,19 @@ def test_the_home_page_is_the_original_of_its_copies():
 def test_a_canonical_counts_in_the_head_and_for_another_page(head, body, expected):
     site = site_of(page("/a", head, own_words("/a") + body))
     assert [each.kind for each in flaws_of(site)["/a"]] == expected
+
+
+CARDS = '<a href="/posts/{n}"><img src="/thumbs/{n}.jpg">Story {n}</a><a href="/top">Most read</a>'
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("<h1>Story {n}</h1><p>{n} May 2026</p>" + WALL + WALL.replace("Wir", "Sie"), "no-text"),
+        ("<h1>Oops</h1><p>We could not find what you were looking for.</p>" + CARDS, "no-text"),
+        ('<div id="root"><img src="/hero/{n}.jpg"><p>Loading...</p></div>', "shell"),
+    ],
+    ids=["a wall under a date", "an error among teasers", "a shell with a picture"],
+)
+def test_what_a_template_fills_in_is_no_text_of_its_own(body, expected):
+    assert kinds(lambda path: body.format(n=path[-1])) == {expected}

@@ -19,6 +19,8 @@ from botstance.stance.capture import Capture, Failure
 _PASSING_STATUSES = frozenset({429, 502, 503, 504})
 _PASSING_FAILURES = frozenset({Failure.CONNECTION, Failure.INCOMPLETE_BODY})
 _USUAL_WAIT = 1.0
+# Once a retry has helped, this server's faults are known to pass.
+_FLAKY_RETRIES = 4
 # Seconds added between requests each time that a rate limit is met.
 SLOWER_BY = 0.05
 
@@ -119,6 +121,7 @@ class Pace:
         self._eager = eager
         self._pause = asyncio.Lock()
         self._spacing = 0.0
+        self._is_flaky = False
         # Once given a reason, the pace sends nothing more and raises StoppedError.
         self.stopped = ""
         # The requests that servers got, with retries and redirects.
@@ -138,7 +141,12 @@ class Pace:
         capture = await attempt()
         wait = retry_wait(capture)
         if self._eager and not asks_for_pause(capture):
-            return capture if wait is None and capture.status != 500 else await attempt()
+            for _ in range(_FLAKY_RETRIES if self._is_flaky else 1):
+                is_passing = retry_wait(capture) is not None or capture.status == 500
+                if is_passing and not asks_for_pause(capture):
+                    capture = await attempt()
+                    self._is_flaky |= capture.status == 200
+            return capture
         if wait is None or self._longest_wait is None or wait > self._longest_wait:
             return capture
         async with self._pause:

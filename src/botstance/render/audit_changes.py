@@ -69,13 +69,13 @@ def changes_section(changes: AuditChanges) -> Section:
 
 def changes_headline(changes: AuditChanges) -> str:
     """The reach that moved most, then the grade and the count of problems in each state."""
-    moved = reach_moved(changes.reach) if changes.same_site else ""
+    moved = reach_moved(changes.reach, changes.delisted) if changes.same_site else ""
     return f"{moved} {_grade_moved(changes)}".lstrip()
 
 
-def reach_moved(moves: Iterable[ReachChange]) -> str:
+def reach_moved(moves: Iterable[ReachChange], delisted: float) -> str:
     """A sentence on the falls of reach, if any, and one on the rises."""
-    said = []
+    said = [f"The sitemaps list {Percent(delisted)} fewer pages than they did."] * bool(delisted)
     groups = _alike(moves)
     for verb, is_fall in (("fell", True), ("rose", False)):
         if found := [each for each in groups if (each[0].after < each[0].before) == is_fall]:
@@ -130,7 +130,9 @@ def _grade_moved(changes: AuditChanges) -> str:
     else:
         move = f"The grade {'rose' if now.score > was.score else 'fell'} from {before} to {after}."
     fair = _move(changes.first.comparable_score, changes.second.comparable_score)
-    if fair is not None and fair != _move(was.score, now.score):
+    seen = _move(was.score, now.score)
+    # Any two samples differ a little.
+    if fair is not None and seen is not None and 4 * abs(fair - seen) > abs(seen):
         move += " The audits did not read the same parts of the site, which " + (
             "explains the move." if fair == 0 else "may account for some of it."
         )

@@ -95,7 +95,7 @@ def _csv_row(row: SiteSummary) -> tuple[object, ...]:
         "; ".join(filter(None, [row.error, row.why_no_grade, row.note])),
         row.report_file,
         *(row.reach, *map(row.search.get, VENDORS)),
-        *((_trend(was), reach_moved(was.reach)) if was else [None] * 2),
+        *((_trend(was), reach_moved(was.reach, was.delisted)) if was else [None] * 2),
     )
 
 
@@ -161,7 +161,7 @@ def _moved(movement: Movement) -> str:
 
 
 def _news(row: SiteSummary) -> str:
-    return reach_moved(row.movement.reach) if row.movement else ""
+    return reach_moved(row.movement.reach, row.movement.delisted) if row.movement else ""
 
 
 def index_text(run: AuditRun, index: str) -> Iterator[str]:

@@ -97,6 +97,9 @@ class Problems:
                     what = f"Mends part of problem {self._numbers[POLICY_BROKEN]}"
                 if len(numbers) == 1:
                     what = f"Problem {numbers[0]}: {self.serious[numbers[0] - 1].title}"
+                lost = (x for x in self._report.lost_parts if x.rule in fix.clears and not x.meant)
+                if parts := [name for x in lost for name in x.parts if name.startswith("/")]:
+                    what += f", in {listed(dict.fromkeys(parts), 2)}"
                 card = self._file_id(fix) if fix.diff else "".join(fix.clears[:1]) or "fixes"
                 steps.append(Step(fix.title, _wins([fix]) + what, card))
         return steps

@@ -107,7 +107,7 @@ def reach_sentences(report: AuditReport) -> Iterator[str]:
 
 
 def _shares(rows: list[Reach], of: int) -> str:
-    """Words such as `Siri can use 62% of your pages; ChatGPT search and 3 more, none`."""
+    """Words such as `Siri can use 62% of your pages; ChatGPT search and 3 more can use none`."""
     groups: dict[str, list[Reach]] = {}
     for row in rows:
         share = str(Percent(row.share or 0))
@@ -119,7 +119,9 @@ def _shares(rows: list[Reach], of: int) -> str:
         rest = [row for _, group in others[_MOST_GROUPS - 2 :] for row in group]
         low, high = (Percent(pick(each.share or 0 for each in rest)) for pick in (min, max))
         others[_MOST_GROUPS - 2 :] = [(f"{low} to {high}", rest)]
-    return "; ".join([*said, *(f"{_products(group, 2)}, {share}" for share, group in others)])
+    return "; ".join(
+        [*said, *(f"{_products(group, 2)} can use {share}" for share, group in others)]
+    )
 
 
 def meant_sentences(report: AuditReport) -> Iterator[str]:

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from botstance._util.wording import counted, listed, shortened
 from botstance.audit.grading.grade import FULL_MARKS, LETTERS
+from botstance.audit.reach.table import TENTH
 from botstance.audit.report import AuditReport
 from botstance.registry import Registry
 from botstance.render.audit_evidence import checks_section, gaps_by_part, stances_section
@@ -128,6 +129,10 @@ def _scorecard(report: AuditReport, problems: Problems) -> Scorecard:
     found = counted(len(problems.serious), "problem")
     clear = without_problems(report) or "No problem was found in what was read."
     detail = f"{found} to fix." if problems.serious else clear
+    if grade.score == LETTERS["A"] - 1 and any(
+        x.unmeant >= TENTH for x in report.reach if x.wanted
+    ):
+        detail += " There is no A while any product loses a tenth of the pages."
     if page := _lone_page(report):
         detail += f" Only the page {page} was read, and no other page is judged."
     if report.policy:
@@ -168,15 +173,15 @@ def _sentences(report: AuditReport, stances: list[Stance], steps: list[Step]) ->
 
 
 def _coverage(report: AuditReport) -> str:
-    """Words such as `We read 20 of the 340 pages in the sitemaps and robots.txt.`"""
+    """Words such as `We read robots.txt and 20 of the 340 pages in the sitemaps.`"""
     read, pages = report.extent.read, extent_words(report.extent)
     crawlers = len(
         {each.token for each in report.probes if each.token and each.answer != "unknown"}
     )
     page = _lone_page(report)
-    parts = [f"the page {page}" if page else pages] if read else []
-    parts += ["robots.txt"] * (report.record.sha256 is not None)
+    parts = ["robots.txt"] * (report.record.sha256 is not None)
     parts += [f"the server's answers to {counted(crawlers, 'crawler')}"] if crawlers else []
+    parts += [f"the page {page}" if page else pages] if read else []
     text = f"We read {listed(parts)}." if parts else "Nothing could be read."
     text += " No page could be read." * (bool(parts) and not read)
     text += " The site has no robots.txt." * (report.outcome == "absent")

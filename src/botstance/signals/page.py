@@ -48,6 +48,9 @@ _EDITS = regex(f"(?<=<)w?br {_MARK}|{_MARK}>")
 # A tracking pixel, which would end the head for a parser that runs no scripts.
 _PIXEL = regex(r"<noscript>\s*+<(?:img|iframe)\b[^<>]*+>(?:\s*+</iframe>)?\s*+</noscript>")
 _PLAIN_PATH = regex(r"/(?![/.])(?:[\w%=&,+~-]|[/?](?![/.])|\.(?=\w))*+(?<!\?)", re.ASCII)
+# After a longer wait, the page was there to be read.
+_REFRESH = regex(r"""[0-5](?:\.\d*)?\s*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
+_IMAGE_FILE = regex(r"\.(?:avif|gif|jpe?g|png|webp)(?:\?|$)", re.IGNORECASE)
 _AROUND = "nav, aside, footer, [role=navigation], [role=complementary], [role=contentinfo]"
 _MOUNTS = (
     "#root, #app, #__next, #__nuxt, #___gatsby, #svelte, #q-app, #react-root, #app-root, "
@@ -144,6 +147,7 @@ def _with_html(facts: PageFacts, tree: LexborHTMLParser) -> PageFacts:
         text=visible_text(tree.body),
         directives=list(dict.fromkeys(facts.directives + found)),
         canonicals=list(dict.fromkeys(facts.canonicals + canonicals)),
+        refresh=_refresh(base, tree),
         json_ld=blocks,
         item_types=_item_types(tree),
         subject=_subject(tree),
@@ -158,6 +162,14 @@ def _with_html(facts: PageFacts, tree: LexborHTMLParser) -> PageFacts:
         # Last, since it takes the tree apart.
         content=_content(tree),
     )
+
+
+def _refresh(base: str, tree: LexborHTMLParser) -> str:
+    for node in tree.css("head > meta[http-equiv]"):
+        is_refresh = _value(node, "http-equiv").lower() == "refresh"
+        if is_refresh and (found := _REFRESH.match(_value(node, "content"))):
+            return _absolute(base, found[1])
+    return ""
 
 
 def _relations(base: str, nodes: list[LexborNode]) -> list[_Relation]:
@@ -183,14 +195,25 @@ def _content(tree: LexborHTMLParser) -> Content:
             node.decompose(recursive=False)
     lines = _runs(body)
     headings = tuple(run for node in body.css("h1")[:_MOST_TESTED] for run in sorted(_runs(node)))
-    images = frozenset(
-        _value(node, "data-src") or _value(node, "src")
-        for node in body.css("img, video, audio, source")
-        if not {_value(node, "width"), _value(node, "height")} & _PIXEL_SIZES
-    )
+    teasers = (x for x in body.css("a img") if not _IMAGE_FILE.search(_link_around(x)))
+    images = _sources(body.css("img, video, audio, source")) - _sources(teasers)
     asks_password = body.css_first("input[type=password]") is not None
     body.strip_tags(["a"])
-    return Content(lines, _runs(body), headings, images - {""}, has_mount, asks_password)
+    return Content(lines, _runs(body), headings, images, has_mount, asks_password)
+
+
+def _sources(nodes: Iterable[LexborNode]) -> frozenset[str]:
+    sizable = (x for x in nodes if not {_value(x, "width"), _value(x, "height")} & _PIXEL_SIZES)
+    return frozenset(_value(node, "data-src") or _value(node, "src") for node in sizable) - {""}
+
+
+def _link_around(node: LexborNode) -> str:
+    """Where a picture leads, if its link is near."""
+    for _ in range(4):
+        node = node.parent or node
+        if node.tag == "a":
+            return _value(node, "href")
+    return ""
 
 
 def _runs(node: LexborNode) -> frozenset[str]:

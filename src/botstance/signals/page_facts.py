@@ -120,6 +120,8 @@ class PageFacts(Struct, frozen=True, kw_only=True):
     directives: list[Directive] = []
     # From the header and the head; more than one distinct value is a fault.
     canonicals: list[str] = []
+    # Where a meta tag sends the visitor at once.
+    refresh: str = ""
     # Each block decoded, or None where it is not JSON.
     json_ld: list[object] = []
     # Microdata's itemtype and RDFa's typeof, as written.

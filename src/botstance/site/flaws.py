@@ -1,7 +1,7 @@
 """What is wrong with each page that was read, for any crawler that is given the same."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
@@ -57,6 +57,22 @@ def flaws_among(
 ) -> dict[str, list[Flaw]]:
     comparison = _Comparison(site, inventory, pages)
     return {path: comparison.flaws(path) for path in pages}
+
+
+def states_of(site: Site, inventory: Inventory) -> dict[str, Hashable]:
+    """For each page read, a value that is equal where every crawler would fare alike."""
+    pages = pages_read(site)
+    flaws = flaws_among(site, inventory, pages)
+    return {
+        path: (
+            tuple(flaw.kind for flaw in flaws[path]),
+            frozenset(
+                (each.name.partition(":")[0], each.scope)
+                for each in (facts_of(page).directives if was_served(page) else ())
+            ),
+        )
+        for path, page in pages.items()
+    }
 
 
 def other_canonical(facts: PageFacts, asked: str) -> str | None:
@@ -122,6 +138,11 @@ class _Comparison:
         lack = self._text.lack(original) if original in self._witnesses else None
         if moved := self._redirect(path, lack):
             return [moved]
+        if facts.refresh and page_key(facts.refresh) != page_key(facts.url):
+            is_home = page_key(facts.refresh) in self._home
+            if path == self._first or (self._is_linked and not is_home):
+                return [Flaw("alias", "")]
+            return [Flaw("redirect", f"a redirect to {'the home' if is_home else 'another'} page")]
         if lack and not facts.is_whole:
             return [Flaw("unseen", "the page is over the size limit")]
         found = [Flaw(*_LACKS[lack])] if lack else []

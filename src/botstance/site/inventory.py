@@ -18,6 +18,8 @@ from botstance.stance.outcome import classify
 Source = Literal["sitemaps", "links", "named"]
 
 MOST_PARTS = 30
+# So many times as many unlisted pages as listed ones are no longer a site's tags and archives.
+OUTNUMBERING = 5
 # A subfolder with less of the site stays in its parent's part.
 _LEAST_SUBFOLDER = 0.02
 _DEEPEST = 4
@@ -101,10 +103,21 @@ def links_of(site: Site) -> dict[str, set[str]]:
     for path, page in zip(read_paths(site), site.capture.pages, strict=True):
         if was_served(page):
             urls = {link.url for link in facts_of(page).links if not link.nofollow}
+            urls.add(facts_of(page).refresh)
             for url in urls - paths.keys():
                 paths[url] = next(page_paths(origin, [url]), None)
             found.setdefault(path, set()).update(filter(None, map(paths.get, urls)))
     return found
+
+
+@per_site
+def unlisted_paths(site: Site) -> list[str]:
+    """The linked pages that no sitemap lists. With a query, a link is to a search or a filter."""
+    inventory = inventory_of(site)
+    if inventory.source != "sitemaps":
+        return []
+    linked = {path for each in links_of(site).values() for path in each if "?" not in path}
+    return sorted(linked.difference(["/"], *(x.paths for x in inventory.parts if x.size)))
 
 
 @per_site

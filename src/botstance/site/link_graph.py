@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 from itertools import pairwise
-from math import sqrt
+from math import gcd, sqrt
 from statistics import median_low
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -13,6 +13,7 @@ from urllib.parse import unquote
 from botstance._util.wording import printable, shortened
 
 _NUMBERED = re.compile(r"(.*[^\d%](?<!%.))([1-9]\d{0,4})(/?|\.\w{3,4})")
+_OFFSET = re.compile(r"(?:offset|start|skip|from)[=/]$", re.IGNORECASE)
 # A page with fewer links that no other has is an article with a neighbour or two.
 _FEWEST_LISTED = 3
 _MOST_MENU_PAGES = 24
@@ -32,18 +33,21 @@ class Series(NamedTuple):
     start: str
     end: str
 
+    # The items on a page, where the address counts those and not the pages.
+    step: int = 0
+
     def path(self, number: int) -> str:
-        return f"{self.start}{number}{self.end}"
+        return f"{self.start}{(number - 1) * self.step if self.step else number}{self.end}"
+
+    def number(self, path: str) -> int:
+        written = int(path[len(self.start) : len(path) - len(self.end)])
+        return written // self.step + 1 if self.step else written
 
 
 def series_of(path: str) -> Series | None:
+    """The series without its step, which only a list's first page tells."""
     found = _NUMBERED.fullmatch(path)
     return Series(found[1], found[3]) if found else None
-
-
-def _number(path: str) -> int:
-    found = _NUMBERED.fullmatch(path)
-    return int(found[2]) if found else 1
 
 
 class LinkGraph:
@@ -62,6 +66,7 @@ class LinkGraph:
         # By series: the pages read by their numbers, and the highest number that is known.
         self._lists: dict[Series, dict[int, str]] = {}
         self._last: dict[Series, int] = {}
+        self._stepped: dict[Series, Series] = {}
         self._find_lists()
 
     def labels(self) -> dict[str, str]:
@@ -78,29 +83,33 @@ class LinkGraph:
 
     @property
     def is_open_ended(self) -> bool:
-        return any(last not in self._lists[series] for series, last in self._last.items())
+        is_cut = any(last not in self._lists[series] for series, last in self._last.items())
+        return is_cut or bool(self._next_pages())
 
     def leads(self, asked: Collection[str]) -> Iterator[str]:
         """The pages that tell most of the site's shape, with guesses at those of its lists."""
         menu = list(filter(self._is_in_menu, self._paths))
         menu.sort(key=lambda path: (path.rstrip("/").count("/"), len(path)))
         yield from menu[:_MOST_MENU_PAGES]
+        yield from self._next_pages()
         sizes = {series: last * self._length(series) for series, last in self._last.items()}
         total = sum(sizes.values()) or 1
         for series in sorted(sizes, key=lambda each: -sizes[each]):
             share = sizes[series] / total
-            yield from map(series.path, self._numbers_to_try(series, asked, share))
+            yield from map(self._counted(series).path, self._numbers_to_try(series, asked, share))
 
     def _numbers_to_try(self, series: Series, asked: Collection[str], share: float) -> list[int]:
         last, read = self._last[series], self._lists[series]
-        if last not in read and series.path(last) not in asked:
+        if last not in read and self._counted(series).path(last) not in asked:
             if last - 1 not in read or len(read) == 1:
                 return [last]
             # Each page names only the next, so the end is found by guessing.
-            tried = (_number(path) for path in asked if series_of(path) == series)
+            tried = (
+                self._counted(series).number(path) for path in asked if series_of(path) == series
+            )
             past = min((each for each in tried if each > last), default=None)
             if past is None:
-                return [min(last * _STRIDE, 99_999)]
+                return [min(last * _STRIDE, 99_999 // max(1, self._counted(series).step))]
             if past > _CLOSE * last + 1 and share * past / last > 0.1:
                 return [round(sqrt(last * past))]
         # Old pages may differ from new ones.
@@ -112,19 +121,23 @@ class LinkGraph:
         numbers: dict[Series, set[int]] = {}
         for path in self._paths:
             if series := series_of(path):
-                numbers.setdefault(series, set()).add(_number(path))
+                numbers.setdefault(series, set()).add(series.number(path))
+        for series, written in numbers.items():
+            if _OFFSET.search(series.start):
+                self._stepped[series] = series._replace(step=gcd(*written))
+                numbers[series] = {each // gcd(*written) + 1 for each in written}
         linked_whole: set[Series | None] = set()
         for page, links in self._links.items():
             own = Counter(series_of(x) for x in links if not self._is_in_menu(x))
             linked_whole.update(each for each in own if own[each] > _MOST_PAGE_LINKS)
             # A list's first page names the second, and pages of another kind.
-            for series in {series_of(path) for path in links if _number(path) == 2}:
+            for series in {series_of(path) for path in links if self._number(path) == 2}:
                 is_first = series and series_of(page) != series
                 if series and is_first and own.total() - own[series] >= _FEWEST_LISTED:
                     self._lists.setdefault(series, {1: page})
         for page in self._read:
             if (series := series_of(page)) in self._lists:
-                self._lists[series][_number(page)] = page
+                self._lists[series][self._number(page)] = page
         for series, pages in list(self._lists.items()):
             later = [self._listed_on(page, series) for number, page in pages.items() if number > 1]
             # Articles are numbered too, and then it is they that are listed.
@@ -132,6 +145,25 @@ class LinkGraph:
                 del self._lists[series]
             else:
                 self._last[series] = max(numbers[series])
+
+    def _counted(self, series: Series) -> Series:
+        return self._stepped.get(series, series)
+
+    def _number(self, path: str) -> int:
+        return self._counted(series).number(path) if (series := series_of(path)) else 1
+
+    def _next_pages(self) -> list[str]:
+        """The unread pages that a list leads to by a query which is no page's number."""
+        return [
+            path
+            for page, new in self._new.items()
+            if len(new) > _FEWEST_LISTED
+            for path in new
+            if path.startswith(page.partition("?")[0] + "?")
+            and path not in self._read
+            and series_of(path) not in self._lists
+            and sum("?" in each for each in new) == 1
+        ]
 
     def _is_in_menu(self, path: str) -> bool:
         return 2 * self._times[path] > len(self._links) > 1

@@ -18,6 +18,7 @@ Lack = Literal["shell", "shared", "blank", "error", "unsure"]
 # Sizes are in bytes of UTF-8, in which a sentence is about as long in every script.
 _WORD = 8
 _PHRASE = 40
+_DATELINE = 80
 _SENTENCE = 120
 _NOTICE = 300
 # A line on this share of the other pages is the template's.
@@ -26,6 +27,8 @@ _TEMPLATE = 0.8
 _SEVERAL = 4
 # What differs between two copies of a page: a request's id and the time.
 _VOLATILE = re.compile(r"\b(?=[a-f-]*+\d)[0-9a-f-]{12,}+\b|\d\d:\d\d:\d\d[\d.]*+", re.IGNORECASE)
+_YEAR = re.compile(r"(?<![\d.,])(?:19|20)\d\d(?!\d|[.,]\d\d\b(?![.]))")
+_PAGINATED = re.compile(r"\b(?:paged?|p|offset|start)[=/-]\d", re.IGNORECASE)
 _STATUS = re.compile(r"(?:error |http )?(?:40[134]|410|50[0234])\b", re.IGNORECASE)
 
 
@@ -37,10 +40,6 @@ class _Text(NamedTuple):
     headings: frozenset[str]
     title: str
     images: frozenset[str]
-
-    @property
-    def below_heading(self) -> frozenset[str]:
-        return self.lines - self.headings
 
 
 class OwnText:
@@ -55,7 +54,11 @@ class OwnText:
         self._lines = Counter(line for each in texts.values() for line in each.lines)
         self._images = Counter(image for each in texts.values() for image in each.images)
         self._whole = Counter(each.lines for each in texts.values())
-        self._below = Counter(each.below_heading for each in texts.values())
+        self._gists = {path: self._gist(text) for path, text in texts.items()}
+        self._below = Counter(self._gists.values())
+        self._titled: dict[tuple[str, frozenset[str]], list[_Text]] = {}
+        for text in texts.values():
+            self._titled.setdefault((text.title, text.headings), []).append(text)
         self._gated = sum(facts.content.asks_password for facts in pages.values())
         self._words = Counter(each.prose - each.headings for each in texts.values())
         self._prose = Counter((each.title, each.prose) for each in texts.values())
@@ -65,6 +68,8 @@ class OwnText:
         facts, text = self._pages[path], self._texts[path]
         if facts.content.asks_password and self._is_locked(text):
             return "shared"
+        if facts.content.has_mount and _has_scripts(facts) and self._is_waiting(text):
+            return "shell"
         if text.lines and any(self._images[each] == 1 for each in text.images):
             # A photograph or a product needs few words. A wall may turn through its pictures.
             is_copy = self._whole[text.lines] > 1 and _size(text.prose) > _SENTENCE
@@ -93,14 +98,42 @@ class OwnText:
         if is_missing or copies > (2 if home and home.lines == text.lines else 1):
             return "shared" if text.lines else "blank"
         # A wall may keep the page's heading, or turn through links to other pages.
-        below = text.prose - text.headings
-        if self._below[text.below_heading] >= _SEVERAL and _size(below) >= _SENTENCE:
+        gist = self._gists[path]
+        if self._below[gist] >= _SEVERAL and _size(gist & text.prose) >= _SENTENCE:
+            return "shared"
+        if not _PAGINATED.search(path) and self._is_one_notice(text):
             return "shared"
         alike = self._prose[text.title, text.prose]
         is_apart = alike == len(self._texts) or any(self._lines[x] == alike for x in text.prose)
         if alike >= _SEVERAL and is_apart and _size(text.prose) >= _PHRASE:
             return "shared"
         return None
+
+    def _gist(self, text: _Text) -> frozenset[str]:
+        """The page without its heading, its date and the likes of a byline, which a wall keeps."""
+        return frozenset(
+            line
+            for line in text.lines - text.headings
+            if _size([line]) >= _DATELINE
+            or not (_YEAR.search(line) or 1 < self._lines[line] < len(self._texts))
+            or (self._lines[line] > 1 and _size([line]) >= _PHRASE)
+        )
+
+    def _is_one_notice(self, text: _Text) -> bool:
+        """Whether pages of one title and heading say one thing, beside teasers of other pages."""
+        group = self._titled[text.title, text.headings]
+        if not text.headings or not _SEVERAL <= len(group) < len(self._texts):
+            return False
+        common = text.prose.intersection(*(each.prose for each in group)) - text.headings
+        notice = [line for line in common if self._lines[line] == len(group)]
+        has_teasers = any(self._lines[x] < len(group) for x in text.lines - text.prose)
+        is_slight = all(_size([line]) < _NOTICE / 2 for line in text.prose - common)
+        return _size(notice) >= _PHRASE / 2 and has_teasers and is_slight
+
+    def _is_waiting(self, text: _Text) -> bool:
+        """Whether a plea for patience is all that stands under the heading."""
+        own = (x for x in text.prose - text.headings if self._lines[x] == 1)
+        return any(map(_is_plea, text.prose)) and _size(own) < _PHRASE
 
     def _is_locked(self, text: _Text) -> bool:
         """Whether the most that it says is what other pages say, under its heading and date."""
@@ -128,7 +161,7 @@ class OwnText:
             return "shell" if _has_scripts(facts) else None
         # Only a heading, over a word that other pages have too.
         below = text.prose - text.headings
-        is_waiting = below and self._below[text.below_heading] >= _SEVERAL
+        is_waiting = below and self._below[self._gists[path]] >= _SEVERAL
         has_price = re.search(r"\d", "".join(below & own))
         if is_waiting and not has_price and self._is_shell(facts, text):
             return "shell"
@@ -143,9 +176,12 @@ class OwnText:
         # A heading that is the page's own says nothing of what is under it.
         said = frozenset(x for x in said if x not in text.headings or self._lines[x] > 1)
         # A wall or an error has something to say. A shell has nothing, or asks for patience.
-        is_waiting = any(x.endswith(("...", "…")) and _size([x]) <= 2 * _PHRASE for x in said)
-        is_bare = _size(said) <= (_NOTICE if is_waiting else _WORD)
+        is_bare = _size(said) <= (_NOTICE if any(map(_is_plea, said)) else _WORD)
         return facts.content.has_mount or is_bare
+
+
+def _is_plea(line: str) -> bool:
+    return line.endswith(("...", "…")) and _size([line]) <= 2 * _PHRASE
 
 
 def _has_scripts(facts: PageFacts) -> bool:

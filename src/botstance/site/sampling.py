@@ -13,8 +13,9 @@ from botstance.registry import Registry
 from botstance.site.capture import SiteCapture
 from botstance.site.contents import Site, facts_of, was_served
 from botstance.site.fetcher import IN_FLIGHT, Fetcher
-from botstance.site.flaws import flaws_among, pages_read
+from botstance.site.flaws import pages_read, states_of
 from botstance.site.inventory import (
+    OUTNUMBERING,
     Inventory,
     inventory_of,
     links_of,
@@ -22,6 +23,7 @@ from botstance.site.inventory import (
     page_paths,
     read_paths,
     scattered,
+    unlisted_paths,
 )
 from botstance.site.link_graph import LinkGraph, series_of
 from botstance.site.probing import search_agents
@@ -36,6 +38,7 @@ _AGREED = 0.4
 # The rest of the time and the requests is for the probes.
 _SHARE_OF_TIME = 0.7
 _KEPT_REQUESTS = 110
+_FEW = 5
 _DENIALS = (401, 403, 406)
 _PART = "pages"
 
@@ -93,6 +96,12 @@ async def sample_pages(
         site = Site(capture, registry, capture.started_at.date(), None)
         if inventory.source == "links":
             inventory = await asyncio.to_thread(inventory_of, site)
+    # A section that turns noindex often drops out of the sitemap, and is still linked.
+    unlisted = await asyncio.to_thread(unlisted_paths, site) if len(asked) + _FEW <= most else []
+    if len(unlisted) >= max(OUTNUMBERING * inventory.size, _FEW):
+        chosen = sorted(filter(names.may_read, unlisted), key=scattered)[:_FEW]
+        pages = list(filter(None, await asyncio.gather(*map(read, chosen))))
+        capture = replace(capture, pages=[*capture.pages, *pages])
     if len(capture.pages) == 1 < min(most, inventory.known) and len(asked) == 1:
         found = counted(inventory.known - 1, "other page")
         fetcher.note(_PART, f"robots.txt blocks the {found} for {TOKEN}; name those to read")
@@ -111,22 +120,6 @@ def _without_wrong_guesses(site: Site, pages: list[Capture], guessed: set[str]) 
         )
 
     return [x for x in pages if path_on(origin, x.url or "") not in guessed or lists_more(x)]
-
-
-def states_of(site: Site, inventory: Inventory) -> dict[str, Hashable]:
-    """For each page read, a value that is equal where every crawler would fare alike."""
-    pages = pages_read(site)
-    flaws = flaws_among(site, inventory, pages)
-    return {
-        path: (
-            tuple(flaw.kind for flaw in flaws[path]),
-            frozenset(
-                (each.name.partition(":")[0], each.scope)
-                for each in (facts_of(page).directives if was_served(page) else ())
-            ),
-        )
-        for path, page in pages.items()
-    }
 
 
 class _Names:

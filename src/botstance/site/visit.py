@@ -21,7 +21,7 @@ from botstance.signals.page_facts import PageFacts
 from botstance.site.capture import MIB, USUAL_PAGES, Role, SiteCapture, masked
 from botstance.site.contents import Site, facts_of, was_served
 from botstance.site.fetcher import Budget, Crawler, Fetcher, Progress, not_fetched
-from botstance.site.flaws import flaws_of
+from botstance.site.flaws import flaws_of, states_of
 from botstance.site.guest import Guest
 from botstance.site.inventory import inventory_of, read_paths
 from botstance.site.probing import probe_parts, probe_site, url_to_probe
@@ -32,7 +32,7 @@ from botstance.site.rendering import (
     find_chromium,
     render_pages,
 )
-from botstance.site.sampling import sample_pages, states_of
+from botstance.site.sampling import sample_pages
 from botstance.site.sitemaps import walk_sitemaps
 from botstance.site.urls import (
     FIXED_FILES,

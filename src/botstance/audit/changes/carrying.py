@@ -14,14 +14,18 @@ from botstance.registry.model import CLASSIC_SEARCH
 from botstance.site.answers import answer_to
 from botstance.site.capture import PageProbe, Probe, Role, SiteCapture
 from botstance.site.contents import Site, facts_of, was_served
-from botstance.site.flaws import pages_read
-from botstance.site.inventory import inventory_of
+from botstance.site.flaws import flaws_of, pages_read, states_of
+from botstance.site.inventory import inventory_of, read_paths
 from botstance.site.urls import absolute, licence_urls, place_of
 from botstance.stance.capture import Capture
 from botstance.stance.outcome import classify
 
 # How much a capture tells of its page, least first.
 _UNKNOWN, _BROKEN, _CUT_SHORT, _WHOLE = range(4)
+# So many pages that were read again speak for those like them.
+_ENOUGH = 5
+# These hide what else is wrong with a page.
+_BLIND = ("unseen", "redirect")
 
 
 def carried_over(site: Site, other: Site) -> SiteCapture:
@@ -31,7 +35,7 @@ def carried_over(site: Site, other: Site) -> SiteCapture:
     return replace(
         own,
         robots=spare.robots if takes_robots else own.robots,
-        pages=_pages(own.pages, spare.pages),
+        pages=_pages(own.pages, _still_telling(site, other, spare.pages)),
         probes=_probes(site, other, spare.probes),
         section_probes=_section_probes(own.section_probes, spare.section_probes),
         files={
@@ -42,6 +46,25 @@ def carried_over(site: Site, other: Site) -> SiteCapture:
         missing_page=own.missing_page or spare.missing_page,
         once_listed=_hidden(site, other),
     )
+
+
+def _still_telling(site: Site, other: Site, pages: list[Capture]) -> list[Capture]:
+    """The other's pages, less those of a kind that has changed wherever both audits read it."""
+    inventory = inventory_of(other)
+    mine, theirs = states_of(site, inventory_of(site)), states_of(other, inventory)
+    seen = {
+        path for path, flaws in flaws_of(site).items() if all(x.kind not in _BLIND for x in flaws)
+    }
+    outdated: set[str] = set()
+    for part in inventory.parts:
+        kinds: dict[object, list[str]] = {}
+        for path in theirs.keys() & part.paths:
+            kinds.setdefault(theirs[path], []).append(path)
+        for state, paths in kinds.items():
+            again = [mine[path] for path in paths if path in seen]
+            if len(again) >= _ENOUGH and state not in again:
+                outdated.update(path for path in paths if path not in mine)
+    return [x for path, x in zip(read_paths(other), pages, strict=True) if path not in outdated]
 
 
 def _hidden(site: Site, other: Site) -> list[str]:

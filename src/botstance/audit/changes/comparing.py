@@ -56,6 +56,8 @@ class AuditChanges(Difference, frozen=True, kw_only=True):
     same_site: bool
     # The moves of search, answers and all that is wanted, meant or not.
     reach: list[ReachChange]
+    # The share of its pages by which the sitemaps have shrunk, if that is a quarter or more.
+    delisted: float
     problems: list[ProblemChange]
     answers: list[AnswerChange]
     signals: list[SignalChange]
@@ -82,7 +84,7 @@ class AuditChanges(Difference, frozen=True, kw_only=True):
     def differs(self) -> bool | None:
         """Whether the site changed. None when none was seen and a part could not be compared."""
         found = self.reach, self.stances, self.answers, self.signals, self.reservations
-        if self.robots_differ or any(found):
+        if self.robots_differ or self.delisted or any(found):
             return True
         if self.changes is None:
             return None
@@ -151,6 +153,7 @@ def compare_audits(
         as_of=as_of,
         same_site=is_same_site,
         reach=moves,
+        delisted=_delisted(first.report, second.report) if is_same_site else 0,
         problems=sorted(problems, key=lambda each: SEVERITIES.index(each.severity)),
         unseen=_unseen(before, after),
     )
@@ -159,6 +162,14 @@ def compare_audits(
 def _site_name(capture: SiteCapture) -> str:
     place = place_of(capture.origin)
     return place[0].authority.removeprefix("www.") if place else capture.origin
+
+
+def _delisted(old: AuditReport, new: AuditReport) -> float:
+    """Reach is a share of the listed pages, so it does not show those that left the list."""
+    if not old.pages_known or not new.pages_known:
+        return 0
+    share = 1 - new.pages_known / old.pages_known
+    return round(share, 4) if share >= 0.25 and old.pages_known - new.pages_known > 2 else 0
 
 
 def _growth(moves: list[ReachChange], old: AuditReport, new: AuditReport) -> dict[str, float]:

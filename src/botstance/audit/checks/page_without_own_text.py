@@ -7,9 +7,11 @@ other and with the answer for a made-up address, so the language does not matter
 
 from collections.abc import Iterator
 
+from botstance._util.wording import listed
 from botstance.audit.reach.losses import lost_to
 from botstance.findings.problem import Problem
 from botstance.site.contents import Site
+from botstance.site.flaws import flaws_of
 
 SEVERITY = "warning"
 WHY = "Search engines drop such pages as copies or errors, and an assistant has nothing to quote."
@@ -17,9 +19,16 @@ WHY = "Search engines drop such pages as copies or errors, and an assistant has 
 
 def check(site: Site) -> Iterator[Problem]:
     for lost in lost_to(site, "page-without-own-text"):
+        who = "crawlers find"
+        fix = "Send each page's own text in its HTML, and lay any consent banner over it."
+        if not any(flaws_of(site).get(url.removeprefix(site.capture.origin)) for url in lost.urls):
+            who = f"a browser gets the page, but the server gives {listed(lost.tokens, 3)}"
+            fix = (
+                "Give these crawlers the page or, if you mean to refuse them, say so in robots.txt."
+            )
         yield Problem(
-            message=f"On {lost.where}, crawlers find {lost.details[0]}.",
-            fix="Send each page's own text in its HTML, and lay any consent banner over it.",
+            message=f"On {lost.where}, {who} {lost.details[0]}.",
+            fix=fix,
             urls=lost.urls,
             tokens=lost.tokens,
         )

@@ -28,12 +28,14 @@ class Movement(Struct, frozen=True, kw_only=True):
     reach: list[ReachChange] = []
     # It had a grade, and now too little can be seen for one.
     went_dark: bool = False
+    # The share of its pages that have left the sitemaps.
+    delisted: float = 0
 
     @property
     def lost(self) -> float:
         """The reach that it lost, with each vendor weighed. All of it, if it went dark."""
         drops = (worth(x.vendor, x.use) * max(0, x.before - x.after) for x in self.reach)
-        return 1 if self.went_dark else sum(drops) / 100
+        return 1 if self.went_dark else max(sum(drops) / 100, self.delisted)
 
 
 class SiteSummary(Struct, frozen=True, kw_only=True):
@@ -117,6 +119,7 @@ def _movement(audit: SiteAudit) -> Movement | None:
         fixed=changes.count("fixed"),
         new=changes.count("new"),
         reach=changes.reach,
+        delisted=changes.delisted,
         went_dark=was.score is not None and now.score is None,
     )
 

@@ -16,7 +16,7 @@ from botstance.policy.goals import to_be_closed
 from botstance.registry.model import CLASSIC_SEARCH
 from botstance.site.contents import Site, facts_of, per_site
 from botstance.site.flaws import pages_read
-from botstance.site.inventory import Source, inventory_of, links_of
+from botstance.site.inventory import Source, inventory_of, unlisted_paths
 from botstance.site.urls import paths_shown
 
 _MOST_LISTED = 20
@@ -208,16 +208,11 @@ def extent_of(site: Site) -> Extent:
 @per_site
 def blocked_unlisted(site: Site) -> list[str]:
     """The linked paths that no sitemap lists, and that are blocked for Google unasked."""
-    inventory, token = inventory_of(site), CLASSIC_SEARCH[0]
-    wish = wishes_of(site).get(token)
-    if inventory.source != "sitemaps" or wish is None:
+    token = CLASSIC_SEARCH[0]
+    if (wish := wishes_of(site).get(token)) is None:
         return []
-    linked = set[str]().union(*links_of(site).values())
-    # With a query it is a search, a filter or the like.
-    closed = {path for path in linked if "?" not in path and not site.robots.allowed(path, token)}
-    if closed:
-        closed.difference_update(*(part.paths for part in inventory.parts if part.size))
-    return sorted(path for path in closed if not to_be_closed(wish).allows(site.path(path)))
+    closed = (path for path in unlisted_paths(site) if not site.robots.allowed(path, token))
+    return [path for path in closed if not to_be_closed(wish).allows(site.path(path))]
 
 
 def hidden_share(site: Site) -> float:
