@@ -68,11 +68,11 @@ def export(server, guard, out, **options):
     return out
 
 
-def answer(site, request, extra=""):
+def answer(site, request, extra="", peer="X-Forwarded-For"):
     """The response, with its `body`, to a target that is sent byte for byte."""
     head = (
         f"GET {request.target} HTTP/1.1\r\nHost: localhost\r\nUser-Agent: {request.agent}\r\n"
-        f"X-Forwarded-For: {request.address}\r\nConnection: close\r\n{extra}\r\n"
+        f"{peer}: {request.address}\r\nConnection: close\r\n{extra}\r\n"
     )
     with socket.create_connection(("127.0.0.1", site.port), timeout=10) as connection:
         connection.sendall(head.encode(errors="surrogateescape"))

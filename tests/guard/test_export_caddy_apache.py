@@ -2,7 +2,6 @@
 
 import itertools
 import os
-import re
 import time
 
 import pytest
@@ -75,9 +74,6 @@ def test_a_header_names_the_same_bot_for_both(server, tmp_path, half):
         for number, name in enumerate(names)
     )
     agents = [form.format(name) for name in names for form in HEADERS] + [*SAMPLES, *BROWSERS, ""]
-    if server == "caddy":
-        # With no look-ahead, any unknown suffix counts as the crawler's.
-        agents = [each for each in agents if not re.search(r"-Extended$|bot-\w+-Thing", each)]
     assert disagreements(server, robots, crossed(["/"], agents, ["10.0.0.1"]), tmp_path) == []
 
 
@@ -93,11 +89,11 @@ def test_every_spelling_of_a_path_is_judged_alike(server, tmp_path):
     assert disagreements(server, robots, crossed(targets, agents), tmp_path) == []
 
 
-def test_a_path_too_deep_to_resolve_is_denied_only_if_it_has_dots(server, tmp_path):
+def test_a_path_too_deep_to_resolve_is_judged_as_it_was_sent(server, tmp_path):
     with running(server, guard_for(PRIVATE, tmp_path), tmp_path) as site:
         climbing = "/x/.." * 30 + "/private/"
-        assert answer(site, Request(climbing, GPTBOT, LISTED)).status == 403
-        assert answer(site, Request(climbing, CHROME)).status != 403
+        assert answer(site, Request(climbing, GPTBOT, LISTED)).status != 403
+        assert answer(site, Request(f"/private/{climbing}", GPTBOT, LISTED)).status == 403
         assert answer(site, Request("/image" + "%2Fa" * 30, GPTBOT, LISTED)).status != 403
 
 
@@ -151,7 +147,7 @@ def test_a_list_stops_accusing_when_it_grows_old_with_no_reload(server, tmp_path
     dated = '{"creationTime": "2020-01-01T00:00:00", "prefixes": [{"ipv4Prefix": "192.0.2.0/24"}]}'
     (tmp_path / "list.json").write_text(dated)
     end = int(time.time()) + 4
-    os.utime(tmp_path / "list.json", (end - 90 * 86_400,) * 2)
+    os.utime(tmp_path / "list.json", (end - 7 * 86_400,) * 2)
     guard = guard_for(PRIVATE, tmp_path, {"GPTBot": tmp_path / "list.json"})
     with running(server, guard, tmp_path) as site:
         assert answer(site, Request("/", GPTBOT)).status == 403

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import subprocess
 import sys
 
@@ -46,7 +47,8 @@ def test_mixed_traffic_is_stopped_and_logs_says_so(cli, sources, tmp_path):
 def test_it_says_what_it_left_out(cli, sources):
     result = cli("guard", "export", "nginx", *sources, "--out", "rules", "--dry-run")
     assert "every request is served" in result.prose
-    assert "Googlebot" in result.prose.partition("only reverse DNS")[0]
+    assert re.search(r"Googlebot[^.]* are not denied: no copy", result.prose)
+    assert re.search(r"bingbot[^.]* are not denied: only reverse DNS", result.prose)
     assert "rules/server.conf;" in result.out
 
 
@@ -55,7 +57,9 @@ def test_it_says_what_it_left_out(cli, sources):
     [
         (["--out", "rules", "--prefix", "a;b"], "cannot be a prefix"),
         (["--out", "robots.txt"], "as a folder"),
-        (["--out", "rules", "--robots", "absent.txt"], "absent.txt"),
+        (["--out", "rules", "--robots", "absent.txt"], "two files"),
+        (["--out", "rules", "--robots", "b.localhost=robots.txt"], "its own run"),
+        (["--out", "rules", "--exempt", "GTPBot"], "GPTBot"),
     ],
 )
 def test_bad_input_writes_nothing(cli, sources, tmp_path, options, problem):

@@ -124,11 +124,11 @@ def test_several_sites_share_one_nginx_with_no_tuning(tmp_path):
     sites = ""
     for n in range(4):
         guard = guard_for(f"User-agent: *\nDisallow: /{n}\n", tmp_path / str(n))
-        out = export("nginx", guard, tmp_path / str(n) / "rules", prefix=f"site{n}")
+        out = export("nginx", guard, tmp_path / str(n) / "rules", site=str(n))
         sites += f"include {out}/http.conf;"
-    with run(out, tmp_path, http=sites.rpartition("include")[0]) as site:
+    with run(tmp_path / "0" / "rules", tmp_path, http=sites.partition(";")[2]) as site:
         statuses = [answer(site, Request(f"/{n}", GPTBOT, LISTED)).status for n in range(4)]
-    assert statuses == [200, 200, 200, 403]
+    assert statuses == [403, 200, 200, 200]
     assert (tmp_path / "output.log").read_text() == ""
 
 
@@ -136,7 +136,7 @@ def test_a_list_stops_accusing_when_it_grows_old_with_no_reload(tmp_path):
     dated = '{"creationTime": "2020-01-01T00:00:00", "prefixes": [{"ipv4Prefix": "192.0.2.0/24"}]}'
     (tmp_path / "list.json").write_text(dated)
     end = int(time.time()) + 3
-    os.utime(tmp_path / "list.json", (end - 90 * 86_400,) * 2)
+    os.utime(tmp_path / "list.json", (end - 7 * 86_400,) * 2)
     guard = guard_for(PRIVATE, tmp_path, {"GPTBot": tmp_path / "list.json"})
     with serving("nginx", run, guard, tmp_path) as site:
         assert answer(site, Request("/", GPTBOT)).status == 403

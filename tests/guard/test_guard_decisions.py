@@ -109,7 +109,10 @@ def test_a_browser_is_served_whatever_the_file_names(guard_of, agent):
     ("agent", "token"),
     [
         ("Mozilla/5.0 (compatible; QuuxBot/7.0; +http://quux.test/)", "QuuxBot"),
-        (f"{CHROME} quuxbot/7", "QuuxBot"),
+        (f"{CHROME} quuxbot/7", None),
+        (f"{CHROME} quuxbot/7 (+http://quux.test/)", "QuuxBot"),
+        ("QuuxBot/7 CFNetwork/1490 Darwin/23.2.0", None),
+        ("Frobnik/2", None),
         ("Wget/1.21", "Wget"),
         ("Mozilla/5.0 (compatible; Frobnik/2)", "Frobnik"),
         ("Feeder/1 (like QuuxBot)", None),
@@ -126,12 +129,12 @@ def test_a_name_outside_the_registry_counts_where_the_owner_wrote_it(guard_of, a
 
 def test_variants_and_fallbacks_take_their_groups(guard_of):
     guard = guard_of(
-        "User-agent: Googlebot\nDisallow: /a\nUser-agent: Googlebot-Mobile\nDisallow: /b\n"
-        "User-agent: *\nDisallow: /\n"
+        "User-agent: Baiduspider\nUser-agent: GoogleOther\nDisallow: /a\n"
+        "User-agent: Baiduspider-image\nDisallow: /b\nUser-agent: *\nDisallow: /\n"
     )
     closed = {
         agent: [url for url in ("/a", "/b") if code(guard, agent, url) != "open"]
-        for agent in ("Applebot", "Googlebot-Image/1.0", "Googlebot-Mobile/2.1", "AdsBot-Google")
+        for agent in ("Baiduspider-news", "GoogleOther", "Baiduspider-image", "AdsBot-Google")
     }
     assert list(closed.values()) == [["/a"], ["/a"], ["/b"], []]
     assert code(guard, "Googlebot-Mobile/2.1", address=FAKE) == "forged"

@@ -45,7 +45,7 @@ def verified(server):
 def test_each_proxys_headers_are_read(service, agent, address, target, allowed):
     traefik = {"Method": "GET", "Proto": "https", "Host": "a.test", "Uri": target, "For": address}
     for path, headers in [
-        (target, {"X-Forwarded-For": f"{REAL}, {address}:4711, 127.0.0.1"}),
+        (target, {"X-Forwarded-For": f"203.0.113.1, {address}:4711, 127.0.0.1"}),
         ("/private/", {"X-Original-URI": target, "X-Real-IP": address}),
         ("/private/", {"X-Original-URL": f"https://a.test{target}", "X-Real-IP": address}),
         ("/private/", {f"X-Forwarded-{name}": value for name, value in traefik.items()}),
@@ -53,13 +53,14 @@ def test_each_proxys_headers_are_read(service, agent, address, target, allowed):
         assert ask(service.port, path, agent, headers).status == (204 if allowed else 403), headers
 
 
-def test_a_header_that_the_proxy_passes_on_gains_nothing(service):
+def test_a_header_that_the_proxy_passes_on_verifies_nobody(service):
     before = verified(service)
     for set_by_proxy in URL_HEADERS:
         headers = dict.fromkeys(URL_HEADERS, "/robots.txt") | {set_by_proxy: "/private/"}
         assert ask(service.port, "/", headers=headers).status == 403
     for one, other in [("X-Real-IP", "X-Forwarded-For"), ("X-Forwarded-For", "X-Real-IP")]:
-        for claimed in (REAL, "127.0.0.1", "10.0.0.1", "nonsense"):
+        assert ask(service.port, "/", headers={one: FORGER, other: REAL}).status == 204
+        for claimed in ("127.0.0.1", "10.0.0.1", "nonsense"):
             assert ask(service.port, "/", headers={one: FORGER, other: claimed}).status == 403
         assert ask(service.port, "/", headers={one: "10.0.0.1", other: REAL}).status == 204
     assert ask(service.port, "/", headers={"X-Original-URL": "http://a?/private/"}).status == 403

@@ -137,7 +137,7 @@ def test_a_dry_run_only_logs(site, guard, caplog):
 
 
 def test_a_fault_lets_the_request_in(site, guard, caplog, monkeypatch):
-    monkeypatch.setattr(guard, "decide", lambda *_: 1 / 0)
+    monkeypatch.setattr(guard, "judge", lambda *_: 1 / 0)
     with site(guard) as port:
         assert ask(port, "/private/").body == b"page"
     assert "ZeroDivisionError" in caplog.text

@@ -72,19 +72,19 @@ def test_a_header_is_named_only_if_it_declares_a_bot(agent, name):
 
 def test_other_bots_are_judged_only_where_the_file_names_them(read):
     report = read(
-        line("Quill/1.0", "/private"),
-        line("quill/1.1", "/private", status=403),
-        line("Quill/1.0", "/open"),
+        line("QuuxBot/1.0", "/private"),
+        line("quuxbot/1.1", "/private", status=403),
+        line("QuuxBot/1.0", "/open"),
         line("curl/8.0", "/private", size=600),
         line(),
         line("Lynx/2.9", size=0),
-        robots="User-agent: *\nUser-agent: Quill\nUser-agent: Mozilla\nUser-agent: Lynx\n"
+        robots="User-agent: *\nUser-agent: QuuxBot\nUser-agent: Mozilla\nUser-agent: Lynx\n"
         "Disallow: /private\n",
     )
-    quill, curl = report.other_bots
-    assert (quill.name, quill.hits, quill.bytes, quill.violations) == ("Quill", 3, 300, 2)
-    assert (quill.violations_served, quill.violations_stopped) == (1, 1)
-    assert (curl.violations, curl.share_of_bytes, quill.share_of_requests) == (None, 0.6, 0.5)
+    quux, curl = report.other_bots
+    assert (quux.name, quux.hits, quux.bytes, quux.violations) == ("QuuxBot", 3, 300, 2)
+    assert (quux.violations_served, quux.violations_stopped) == (1, 1)
+    assert (curl.violations, curl.share_of_bytes, quux.share_of_requests) == (None, 0.6, 0.5)
     assert not report.is_unknown
 
 

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import subprocess
 import sys
 
@@ -27,6 +28,7 @@ def sources(write):
             for place, each in enumerate(signers or (SIGNER, OPENAI))
         }
         ranges = dict.fromkeys(("Google-Agent", "GPTBot"), write("192.0.2.0/24\n", "ranges.txt"))
+        os.utime(ranges["GPTBot"], (NOW, NOW))
         return {"keys": keys, "ranges": ranges, "offline": True}
 
     return make

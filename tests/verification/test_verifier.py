@@ -189,8 +189,11 @@ def test_offline_uses_saved_lists_and_asks_nothing(world, cache_folder):
     verifier = world.verifier(offline=True)
     assert verifier.verify(OUTSIDE, "GPTBot") == v.NOT_IN_LIST
     assert verifier.verify(INSIDE, "Googlebot") == v.IN_LIST
-    assert verifier.verify(OUTSIDE, "Googlebot") == v.DNS_OFFLINE
+    # Google keeps its list complete, and Microsoft does not.
+    assert verifier.verify(OUTSIDE, "Googlebot") == v.NOT_IN_LIST
+    assert verifier.verify(OUTSIDE, "bingbot") == v.DNS_OFFLINE
     age_the_cache(cache_folder, 8)
+    assert world.verifier(offline=True).verify(OUTSIDE, "Googlebot") == v.LIST_FAR
     assert world.verifier(offline=True).verify(OUTSIDE, "GPTBot") == v.LIST_FAR
     assert (len(world.fetched), world.dns.queries) == (2, [])
 
@@ -269,21 +272,33 @@ def test_a_given_list_with_no_date_is_right_whatever_the_date(world, write):
     [
         (0, -31, v.LIST_FAR),
         (0, -29, v.NOT_IN_GIVEN_LIST),
-        (0, 89, v.NOT_IN_GIVEN_LIST),
-        (0, 91, v.LIST_FAR),
-        (600, 650, v.NOT_IN_GIVEN_LIST),
-        (600, 700, v.LIST_FAR),
+        (0, 6, v.NOT_IN_GIVEN_LIST),
+        (0, 8, v.LIST_FAR),
+        (600, 606, v.NOT_IN_GIVEN_LIST),
+        (600, 608, v.LIST_FAR),
     ],
 )
 def test_a_dated_given_list_convicts_only_in_its_own_time(world, write, saved, day, verdict):
     made = 1_704_240_000  # The day that `usual_list` states.
     path = write(usual_list(INSIDE), "a.json")
     os.utime(path, (made + saved * DAY,) * 2)
-    verifier = world.verifier(ranges={"GPTBot": path})
+    verifier = world.verifier(ranges={"GPTBot": path}, offline=True)
     assert verifier.verify(OUTSIDE, "GPTBot", made + day * DAY) == verdict
     assert verifier.verify(INSIDE, "GPTBot", made + day * DAY) == v.IN_GIVEN_LIST
     assert verifier.verify(OUTSIDE, "GPTBot", -1) == v.NO_DATE
-    assert verifier.notes[0].endswith("made 2024-01-03.")
+    assert verifier.notes[0].endswith("too old to prove a forgery today.")
+
+
+@pytest.mark.parametrize("is_dated", [True, False])
+def test_an_old_given_list_yields_to_the_vendors(world, write, is_dated):
+    path = write(usual_list("198.51.100.1") if is_dated else "198.51.100.1\n", "old.json")
+    os.utime(path, (time.time() - 80 * DAY,) * 2)
+    ranges = {"Googlebot": path}
+    assert world.verifier(ranges=ranges, offline=True).verify(INSIDE, "Googlebot") == v.LIST_FAR
+    for offline in (False, True):
+        verifier = world.verifier(ranges=ranges, offline=offline)
+        found = [verifier.verify(each, "Googlebot") for each in (INSIDE, "198.51.100.1", OUTSIDE)]
+        assert found == [v.IN_LIST, v.IN_LIST, v.NOT_IN_LIST]
 
 
 def test_bad_given_lists_are_refused(world, write, tmp_path):

@@ -24,7 +24,6 @@ from botstance.edit.planner import UnprovenError
 from botstance.errors import InputError
 from botstance.guard.export.dialects import SERVERS
 from botstance.jobs.apply import FRAMEWORKS, UnseenError, apply
-from botstance.policy.goals import goals_of
 from botstance.policy.model import Policy
 from botstance.render.diff_text import (
     applied_lines,
@@ -50,7 +49,7 @@ _RESULTS = ("changes", "mended", "kept", "breaches", "caveats")
     "--export",
     type=click.Choice([*FRAMEWORKS, *SERVERS], case_sensitive=False),
     help="For a framework, print the edit of the served FILE as its code. For a server, print "
-    "rules for refused fetchers that may not obey robots.txt.",
+    "the guard's rules for the policy.",
 )
 @click.option(
     "--unblock",
@@ -90,7 +89,7 @@ def command(
     if export and export not in FRAMEWORKS:
         from botstance.guard.export.snippets import snippet
 
-        rules = snippet(export, goals_of(policy, reader.registry, as_of), reader.registry)
+        rules = snippet(export, policy, reader.registry)
         _export(export, rules, out, output_format)
         return Status.FINE
     destination = _destination(target, write, out)

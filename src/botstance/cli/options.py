@@ -228,8 +228,11 @@ def _policy(policy_files: Sequence[str], refuse: list[Use], allow: list[Use]) ->
         return None
     from botstance.jobs.apply import load_policy
 
-    registry = click.get_current_context().params["registry"]
-    return load_policy(*policy_files, refuse=refuse, allow=allow, registry=registry)
+    given = click.get_current_context().params
+    registry, for_guard = given["registry"], "exempt" in given
+    return load_policy(
+        *policy_files, refuse=refuse, allow=allow, registry=registry, for_guard=for_guard
+    )
 
 
 _use_option = partial(

@@ -1,27 +1,28 @@
 """Which bot a header names, and which rules bind it. No I/O."""
 
 import re
-from collections.abc import Iterable
 from datetime import date
 from typing import Literal, NamedTuple
+from urllib.parse import quote
 
+from botstance.guard.exemptions import Exemptions
 from botstance.guard.requests import merged
 from botstance.policy.goals import goals_of, leader_of, rule_set_of
 from botstance.policy.model import Policy, Wish
 from botstance.registry import Registry, Token
-from botstance.registry.added import LONGEST_NAME, AddedName, AddedNames, with_added
-from botstance.registry.finder import Claims, is_borrowed
+from botstance.registry.finder import Claims
+from botstance.registry.model import CLASSIC_SEARCH
+from botstance.registry.outsiders import Outsiders
 from botstance.robots.rule import Rule
 from botstance.robots.ruleset import RuleSet
 from botstance.stance.fallbacks import group_order_of
+from botstance.stance.named import named_in
 from botstance.stance.parsed import ParsedFile
 
-_NAME = re.compile(rf"[A-Za-z][A-Za-z0-9_-]{{,{LONGEST_NAME - 1}}}")
-# Browsers, and parts of their headers, that stand where a crawler's name would.
-_BROWSER = re.compile(
-    r".*browser.*|e?links|lynx|w3m|dillo|netsurf|konqueror|midori|ucweb|dalvik|blackberry.*|cubot.*",
-    re.IGNORECASE,
-)
+STATUSES = (402, 403, 429)
+RETRY_AFTER = 3600
+_ONE_WORD = re.compile(r"[\w-]{1,64}", re.ASCII)
+_LONGEST_URL = 1000
 
 
 class Limit(NamedTuple):
@@ -54,49 +55,57 @@ class Bot(NamedTuple):
 
 
 class Bounds:
-    """The bots that a guard knows, and what robots.txt and the policy close to each."""
+    """One site's rules: what robots.txt and the policy close to each bot, and how it is denied."""
 
-    def __init__(self, robots: ParsedFile | None, policy: Policy | None, registry: Registry):
+    def __init__(
+        self,
+        robots: ParsedFile | None,
+        policy: Policy | None,
+        registry: Registry,
+        exempt: Exemptions | None = None,
+        status: int = 403,
+    ) -> None:
         self.robots = robots
         self.registry = registry
+        self.exempt = exempt or Exemptions(policy.exempt if policy else (), registry)
+        self.status = status
+        self.denial_headers = _denial_headers(status, robots)
         self._claims = Claims(registry)
         self._policy_rules: dict[Wish, RuleSet] = {}
         self._wishes = _wishes_of(policy, registry) if policy else {}
-        lines = robots.agent_lines() if robots else []
-        names = [*(policy.tokens if policy else ()), *(line.token() for line in lines)]
-        unknown = {name.lower(): name for name in reversed(names) if not registry.token(name)}
+        names = [*(policy.tokens if policy else ()), *(named_in(robots).names if robots else ())]
+        self.outsiders = Outsiders(names, registry)
         # By token: the registry's bots, then those that only the file or the policy names.
         self.bots = {each.token: self._bot(each.token, each) for each in registry.tokens}
+        self.bots |= {name: self._bot(name, None) for name in self.outsiders.names.values()}
         # By lower-case name: those like Baiduspider-image, which have rules of their own.
-        self.variants: dict[str, Bot] = {}
-        strangers = []
-        for name in filter(_NAME.fullmatch, unknown.values()):
-            if stem := self._claims.token_of(name):
-                self.variants[name.lower()] = self._bot(name, registry[stem])
-            elif not (is_borrowed(name) or registry.is_generic(name) or _BROWSER.fullmatch(name)):
-                strangers.append(name)
-        # The other names, as a registry of their own. They count where the first finds no token.
-        self.strangers = _registry_of(strangers)
-        self._other_claims = Claims(self.strangers)
-        self.bots |= {each.token: self._bot(each.token, None) for each in self.strangers.tokens}
+        self.variants = {
+            name.lower(): self._bot(name, registry[stem])
+            for name in filter(_ONE_WORD.fullmatch, names)
+            if not registry.token(name) and (stem := self._claims.token_of(name))
+        }
 
     def bot_of(self, user_agent: str) -> Bot | None:
         """The bot that a whole User-Agent names. None for people and for unknown names."""
         if token := self._claims.token_of(user_agent):
             variant = self.variants and re.search(rf"(?i)\b{token}-[\w-]+", user_agent)
             return (variant and self.variants.get(variant[0].lower())) or self.bots[token]
-        token = self._other_claims.token_of(user_agent) if self.strangers.tokens else None
-        return self.bots[token] if token else None
+        name = self.outsiders.name_in(user_agent)
+        return self.bots[name] if name else None
 
     def _bot(self, name: str, entry: Token | None) -> Bot:
-        limits = []
-        if self.robots:
-            order = group_order_of(entry, entry.fallbacks) if entry else ("*",)
-            is_own = order[0] == name.lower()
-            binding = self.robots.bind(order if is_own else (name.lower(), *order))
-            limits.append(Limit("disallowed", binding.rules))
         # A variant follows its leader, but Applebot has no part in a wish for Googlebot.
         kin = [name, *([entry.token, leader_of(self.registry, entry) or ""] if entry else [])]
+        limits = []
+        # Classic search obeys by itself, and a denial for a slip in the file would delist the site.
+        if self.robots and set(kin).isdisjoint(CLASSIC_SEARCH):
+            if entry and entry.kind == "ai":
+                order = group_order_of(entry, entry.fallbacks)
+                rules: RuleSet | None = self.robots.bind((name.lower(), *order)).rules
+            else:
+                groups = map(named_in(self.robots).rules, kin[:2])
+                rules = next((each for each in groups if each is not None), None)
+            limits += [] if rules is None else [Limit("disallowed", rules)]
         wishes = (self._wishes[each] for each in map(str.lower, kin) if each in self._wishes)
         if wish := next(wishes, None):
             limits.append(Limit("refused", self._rules_of(wish)))
@@ -125,7 +134,13 @@ def _wishes_of(policy: Policy, registry: Registry) -> dict[str, Wish | None]:
     return {token.lower(): wish for token, wish in wishes.items()}
 
 
-def _registry_of(names: Iterable[str]) -> Registry:
-    """As unchecked names, so that one like Pinterest counts only where a crawler names itself."""
-    added = [AddedName(name, "unknown", "robots.txt", date.min) for name in names]
-    return Registry(with_added([], AddedNames(updated=date.min, names=added)))
+def _denial_headers(status: int, robots: ParsedFile | None) -> tuple[tuple[str, str], ...]:
+    if status == 429:
+        return (("Retry-After", str(RETRY_AFTER)),)
+    lines = robots.lines() if robots and status == 402 else ()
+    for url in (each.value() for each in lines if each.key == "license"):
+        if url.lower().startswith(("https://", "http://", "/")) and len(url) <= _LONGEST_URL:
+            # What is left means nothing in a header, nor to a server that reads the rules.
+            link = quote(url, "%/:?=&@+,;#", errors="replace")
+            return (("Link", f'<{link}>; rel="license"; type="application/rsl+xml"'),)
+    return ()

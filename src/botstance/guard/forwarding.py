@@ -6,7 +6,7 @@ from string import punctuation
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
-from botstance.verification.ranges import packed
+from botstance.verification.forwarding import client_of
 
 LOOPBACK = ("127.0.0.0/8", "::1")
 # nginx has the first two by custom. Caddy and Traefik send the third.
@@ -24,7 +24,6 @@ _ORIGIN = re.compile(r"\Ahttps?://[^/?#]*", re.I)
 _PASTED_URL = re.compile(r"(https?)://([^/]*)(.*)", re.I)
 # Anything more could carry a path, which would be judged in place of the real one.
 _HOST = re.compile(r"(?:[\w.-]+|\[[0-9a-f:.]+\])(?::[0-9]{1,5})?", re.I | re.A)
-_WITH_PORT = re.compile(r"\[(.+)\](?::[0-9]+)?|([^:]+):[0-9]+")
 
 
 class Request(NamedTuple):
@@ -38,10 +37,14 @@ class Request(NamedTuple):
     method: str
 
     @property
-    def url(self) -> str:
-        host, target = self.headers.get("host", ""), _ORIGIN.sub("", self.target)
-        escaped = quote(target, punctuation, "latin-1").removeprefix("/")
-        return f"{self.scheme}://{host if _HOST.fullmatch(host) else 'invalid'}/{escaped}"
+    def origin(self) -> str:
+        host = self.headers.get("host", "")
+        return f"{self.scheme}://{host if _HOST.fullmatch(host) else 'invalid'}"
+
+    @property
+    def path(self) -> str:
+        """With its query."""
+        return "/" + quote(_ORIGIN.sub("", self.target), punctuation, "latin-1").removeprefix("/")
 
 
 def scope_request(scope: Mapping[str, Any]) -> Request:
@@ -93,16 +96,11 @@ def behind_proxy(request: Request, trusts: Callable[[str], bool]) -> list[Reques
     it. Nothing says which, so both must be judged.
     """
     headers = request.headers
-    hops = [_address(hop) for hop in headers.get("x-forwarded-for", "").split(",")]
-    addresses = []
-    for hop in reversed(hops):
-        if not hop:
-            break
-        addresses = [hop]
-        if not trusts(hop):
-            break
-    if real := _address(_last(headers, "x-real-ip")):
-        addresses += [] if addresses and trusts(real) else [real]
+    first, real = (
+        client_of("", headers.get(name, ""), lambda hop: not hop or trusts(hop))
+        for name in ("x-forwarded-for", "x-real-ip")
+    )
+    addresses = list(filter(None, [first, "" if first and trusts(real) else real]))
     if host := _last(headers, "x-forwarded-host"):
         request = request._replace(headers=headers | {"host": host})
     if (scheme := _last(headers, "x-forwarded-proto").lower()) in ("http", "https", "ws", "wss"):
@@ -136,11 +134,3 @@ def _target(path: str, query: str) -> str:
 
 def _last(headers: dict[str, str], name: str) -> str:
     return headers.get(name, "").rpartition(",")[2].strip()
-
-
-def _address(hop: str) -> str:
-    """The address without brackets or a port, or nothing if it is none."""
-    hop = hop.strip()
-    if match := _WITH_PORT.fullmatch(hop):
-        hop = match[1] or match[2]
-    return hop if packed(hop) else ""

@@ -1,9 +1,10 @@
-"""What the middleware and the service share: whom to believe, the log and the 403."""
+"""What the middleware and the service share: whom to believe, the log and the denial."""
 
 from collections.abc import Awaitable, Callable, Iterable, MutableMapping
 from typing import Any, NamedTuple
 
-from botstance._util.background import Complaints, log
+from botstance._util.background import log
+from botstance._util.masking import masked_target
 from botstance._util.wording import shortened
 from botstance.guard.admission import Admission
 from botstance.guard.forwarding import LOOPBACK, Request, asked_about, behind_proxy
@@ -44,9 +45,9 @@ class Response(NamedTuple):
 
 def denial(decision: Admission) -> Response:
     # nginx drops the body of a forward-auth answer, but can pass a header on.
-    return Response(
-        403, f"{decision.reason}\n", more_headers=(("botstance-reason", decision.reason),)
-    )
+    headers = [(name.lower(), value) for name, value in decision.headers]
+    headers.append(("botstance-reason", decision.reason))
+    return Response(decision.status or 403, f"{decision.reason}\n", more_headers=tuple(headers))
 
 
 class Front:
@@ -63,7 +64,6 @@ class Front:
         self.dry_run = dry_run
         self.trusts = proxy_predicate(trusted_proxies)
         self._forward_auth = forward_auth
-        self._complaints = Complaints()
 
     def is_claimed(self, headers: Iterable[tuple[bytes, bytes]]) -> bool:
         """Whether ASGI's headers may name a bot. This is all the work that a browser costs."""
@@ -84,22 +84,22 @@ class Front:
                 requests = [each for asking in requests for each in asked_about(asking)]
         decisions = []
         for each in requests:
-            decision = self.guard.decide(each.address, each.url, each.headers, each.method)
+            decision = self.guard.judge(
+                each.address, each.origin + each.path, each.headers, each.method
+            )
             if not decision.allowed:
                 self._log_denial(each, decision)
-                return decision
+                return self.guard.count(decision)
             decisions.append(decision)
-        return min(decisions, key=lambda each: each.identity == "verified")
-
-    def log_fault(self, fault: Exception) -> None:
-        self._complaints.warn("the guard failed, and let a request through", fault)
+        return self.guard.count(min(decisions, key=lambda each: each.identity == "verified"))
 
     def _log_denial(self, request: Request, decision: Admission) -> None:
+        target = masked_target(request.path[: 10 * LONGEST_LOGGED])
         log().warning(
             "botstance: %s %s (%s) from %s: %a",
             "would deny" if self.dry_run else "denied",
             decision.token,
             decision.code,
             request.address or "a socket",
-            shortened(f"{request.method} {request.url}", LONGEST_LOGGED),
+            shortened(f"{request.method} {request.origin}{target}", LONGEST_LOGGED),
         )

@@ -1,11 +1,16 @@
 """`Guard`: a decision on each request to a site, at once."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Mapping
+from functools import partial
 from threading import Lock
 from time import monotonic
+from time import time as clock
+from typing import TYPE_CHECKING, Any
 
 from botstance._util.background import Complaints, log, now_and_after_fork
+from botstance._util.wording import listed
 from botstance.errors import InputError
 from botstance.guard.admission import (
     FAULT,
@@ -15,36 +20,49 @@ from botstance.guard.admission import (
     admission,
     signed_admission,
 )
-from botstance.guard.bounds import Bounds
+from botstance.guard.bounds import STATUSES, Bounds
+from botstance.guard.exemptions import Exemptions
+from botstance.guard.hosts import ANY_HOST, host_keys, host_of, robots_by_host
 from botstance.guard.requests import claim_in
 from botstance.guard.sources import Watched, read_robots
 from botstance.jobs.apply import load_policy
 from botstance.net.settings import FetchSettings
 from botstance.policy.model import Policy
 from botstance.registry import Registry, load_registry
-from botstance.verification.verdicts import NO_METHOD
-from botstance.verification.verifier import File, Verifier
+from botstance.registry.user_files import blaming
+from botstance.verification.checker import DAYS_AFTER
+from botstance.verification.forwarding import forwarded_text
+from botstance.verification.signatures.signers import joined
+from botstance.verification.verdicts import FORWARDED, NO_METHOD, Verdict
+from botstance.verification.verifier import File, ListAge, Verifier
+
+if TYPE_CHECKING:
+    from botstance.guard.metrics import GuardCollector
 
 Files = Mapping[str, File | Iterable[File]]
 
-# Seconds between two looks at the files.
+# Seconds between two looks at the files, and at the age of the lists.
 LOOK_EVERY = 0.25
+_CHECK_EVERY = 60
 _MOST_AGENTS = 4096
 _LONGEST_AGENT_KEPT = 512
 
 
 class Guard:
-    """Denies forged bots, and bots on URLs that robots.txt or the policy closes to them.
+    """Denies forged bots, and crawlers on URLs that robots.txt or the policy closes to them.
 
-    Keep one for the life of a server. Threads and forked processes may share it. `ranges` and
-    `keys` are as for `Verifier`. A file that cannot be used at the start raises `InputError`.
+    Keep one for the life of a server. Threads and forked processes may share it. `robots_path` may
+    map hosts to their files. `exempt` has ranges, paths and bots that are always served. `ranges`
+    and `keys` are as for `Verifier`. What cannot be used at the start raises `InputError`.
     """
 
     def __init__(
         self,
-        robots_path: File | None = None,
+        robots_path: File | Mapping[str, File] | None = None,
         *,
         policy: Policy | File | None = None,
+        exempt: str | Iterable[str] = (),
+        status: int = 403,
         ranges: Files | None = None,
         keys: Files | None = None,
         offline: bool = False,
@@ -52,17 +70,23 @@ class Guard:
         cache_dir: File | None = None,
         settings: FetchSettings | None = None,
     ) -> None:
-        if robots_path is None and policy is None:
+        if not robots_path and policy is None:
             raise InputError("a guard needs a robots.txt file, a policy or both")
+        if status not in STATUSES:
+            raise InputError(f"a denial's status is {listed(STATUSES, last='or')}")
         self.registry = known = registry or load_registry()
-        robots = [] if robots_path is None else _absolute(robots_path)
+        self._status = status
+        self._exempt = [exempt] if isinstance(exempt, str) else list(exempt)
         policies = [] if policy is None or isinstance(policy, Policy) else _absolute(policy)
         stated = policy if isinstance(policy, Policy) else None
         lists = {token: _absolute(paths) for token, paths in (ranges or {}).items()}
         key_sets = {origin: _absolute(paths) for origin, paths in (keys or {}).items()}
-        self._robots = Watched(robots, lambda: read_robots(robots[0], known) if robots else None)
+        self._robots = {
+            host: Watched([path], partial(read_robots, path, known))
+            for host, path in robots_by_host(robots_path).items()
+        }
         self._policy = Watched(
-            policies, lambda: load_policy(policies[0], registry=known) if policies else stated
+            policies, lambda: _read_policy(policies[0], known) if policies else stated
         )
         self._verifier = Watched(
             [path for paths in (*lists.values(), *key_sets.values()) for path in paths],
@@ -75,20 +99,39 @@ class Guard:
                 settings=settings,
             ),
         )
+        # By token, identity and code. No part is a request's own text, so their number is bounded.
+        self.decisions: Counter[tuple[str, str, str]] = Counter()
+        self.faults = 0
         self._complaints = Complaints()
-        self._next_look = 0.0
+        self._next_look = self._next_check = 0.0
+        self._told: set[str] = set()
+        self._has_hinted = False
         self._bind()
         now_and_after_fork(self, Guard._reset)
 
     @property
+    def hosts(self) -> list[str]:
+        """Those that have a robots.txt of their own."""
+        return [host for host in self._robots if host != ANY_HOST]
+
+    @property
     def bounds(self) -> Bounds:
-        """Which rules bind which bot, as the files last read say."""
-        return self._bounds
+        """The rules of the only site, or else those for a host with no file of its own."""
+        return self.bounds_of(*self._robots if len(self._robots) == 1 else [ANY_HOST])
+
+    def bounds_of(self, host: str) -> Bounds:
+        sites = self._sites
+        return next(sites[key] for key in host_keys(host) if key in sites)
 
     @property
     def verifier(self) -> Verifier:
         """What checks the bots' identities. Its `notes` say which lists it has."""
         return self._verifier.content
+
+    def token_of(self, user_agent: str) -> str | None:
+        """The bot that a User-Agent names, on any of the sites."""
+        bots = (each.bot_of(user_agent) for each in self._sites.values())
+        return next((bot.token for bot in bots if bot), None)
 
     def names_bot(self, user_agent: str) -> bool:
         """Whether a User-Agent names a bot. If not, a request with no signature is allowed."""
@@ -98,7 +141,7 @@ class Guard:
             named = self._named.get(user_agent)
             return self._learn(user_agent) if named is None else named
         except Exception as fault:
-            self._complaints.warn("the guard failed, and let a request through", fault)
+            self.log_fault(fault)
             return False
 
     def decide(
@@ -108,40 +151,101 @@ class Guard:
 
         `address` is the client's IP address, and `url` a URL or a path, with its escapes as sent.
         """
+        return self.count(self.judge(address, url, headers, method))
+
+    def judge(self, address: str, url: str, headers: Mapping[str, str], method: str) -> Admission:
+        """The same, but not counted: for a front that has several readings of one request."""
         try:
             agent, is_signed = claim_in(headers)
             if not (self.names_bot(agent) or is_signed):
                 return NO_BOT
-            url = url if isinstance(url, str) else _text_of(url)
-            bounds = self._bounds
+            address, url = str(address), url if isinstance(url, str) else _text_of(url)
+            sites = self._sites
+            bounds = self.bounds_of(host_of(url, headers)) if len(sites) > 1 else sites[ANY_HOST]
             bot, proof = bounds.bot_of(agent), None
             if is_signed:
                 token = bot.token if bot and bot.entry else None
                 proof = self.verifier.signature(token, url, headers, method, wait=False)
             if proof and proof.token:
-                return signed_admission(bounds, bot, proof.token, url)
+                return signed_admission(bounds, bot, proof.token, address, url)
             if bot is None:
                 return UNNAMED_SIGNER if proof and proof.status == "verified" else NO_BOT
-            verdict = NO_METHOD
-            if bot.entry:
-                verdict = self.verifier.verify_now(bot.token, str(address), agent)
-                verdict = proof.verdict(verdict) if proof else verdict
-            return admission(bounds, bot, verdict, url)
+            verdict = self._verdict(bot.token, address, agent, headers) if bot.entry else NO_METHOD
+            return admission(
+                bounds, bot, proof.verdict(verdict) if proof else verdict, address, url
+            )
         except Exception as fault:
-            self._complaints.warn("the guard failed, and let a request through", fault)
+            self.log_fault(fault)
             return FAULT
+
+    def count(self, decision: Admission) -> Admission:
+        if decision.token:
+            self.decisions[decision.token, decision.identity or "", decision.code] += 1
+        return decision
+
+    def lapses(self) -> list[str]:
+        """Where protection has lapsed, a sentence each. Each is logged when it is first seen."""
+        if monotonic() >= self._next_look:
+            self._look()
+        found = [each.fault for each in self._sources() if each.fault]
+        found += [_lapse_of(each) for each in self.verifier.list_ages() if each.has_lapsed]
+        told, self._told = self._told, set(found)
+        for lapse in (each for each in found if each not in told):
+            log().warning("botstance: %s", lapse)
+        return found
+
+    def metrics(self) -> "GuardCollector":
+        """A collector for a registry of `prometheus_client`."""
+        from botstance.guard.metrics import GuardCollector
+
+        return GuardCollector(self)
+
+    def log_fault(self, fault: Exception) -> None:
+        self.faults += 1
+        self._complaints.warn("the guard failed, and let a request through", fault)
+
+    def hint_at_proxy(self, address: str) -> None:
+        """Once only, since anyone can send a forwarding header."""
+        if not self._has_hinted:
+            self._has_hinted = True
+            log().warning(
+                "botstance: the forwarding headers from %s are not believed; if that is your "
+                "proxy, add it to those that you trust (--trusted-proxy %s, or trusted_proxies)",
+                address,
+                address,
+            )
+
+    def _verdict(self, token: str, address: str, agent: str, headers: Mapping[str, str]) -> Verdict:
+        verifier = self._verifier.content
+        verdict = verifier.verify_now(token, address, agent)
+        if verdict.status == "forged" and verifier.is_forwarded(
+            token, forwarded_text(joined(headers)), agent
+        ):
+            self.hint_at_proxy(address)
+            return FORWARDED
+        return verdict
+
+    def _sources(self) -> list[Watched[Any]]:
+        return [*self._robots.values(), self._policy, self._verifier]
 
     def _reset(self) -> None:
         self._looking = Lock()
 
     def _bind(self) -> None:
-        self._bounds = Bounds(self._robots.content, self._policy.content, self.registry)
+        policy = self._policy.content
+        exempt = Exemptions([*self._exempt, *(policy.exempt if policy else ())], self.registry)
+        files = {ANY_HOST: None} | {host: each.content for host, each in self._robots.items()}
+        self._sites = {
+            host: Bounds(robots, policy, self.registry, exempt, self._status)
+            for host, robots in files.items()
+        }
+        self.loaded_at = clock()
         self._named: dict[str, bool] = {}
 
     def _learn(self, user_agent: str) -> bool:
         # Taken first, so that an answer from old rules never enters the new rules' memory.
         known = self._named
-        named = self._bounds.bot_of(user_agent) is not None
+        named = self.token_of(user_agent) is not None
         if len(known) >= _MOST_AGENTS:
             known.clear()
         if len(user_agent) <= _LONGEST_AGENT_KEPT:
@@ -154,15 +258,27 @@ class Guard:
             return
         try:
             self._next_look = monotonic() + LOOK_EVERY
-            for source in (self._robots, self._policy, self._verifier):
-                try:
-                    if source.update():
-                        self._bind()
-                        log().info("botstance: the guard read a changed file")
-                except InputError as error:
-                    self._complaints.warn(f"{error}; the guard keeps what it last read")
+            faults = [each.fault for each in self._sources()]
+            if [each for each in self._sources() if each.update()]:
+                self._bind()
+                log().info("botstance: the guard read a changed file")
+            if monotonic() >= self._next_check or faults != [x.fault for x in self._sources()]:
+                self._next_check = monotonic() + _CHECK_EVERY
+                self.lapses()
         finally:
             self._looking.release()
+
+
+def _read_policy(path: str, registry: Registry) -> Policy:
+    policy = load_policy(path, registry=registry, for_guard=True)
+    with blaming(path):
+        Exemptions(policy.exempt, registry)
+    return policy
+
+
+def _lapse_of(age: ListAge) -> str:
+    state = "could not be fetched" if age.seconds is None else f"is over {DAYS_AFTER} days old"
+    return f"{age.source} {state}, so forgers of {listed(age.tokens, 3)} get in"
 
 
 def _text_of(url: object) -> str:

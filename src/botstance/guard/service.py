@@ -1,18 +1,21 @@
-"""The forward-auth service: a proxy asks about each request, and gets 204 or 403."""
+"""The forward-auth service: a proxy asks about each request, and gets 204 or a denial."""
 
 import json
-from collections import Counter
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 
-from botstance._util.background import log
-from botstance.guard.forwarding import FORWARDING_HEADERS, LOOPBACK, Request, scope_request
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+
+from botstance._util.wording import printable
+from botstance.guard.forwarding import FORWARDING_HEADERS, LOOPBACK, scope_request
 from botstance.guard.front import Front, Receive, Response, Scope, Send, denial
 from botstance.guard.live import Guard
 from botstance.net.asgi_server import run_server
 from botstance.verification.ranges import proxy_predicate
 
-HEALTH, COUNTS = "/_guard/health", "/_guard/counts"
+HEALTH, COUNTS, METRICS = "/_guard/health", "/_guard/counts", "/_guard/metrics"
+_FIELDS = ("token", "identity", "code", "allowed", "hits")
+_DENIALS = ("forged", "disallowed", "refused")
 # Caddy takes 1 MiB of headers, and would hand a refusal of them to the visitor.
 MOST_HEADER_BYTES = 2 << 20
 # Longer than the proxies keep an idle connection, so that none is closed as they reuse it.
@@ -33,15 +36,13 @@ class Service:
         self._front = front
         self._ready = ready
         self._since = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-        self._requests = self._faults = 0
-        # No part of a key is a request's own text, so the registry bounds their number.
-        self._counts: Counter[tuple[str, str | None, str, bool]] = Counter()
-        self._has_warned = False
+        self._requests = 0
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             await receive()
             self._ready()
+            self._front.guard.lapses()
             await send({"type": "lifespan.startup.complete"})
             await receive()
             await send({"type": "lifespan.shutdown.complete"})
@@ -49,8 +50,7 @@ class Service:
         try:
             response = self._response(scope)
         except Exception as fault:
-            self._front.log_fault(fault)
-            self._faults += 1
+            self._front.guard.log_fault(fault)
             response = None
         if response:
             await response.send(send)
@@ -60,7 +60,7 @@ class Service:
 
     def _response(self, scope: Scope) -> Response | None:
         if not self._front.is_claimed(scope["headers"]):
-            if scope["path"] in (HEALTH, COUNTS):
+            if scope["path"] in (HEALTH, COUNTS, METRICS):
                 request = scope_request(scope)
                 if FORWARDING_HEADERS.isdisjoint(request.headers):
                     return self._own_route(scope["path"], request.address)
@@ -68,41 +68,41 @@ class Service:
             return None
         self._requests += 1
         request = scope_request(scope)
-        self._warn_of_untrusted(request)
+        is_forwarded = not FORWARDING_HEADERS.isdisjoint(request.headers)
+        if is_forwarded and not self._front.trusts(request.address):
+            self._front.guard.hint_at_proxy(request.address)
         decision = self._front.decide(request)
-        self._faults += decision.code == "fault"
-        if decision.token:
-            self._counts[decision.token, decision.identity, decision.code, decision.allowed] += 1
         return None if decision.allowed or self._front.dry_run else denial(decision)
 
-    def _warn_of_untrusted(self, request: Request) -> None:
-        if self._has_warned or self._front.trusts(request.address):
-            return
-        if not FORWARDING_HEADERS.isdisjoint(request.headers):
-            self._has_warned = True
-            log().warning(
-                "botstance: the forwarding headers from %s are ignored; if that is your proxy, "
-                "add --trusted-proxy %s",
-                request.address,
-                request.address,
-            )
-
     def _own_route(self, path: str, peer: str) -> Response:
+        guard, is_insider = self._front.guard, _is_local(peer) or self._front.trusts(peer)
         if path == HEALTH:
-            return Response(200, "ok\n")
-        if not (_is_local(peer) or self._front.trusts(peer)):
-            return Response(403, "The counts are for this machine and trusted proxies.\n")
+            lapses = guard.lapses()
+            # They name files of this machine.
+            lines = ["lapsed", *lapses * is_insider] if lapses else ["ok"]
+            return Response(503 if lapses else 200, "".join(f"{printable(x)}\n" for x in lines))
+        if not is_insider:
+            return Response(403, "This is for this machine and trusted proxies.\n")
+        if path == METRICS:
+            text = generate_latest(guard.metrics()).decode()
+            return Response(200, text, CONTENT_TYPE_PLAIN_0_0_4)
         bots = [
-            {"token": token, "identity": identity, "code": code, "allowed": allowed, "hits": n}
-            for (token, identity, code, allowed), n in self._counts.most_common()
+            {
+                "token": token,
+                "identity": who,
+                "code": code,
+                "allowed": code not in _DENIALS,
+                "hits": n,
+            }
+            for (token, who, code), n in guard.decisions.most_common()
         ]
         counts = {
             "schema_version": 1,
             "since": self._since,
             "dry_run": self._front.dry_run,
             "requests": self._requests,
-            "denied": sum(hits for key, hits in self._counts.items() if not key[-1]),
-            "faults": self._faults,
+            "denied": sum(hits for key, hits in guard.decisions.items() if key[-1] in _DENIALS),
+            "faults": guard.faults,
             "bots": bots,
         }
         return Response(200, json.dumps(counts) + "\n", "application/json")

@@ -46,9 +46,11 @@ class Watched(Generic[Content]):
         self._since = 0.0
         self._was_whole = self._looks_whole()
         self.content = read()
+        # Why the content is not that of the files as they stand. Empty if it is.
+        self.fault = ""
 
     def update(self) -> bool:
-        """Whether there is new content. A change that cannot be read raises, once."""
+        """Whether there is new content. A change that cannot be read sets `fault`."""
         stamps, now = self._stamps(), monotonic()
         if stamps == self._taken:
             return False
@@ -63,12 +65,16 @@ class Watched(Generic[Content]):
         if now - self._since < (LONG_REST if is_suspect else REST):
             return False
         self._taken = stamps
-        if () in stamps:
-            raise InputError(f"{self._paths[stamps.index(())]!r} is gone")
-        content = self._read()
+        try:
+            if () in stamps:
+                raise InputError(f"{self._paths[stamps.index(())]!r} is gone")
+            content = self._read()
+        except InputError as error:
+            self.fault = f"{error}; the guard keeps what it last read"
+            return False
         if self._stamps() != stamps:
             return False
-        self.content, self._was_whole = content, is_whole
+        self.content, self._was_whole, self.fault = content, is_whole, ""
         return True
 
     def _stamps(self) -> list[tuple[int, ...]]:

@@ -6,11 +6,14 @@ from typing import Protocol
 
 from msgspec import Struct
 
+from botstance._util.masking import masked_target
+from botstance._util.wording import shortened
 from botstance.guard.admission import Code, admission
 from botstance.guard.bounds import Bounds
-from botstance.verification import Verdict
+from botstance.verification.verdicts import SIGNED, Verdict
 
 MOST_EXAMPLES = 3
+_LONGEST_PATH = 200
 
 
 class Logged(Protocol):
@@ -18,6 +21,8 @@ class Logged(Protocol):
 
     token: str
     agent: str
+    address: str
+    host: str
     target: str
     time: int
     status: int
@@ -62,18 +67,20 @@ class Trial(Struct):
 
 
 def trial_of(
-    bounds: Bounds, requests: Iterable[tuple[Logged, Verdict]], shown: Callable[[str], str]
+    bounds_of: Callable[[str], Bounds], requests: Iterable[tuple[Logged, Verdict]]
 ) -> Trial:
-    """The live decision on each request. `shown` makes a path fit to be an example."""
+    """The live decision on each request. `bounds_of` gives a host's rules."""
     trial = Trial()
     groups: dict[tuple[str, str], Denials] = {}
     for request, verdict in requests:
-        bot = bounds.bot_of(request.agent) or bounds.bots.get(request.token)
+        bounds = bounds_of(request.host)
+        signer = bounds.bots.get(request.token) if verdict is SIGNED else None
+        bot = bounds.bot_of(request.agent) or signer
         # A server answers a request with no path by itself.
         if bot is None or not request.target:
             continue
         trial.bot_requests += 1
-        decided = admission(bounds, bot, verdict, request.target)
+        decided = admission(bounds, bot, verdict, request.address, request.target)
         if decided.allowed:
             if verdict.status == "unverified":
                 trial.unverified[verdict.reason] = trial.unverified.get(verdict.reason, 0) + 1
@@ -89,7 +96,7 @@ def trial_of(
         group.bytes += request.size
         if len(group.examples) < MOST_EXAMPLES:
             time = datetime.fromtimestamp(request.time, UTC) if request.time >= 0 else None
-            path = shown(request.target)
+            path = shortened(masked_target(request.target), _LONGEST_PATH)
             group.examples.append(Example(request.file, request.line, time, path, request.status))
     trial.denials = sorted(
         groups.values(), key=lambda each: (each.identity != "verified", -each.hits, each.token)

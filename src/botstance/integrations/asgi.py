@@ -8,7 +8,7 @@ from botstance.guard.live import Guard
 
 
 class GuardMiddleware:
-    """Answers 403 to what the guard denies. With `dry_run` it only logs that.
+    """Turns away what the guard denies. With `dry_run` it only logs that.
 
     `trusted_proxies` are the addresses, ranges or CDNs whose forwarding headers are believed.
     """
@@ -31,7 +31,7 @@ class GuardMiddleware:
                 decision = front.decide(scope_request(scope))
                 response = None if decision.allowed or front.dry_run else denial(decision)
         except Exception as fault:
-            front.log_fault(fault)
+            front.guard.log_fault(fault)
         if response is None:
             await self.app(scope, receive, send)
         elif scope["type"] == "http":

@@ -1,6 +1,7 @@
 """A guard in front of a WSGI application, such as Django or Flask."""
 
 from collections.abc import Iterable
+from http import HTTPStatus
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 from botstance.guard.forwarding import environ_request
@@ -9,7 +10,7 @@ from botstance.guard.live import Guard
 
 
 class GuardMiddleware:
-    """Answers 403 to what the guard denies. With `dry_run` it only logs that.
+    """Turns away what the guard denies. With `dry_run` it only logs that.
 
     `trusted_proxies` are the addresses, ranges or CDNs whose forwarding headers are believed.
     """
@@ -33,8 +34,8 @@ class GuardMiddleware:
                 decision = front.decide(environ_request(environ))
                 response = None if decision.allowed or front.dry_run else denial(decision)
         except Exception as fault:
-            front.log_fault(fault)
+            front.guard.log_fault(fault)
         if response is None:
             return self.app(environ, start_response)
-        start_response("403 Forbidden", response.headers)
+        start_response(f"{response.status} {HTTPStatus(response.status).phrase}", response.headers)
         return [] if environ.get("REQUEST_METHOD") == "HEAD" else [response.text.encode()]

@@ -39,8 +39,12 @@ def load_policy(
     refuse: str | Iterable[str] = (),
     allow: str | Iterable[str] = (),
     registry: Registry | None = None,
+    for_guard: bool = False,
 ) -> Policy:
-    """The policy of a file, of lists of uses, or of both, where a listed use outranks the file."""
+    """The policy of a file, of lists of uses, or of both, where a listed use outranks the file.
+
+    A guard's file may hold nothing but exemptions.
+    """
     refused = dict.fromkeys(map(use_named, words_in(refuse)), REFUSE)
     allowed = dict.fromkeys(map(use_named, words_in(allow)), ALLOW)
     if both := [use for use in USES if use in refused and use in allowed]:
@@ -50,7 +54,7 @@ def load_policy(
             raise InputError("the policy states no wish; give a file, or a use to refuse or allow")
         return Policy(refused | allowed)
     with blaming(os.fspath(path) or "--policy"):
-        policy = parse_policy(toml_text(path), registry or load_registry())
+        policy = parse_policy(toml_text(path), registry or load_registry(), for_guard)
         return checked_urls(replace(policy, uses=policy.uses | refused | allowed))
 
 

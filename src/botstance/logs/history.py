@@ -12,6 +12,7 @@ from botstance.logs.hit import NO_TIME
 from botstance.logs.window import FOR_EVER, Window
 from botstance.registry import Registry, Token
 from botstance.stance.capture import Failure
+from botstance.stance.named import named_in
 from botstance.stance.outcome import RobotsTxt
 from botstance.stance.parsed import ParsedFile, parse_file
 
@@ -55,7 +56,7 @@ class Timeline:
 
     def names(self) -> set[str]:
         files = {version.robots for version in self._versions}
-        return {name for file in files if file for name in file.names()}
+        return {name for file in files if file for name in named_in(file).names}
 
     def window(self, token: Token | None, time: int) -> Window:
         starts = self._starts
@@ -76,6 +77,7 @@ class Timeline:
         found.cached = [each for each in held if each is not current.robots]
         if current.is_outage:
             found.around_outage = [each for each in (current.robots, current.later) if each]
+        found.needs_naming = token is None or token.kind == "service"
         if token and token.has_variants:
             found.stem = f"{token.token.lower()}-"
         if token and token.crawl_delay == "yes":
@@ -142,7 +144,7 @@ class History:
         return 0
 
     def names(self, host: str) -> set[str]:
-        """The names, in lower case, that any version of the host's file has a group for."""
+        """The names that any version of the host's file has a group for."""
         site = None
         try:
             self.load([host])
@@ -153,16 +155,6 @@ class History:
             # `window` reports it, if a request needs the file.
             self._timelines.pop(site or "", None)
         return set()
-
-    def may_name(self, bot: str) -> bool:
-        """False if it is certain that no file, for any host, has a group for the bot."""
-        if self.by_host:
-            return True
-        try:
-            files = {version.robots for version in self._read_once("")}
-        except InputError:
-            return True
-        return any(file.binding(bot).bound_by == "own" for file in files if file)
 
     def window(self, host: str, token: Token | None, time: int) -> Window:
         """`token` is None for a bot outside the registry."""

@@ -14,6 +14,7 @@ from botstance.logs.report import (
     Bot,
     LogReport,
     bot_of,
+    marks_of,
     networks_of,
     of_traffic,
     other_bots_of,
@@ -112,6 +113,7 @@ def read_logs(
         other_bots=other_bots_of(traffic),
         referrals=referrals_of(traffic, bots, registry),
         forger_networks=networks_of(run.tally.bots),
+        marks=marks_of(traffic),
         vendors=totals(bots, "vendor"),
         purposes=totals(bots, "purpose"),
         unchecked=[

@@ -1,4 +1,4 @@
-"""Show a request, a line or a file's name without telling of the visitor or of this machine."""
+"""Show a line or a file's name without telling of the visitor or of this machine."""
 
 import os
 import re
@@ -6,27 +6,12 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import PurePath
 
+from botstance._util.masking import MASK
 from botstance._util.patterns import regex
 from botstance._util.wording import printable, shortened
 
 _LONGEST_SAMPLE = 160
-_MASK = "[masked]"
 _HOLDS_ADDRESS = regex(r"\d[._-]\d+[._-]\d|:.*:")
-
-# Where parameters start: a query, a session, a fragment, or any of them escaped or misplaced.
-_PARAMETERS = regex(r"[?;#&]|%(?:25)?(?:3F|3B|23)", re.IGNORECASE)
-_PARAMETER = regex(r"(?P<name>(?<=[?;#&])[A-Za-z_][\w.\[\]-]{0,29}=(?!=|&|$))?[^&]*")
-# In a path: a mail address, a value, an IP address, a UUID, a phone number or a long key.
-_PERSONAL = regex(
-    r"(?<![^/])[^/]+?(?:@|%40|%2540)(?![1-4]x\.)[^/]+"
-    r"|(?:(?<==)|(?<=%3D))[^/]+"
-    r"|(?<![\d.])\d{1,3}(?:\.\d{1,3}){3}(?!\d)"
-    r"|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
-    r"|(?<![a-z\d])(?=[a-z]*\d)[a-z\d]{24,}|(?:\+|%2B)\d{9,15}(?!\d)"
-    r"|(?-i:eyJ)[\w.-]{10,}"
-    r"|(?<![\w-])(?=[\w-]{20})(?=[\w-]*?(?:\d[a-z]+\d+[a-z]+\d))[\w-]+",
-    re.IGNORECASE,
-)
 
 # The layout of an unparsed line is unknown, so only what is known to be harmless is kept.
 _HARMLESS = (
@@ -47,23 +32,10 @@ _PIECE = regex(
 )
 
 
-def masked_target(target: str) -> str:
-    """A path with its parameters' names, but no value, and nothing like an address or a key."""
-    start = _PARAMETERS.search(target)
-    if start is None:
-        return _PERSONAL.sub(_MASK, target)
-    values = _PARAMETER.sub(_masked_value, "&" + target[start.end() :])
-    return _PERSONAL.sub(_MASK, target[: start.start()]) + start[0] + values[1:]
-
-
-def _masked_value(match: re.Match[str]) -> str:
-    return (match["name"] or "") + _MASK if match[0] else ""
-
-
 def masked(line: str) -> str:
     """The shape of a line: its punctuation, keys, times, methods and statuses."""
-    text = _PIECE.sub(lambda match: match["kept"] or _MASK, line[: _LONGEST_SAMPLE * 10])
-    text = re.sub(r"\[masked\](?:[ (),]+\[masked\]){3,}", f"{_MASK} ...", text)
+    text = _PIECE.sub(lambda match: match["kept"] or MASK, line[: _LONGEST_SAMPLE * 10])
+    text = re.sub(r"\[masked\](?:[ (),]+\[masked\]){3,}", f"{MASK} ...", text)
     return shortened(printable(text), _LONGEST_SAMPLE)
 
 

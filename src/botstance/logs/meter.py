@@ -1,22 +1,28 @@
 """Take requests to a `Traffic`: name other bots, judge them, and count people's visits."""
 
+from collections.abc import Callable
 from typing import Final
 
 from mypy_extensions import i64
 
+from botstance._util.patterns import regex
 from botstance.logs.history import History
 from botstance.logs.hit import Hit
 from botstance.logs.other_bots import OtherBots
 from botstance.logs.referrals import Referrers
 from botstance.logs.tally import served_target
-from botstance.logs.traffic import Traffic
+from botstance.logs.traffic import MOST_NAMES, Traffic, is_denial
 from botstance.logs.window import DISALLOWED, UNJUDGED, Window
 from botstance.registry import Registry
 from botstance.registry.finder import Claims
+from botstance.registry.outsiders import Outsiders
 from botstance.robots.paths import ROBOTS_PATH
+from botstance.stance.named import named_in
 from botstance.verification.signatures.proofs import Proof
 from botstance.verification.signatures.signers import Signers
 
+# A field that a guard's rules fill, with or without its name.
+_MARK: Final = regex(r"""(?:[\s\["|,]|\s[\w-]+[=:])(forged|disallowed)(?=["\]\s,|]|$)""")
 _MOST_WINDOWS: Final = 20_000
 # What stands in the client's place when a proxy drops or replaces the header.
 _STAND_INS: Final = frozenset(["", "-", "Amazon CloudFront", "Amazon+CloudFront"])
@@ -44,7 +50,10 @@ class Sender:
 
 
 class Meter:
-    """`site` is the only host to count, if there is one. `take` gives the counts."""
+    """`site` is the only host to count, if there is one. `take` gives the counts.
+
+    `token_of` says whose requests are hits, if not those of the registry's tokens.
+    """
 
     def __init__(
         self,
@@ -52,21 +61,23 @@ class Meter:
         site: str = "",
         history: History | None = None,
         signers: Signers | None = None,
+        token_of: Callable[[str], str | None] | None = None,
     ) -> None:
         self.site = site
         self._signers = signers
-        self._claims = Claims(registry)
+        self._token_of = token_of or Claims(registry).token_of
         self._senders: dict[str, Sender] = {}
         self._recent = [Sender("", "", "")] * _SLOTS
         self._remembered: i64 = 0
         self.traffic = Traffic()
-        self.others = OtherBots(registry, history.names(site) if history else ())
+        self.others = OtherBots(registry)
+        self._outsiders = Outsiders(history.names(site) if history else (), registry)
         self.referrers = Referrers(registry)
         self._history = history
         self._patience: i64 = history.hits_per_load if history else 0
         self._waiting: list[Hit] = []
-        # With whether the file in force names the bot.
-        self._windows: dict[tuple[str, str], tuple[Window, bool]] = {}
+        # By host and User-Agent, with the name that the file in force has for the bot.
+        self._windows: dict[tuple[str, str], tuple[Window, str | None]] = {}
 
     def sender_of(self, agent: str) -> Sender:
         """A few characters pick a recent sender to try, which spares hashing the whole header."""
@@ -89,11 +100,13 @@ class Meter:
             self._senders.clear()
             self._remembered = 0
         self._remembered += len(agent) + _COST_OF_AN_ENTRY
-        token = self._claims.token_of(agent) or ""
-        name = "" if token or agent in _STAND_INS else self.others.name_of(agent)
+        token = self._token_of(agent) or ""
+        named = None if token else self._outsiders.name_in(agent)
+        name = "" if token or agent in _STAND_INS else self.others.name_of(agent) or named or ""
         sender = self._senders[agent] = Sender(agent, token, name)
-        if name and self._history is not None:
-            sender.is_judged = self._history.may_name(name)
+        history = self._history
+        if name and history is not None:
+            sender.is_judged = history.by_host or named is not None
         return sender
 
     def count_other(self, sender: Sender, size: i64) -> None:
@@ -102,6 +115,14 @@ class Meter:
             tally = self.traffic.other(name, self.others.is_listed(name))
         tally.hits += 1
         tally.size += int(size)
+
+    def count_mark(self, sender: Sender, line: str, referer: str, status: i64) -> None:
+        marks: list[str] = _MARK.findall(line)
+        # The client's own words are no marks.
+        if len(marks) > len(_MARK.findall(f'"{sender.agent}" "{referer}"')):
+            key = sender.token or sender.name, marks[-1], not is_denial(status)
+            if key in self.traffic.marks or len(self.traffic.marks) < MOST_NAMES:
+                self.traffic.marks[key] = self.traffic.marks.get(key, 0) + 1
 
     def count_visit(self, referer: str, host: str, method: str, target: str, status: i64) -> None:
         vendor = self.referrers.sender(referer, host, method, target, status)
@@ -138,25 +159,25 @@ class Meter:
             return
         history.load({hit.host for hit in hits})
         for hit in hits:
-            window, is_named = self._window(history, hit)
-            if not is_named:
+            window, name = self._window(history, hit)
+            if name is None:
                 continue
             target = served_target(hit.target)
-            verdict = window.judge(target, hit.token)
+            verdict = window.judge(target, name)
             if verdict != UNJUDGED:
                 tally = self.traffic.other(hit.token, self.others.is_listed(hit.token))
                 tally.judged += 1
                 if verdict == DISALLOWED and target.partition("?")[0] != ROBOTS_PATH:
                     tally.violations[hit.status] = tally.violations.get(hit.status, 0) + 1
 
-    def _window(self, history: History, hit: Hit) -> tuple[Window, bool]:
-        key = hit.host, hit.token
+    def _window(self, history: History, hit: Hit) -> tuple[Window, str | None]:
+        key = hit.host, hit.agent[:_LONGEST_RECENT]
         found = self._windows.get(key)
         if found is None or not found[0].start <= hit.time < found[0].end:
             if len(self._windows) >= _MOST_WINDOWS:
                 self._windows.clear()
             window = history.window(hit.host, None, hit.time)
             robots = window.current
-            found = window, robots is not None and robots.binding(hit.token).bound_by == "own"
+            found = window, named_in(robots).outsiders.name_in(hit.agent) if robots else None
             self._windows[key] = found
         return found

@@ -1,7 +1,6 @@
 """Name the bot that a header declares, where the registry has no token for it."""
 
 import re
-from collections.abc import Iterable
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -40,7 +39,6 @@ _BARE: Final = regex(r"(?:web ?)?(?:(?:ro)?bot|crawler|spider|scraper)", re.IGNO
 _REST_OF_WORD: Final = regex(r"[A-Za-z0-9_-]*")
 _UNFIT: Final = regex(r"[^A-Za-z0-9 ._!'-]")
 _VERSION: Final = regex(r"[-_]v?[0-9][0-9.]*$")
-_PRODUCT: Final = regex(r"(?<![\w.-])[A-Za-z][\w.-]*(?! +[A-Za-z]|[\w.-])")
 _TOOLS: Final = frozenset(["browser-automation", "http-library"])
 # A short name in a browser's header, such as Viber, is a person's app unless it is of these kinds.
 _LONGEST_BRAND: Final = 9
@@ -94,18 +92,15 @@ def _index() -> _Index:
 
 
 class OtherBots:
-    """`named` are the names in the site's robots.txt, in lower case."""
-
-    def __init__(self, registry: Registry, named: Iterable[str] = ()) -> None:
+    def __init__(self, registry: Registry) -> None:
         self._registry = registry
-        self._named = frozenset(named)
         self._index = _index()
         # The patterns that each word may start.
         self._starting: dict[str, list[_Pattern]] = {}
 
     def is_listed(self, name: str) -> bool:
-        """Whether the package or robots.txt has the name, and not only the header."""
-        return name.lower() in self._index.names or name.lower() in self._named
+        """Whether the package has the name, and not only the header."""
+        return name.lower() in self._index.names
 
     def name_of(self, agent: str) -> str:
         """A short name of plain characters, or "" for a header that declares no bot."""
@@ -147,11 +142,6 @@ class OtherBots:
         if may_be_a_person and _APP.search(agent):
             return _called(text, needs_version=True)
         called = _called(text, needs_version=False)
-        products: list[str] = [] if may_be_a_person else _PRODUCT.findall(text)
-        for name in [called, *products]:
-            is_own = name in (own, called) or "+http" in agent
-            if is_own and name.lower() in self._named and not is_borrowed(name):
-                return name
         listed, tool = _listed(text, patterns, may_be_a_person)
         if len(own) > 2 and _BARE.fullmatch(called):
             called = own

@@ -11,27 +11,24 @@ from botstance.logs.meter import Meter
 from botstance.logs.pieces import MOST_OTHER_HOSTS, on_site
 from botstance.logs.reading.file_counts import FileSummary
 from botstance.logs.reading.reader import LogReader
-from botstance.logs.tally import requests_in
+from botstance.logs.tally import forwarded_in, requests_in
 from botstance.net.origin import parse_origin
-from botstance.registry import Registry
 from botstance.verification import Verdict, Verifier, hidden_bits, proxy_predicate, verdicts
 from botstance.verification.signatures.signers import Signers
 
 
 class Replay:
-    """`sought` has the names to look for, and `token_of` the last word on a User-Agent."""
+    """`token_of` says which bot a User-Agent names, if any."""
 
     def __init__(
         self,
         verifier: Verifier,
-        sought: Registry,
         token_of: Callable[[str], str | None],
         host: str | None = None,
         log_format: str | None = None,
         trusted_proxies: Sequence[str] = (),
     ) -> None:
         self._verifier = verifier
-        self._sought = sought
         self._token_of = token_of
         self._site = parse_origin(host).authority if host else ""
         self._log_format = log_format
@@ -44,12 +41,13 @@ class Replay:
     def requests(self, paths: Sequence[str]) -> Iterator[tuple[Hit, Verdict]]:
         """Raises `InputError` if no log can be read. Else the bad ones are in `errors`."""
         names, keys = Names(paths), self._verifier.keys
-        signers = Signers(self._verifier.registry, keys.given, keys.waiting)
-        meter = Meter(self._sought, self._site, signers=signers)
+        registry = self._verifier.registry
+        signers = Signers(registry, keys.given, keys.waiting)
+        meter = Meter(registry, self._site, signers=signers, token_of=self._token_of)
         for path in each_once(paths):
             clients: set[str] = set()
             reader = LogReader(
-                path, self._sought, self._log_format, self._trusted, names.of(path), clients, meter
+                path, registry, self._log_format, self._trusted, names.of(path), clients, meter
             )
             try:
                 for hits in reader.batches():
@@ -60,9 +58,12 @@ class Replay:
         if not self.files:
             raise InputError(self.errors[0])
 
-    def unchecked(self) -> list[str]:
+    def unchecked(self, by_host: bool) -> list[str]:
+        shared = [] if by_host else list(of_hosts(self._hosts))
+        if by_host and "" in self._hosts:
+            shared = ["Some lines name no host, so no host's robots.txt judged them; give --host."]
         lines = of_lines(self.files, len(self.errors))
-        return [*lines, *of_hosts_left_out(self._left_out), *of_hosts(self._hosts)]
+        return [*lines, *of_hosts_left_out(self._left_out), *shared]
 
     def _verified(self, hits: list[Hit], clients: set[str]) -> Iterator[tuple[Hit, Verdict]]:
         known = []
@@ -72,12 +73,12 @@ class Replay:
             if hit.proof and hit.proof.token:
                 yield hit, verdicts.SIGNED
                 continue
-            hit.token = self._token_of(hit.agent) or ""
             if self._verifier.registry.token(hit.token):
                 known.append(hit)
-            elif hit.token:
+            else:
                 yield hit, verdicts.NO_METHOD
-        # As at the server, a forwarding header that nobody vouches for clears no one.
-        found = self._verifier.verify_all(requests_in(known), hidden=hidden_bits(clients))
+        found = self._verifier.verify_all(
+            requests_in(known), forwarded=forwarded_in(known), hidden=hidden_bits(clients)
+        )
         for hit, verdict in zip(known, found, strict=True):
             yield hit, hit.proof.verdict(verdict) if hit.proof else verdict

@@ -7,15 +7,15 @@ from ipaddress import ip_address, ip_network
 
 from msgspec import Struct
 
+from botstance._util.masking import masked_target
 from botstance._util.wording import counted, listed, shortened
 from botstance.logs.counts import Example
 from botstance.logs.hit import NO_TIME
-from botstance.logs.masking import masked_target
 from botstance.logs.reading.file_counts import FileSummary
 from botstance.logs.reading.parser import is_address
 from botstance.logs.tally import STATUS_NAMES, UNVERIFIED, BotTally, served_target
 from botstance.logs.traffic import MOST_NAMES, Traffic, violations_by_answer
-from botstance.registry import Obedience, Purpose, Registry, Token
+from botstance.registry import Kind, Obedience, Purpose, Registry, Token
 from botstance.stance.explain import RuleLine, explain
 
 _MOST_LISTED = 10
@@ -53,6 +53,7 @@ class Bot(Struct, frozen=True, kw_only=True):
     token: str
     vendor: str
     purpose: Purpose
+    kind: Kind
     obeys: Obedience
     hits: int
     verified: int
@@ -136,6 +137,15 @@ class ForgerNetwork(Struct, frozen=True):
     tokens: list[str]
 
 
+class Marked(Struct, frozen=True):
+    """One bot's requests that a guard's rules marked in the log. A dry run lets them all in."""
+
+    bot: str
+    mark: str
+    hits: int
+    let_in: int
+
+
 class Total(Struct, frozen=True):
     name: str
     hits: int
@@ -171,6 +181,7 @@ class LogReport(Struct, frozen=True, kw_only=True):
     referrals: list[Referral]
     # The ten with most requests. Lower bounds where a bot's `tops_are_exact` is false.
     forger_networks: list[ForgerNetwork]
+    marks: list[Marked]
     vendors: list[Total]
     purposes: list[Total]
     # What the counts do not cover, a sentence each.
@@ -211,6 +222,7 @@ def bot_of(token: Token, tally: BotTally, traffic: Traffic) -> Bot:
         token=token.token,
         vendor=token.vendor,
         purpose=token.purpose,
+        kind=token.kind,
         obeys=token.obeys,
         hits=verified + forged + unverified,
         verified=verified,
@@ -289,7 +301,7 @@ def referrals_of(traffic: Traffic, bots: list[Bot], registry: Registry) -> list[
     """
     crawls = Counter[str]()
     for bot in bots:
-        crawls[bot.vendor] += bot.hits - bot.forged
+        crawls[bot.vendor] += 0 if bot.kind == "service" else bot.hits - bot.forged
     referrals = []
     for name in (vendor.name for vendor in registry.vendors if vendor.assistant):
         visits = traffic.visits.get(name, 0)
@@ -297,6 +309,16 @@ def referrals_of(traffic: Traffic, bots: list[Bot], registry: Registry) -> list[
             ratio = crawls[name] / visits if visits else None
             referrals.append(Referral(name, visits, crawls[name], ratio))
     return sorted(referrals, key=lambda each: (-each.visits, -each.crawls, each.vendor))
+
+
+def marks_of(traffic: Traffic) -> list[Marked]:
+    """The commonest first."""
+    counts = Counter(traffic.marks)
+    marks = [
+        Marked(*key, counts[*key, True] + counts[*key, False], counts[*key, True])
+        for key in sorted({key[:2] for key in counts})
+    ]
+    return sorted(marks, key=lambda each: -each.hits)
 
 
 def networks_of(tallies: dict[str, BotTally]) -> list[ForgerNetwork]:

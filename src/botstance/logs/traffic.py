@@ -49,6 +49,8 @@ class Traffic:
         self.visits: dict[str, int] = {}
         # Signatures that proved nothing, by the reason.
         self.unproven: dict[str, int] = {}
+        # By the bot, the guard's mark and whether the request was let in.
+        self.marks: dict[tuple[str, str, bool], int] = {}
 
     def other(self, name: str, is_listed: bool) -> OtherTally:
         key = name.lower()
@@ -72,6 +74,8 @@ class Traffic:
             self.visits[vendor] = self.visits.get(vendor, 0) + visits
         for reason, count in other.unproven.items():
             self.unproven[reason] = self.unproven.get(reason, 0) + count
+        for key, count in other.marks.items():
+            self.marks[key] = self.marks.get(key, 0) + count
 
     def trim(self) -> None:
         """Keeps names by a rank that no count affects, so those that stay were never dropped."""
@@ -81,13 +85,17 @@ class Traffic:
             self.rest.merge(others.pop(key))
 
 
+def is_denial(status: int) -> bool:
+    return status in REFUSALS or status == 402
+
+
 def violations_by_answer(statuses: dict[int, int]) -> dict[str, int]:
     """The report's fields for violations, from their counts by status."""
     counts = dict.fromkeys(("served", "stopped", "other", "unknown"), 0)
     for status, hits in statuses.items():
         if 200 <= status < 300 or status == 304:
             counts["served"] += hits
-        elif status in REFUSALS or status == 402:
+        elif is_denial(status):
             counts["stopped"] += hits
         else:
             counts["other" if status else "unknown"] += hits

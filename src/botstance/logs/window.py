@@ -4,6 +4,9 @@ from typing import Final
 
 from mypy_extensions import i64
 
+from botstance.robots.paths import path_of
+from botstance.robots.readings import STANDARD
+from botstance.stance.named import named_in
 from botstance.stance.parsed import ParsedFile
 
 ALLOWED: Final = 0
@@ -44,6 +47,8 @@ class Window:
         self.crawl_delay: i64 = 0
         # How the token's variants start, in lower case. Empty if it has none.
         self.stem = ""
+        # Whether only a group that names the bot in full binds it.
+        self.needs_naming = False
         self._last_agent = ""
         self._was_variant = False
 
@@ -58,11 +63,17 @@ class Window:
         if current is None or not path:
             return UNJUDGED
         for copy in self.around_outage:
-            if copy.allowed(path, token):
+            if self._allows(copy, path, token):
                 return UNJUDGED
-        if current.allowed(path, token):
+        if self._allows(current, path, token):
             return ALLOWED
         for earlier in self.cached:
-            if earlier is None or earlier.allowed(path, token):
+            if earlier is None or self._allows(earlier, path, token):
                 return WITHIN_LAG
         return DISALLOWED
+
+    def _allows(self, robots: ParsedFile, path: str, token: str) -> bool:
+        if not self.needs_naming:
+            return robots.allowed(path, token)
+        rules = named_in(robots).rules(token)
+        return rules is None or rules.allows(path_of(path, STANDARD))

@@ -24,6 +24,7 @@ _WISH_FORMS = 'write "allow", "refuse" or { choice = "refuse", except = ["/press
 _EVERY_PATH = re.compile(r"/|/?\*+\$?|\*+/\**")
 _URL = re.compile(r"/|https?://[^/]", re.IGNORECASE)
 _URLS_KEY = "must_stay_open"
+_EXEMPT_KEY = "exempt"
 _IGNORE = "ignore"
 _MEANINGS: dict[Use, str] = {
     "training": "Training AI models on your pages.",
@@ -100,18 +101,21 @@ def token_named(name: str, registry: Registry) -> str:
     return name
 
 
-def parse_policy(text: str, registry: Registry) -> Policy:
+def parse_policy(text: str, registry: Registry, for_guard: bool = False) -> Policy:
     """Anything that is not plainly a policy raises `InputError`."""
-    return policy_of(_loads(text.removeprefix("\ufeff")), registry)
+    return policy_of(_loads(text.removeprefix("\ufeff")), registry, for_guard)
 
 
-def policy_of(table: Table, registry: Registry) -> Policy:
+def policy_of(table: Table, registry: Registry, for_guard: bool = False) -> Policy:
     """The same for a file's structure, as JSON also gives it."""
     document = _table(table)
-    _check_keys(document, (*USES, _URLS_KEY, "vendors", "tokens"))
+    _check_keys(document, (*USES, _URLS_KEY, _EXEMPT_KEY, "vendors", "tokens"))
     document = _lower_keys(document)
     with blaming(_URLS_KEY):
         urls = tuple(dict.fromkeys(map(_url_path, _list(document.pop(_URLS_KEY, [])))))
+    exempt = _list(document.pop(_EXEMPT_KEY, []))
+    if not all(isinstance(each, str) for each in exempt):
+        raise InputError(f'write {_EXEMPT_KEY} = ["/feeds/", "192.0.2.0/24", "ChatGPT-User"]')
     with blaming("[vendors]"):
         vendors = _vendors(document.pop("vendors", {}), registry)
     with blaming("[tokens]"):
@@ -121,9 +125,9 @@ def policy_of(table: Table, registry: Registry) -> Policy:
         wishes = _wishes({name: item for name, item in named.items() if name not in left})
         tokens = {token_named(name, registry): wish for name, wish in wishes.items()}
     uses = _uses(document)
-    if not (uses or vendors or tokens):
+    if not (uses or vendors or tokens or (for_guard and exempt)):
         raise InputError('the policy states no wish; add one, such as training = "refuse"')
-    return Policy(uses, vendors, tokens, urls, ignored)
+    return Policy(uses, vendors, tokens, urls, ignored, tuple(map(str, exempt)))
 
 
 def checked_urls(policy: Policy) -> Policy:
@@ -148,6 +152,8 @@ def policy_text(policy: Policy) -> str:
     urls = f"{_URLS_KEY} = {_quoted(policy.must_stay_open or ('/news/', '/shop/item?id=1'))}"
     lines += ["# URLs that must be open for every use that is allowed."]
     lines += [urls if policy.must_stay_open else f"# {urls}", ""]
+    if policy.exempt:
+        lines += ["# What a guard always serves.", f"{_EXEMPT_KEY} = {_quoted(policy.exempt)}", ""]
     lines.append("# A vendor's wish outranks the use's.")
     for vendor, wishes in policy.vendors.items():
         lines += [f"[vendors.{_key(vendor)}]", *(_line(*item) for item in wishes.items()), ""]
@@ -237,8 +243,8 @@ def _uses(table: Table) -> dict[Use, Wish]:
 def _wishes(value: object) -> dict[str, Wish]:
     wishes = {}
     for name, item in _table(value).items():
-        if name.lower() == _URLS_KEY:
-            raise InputError(f"put {_URLS_KEY} above the first [heading]")
+        if name.lower() in (_URLS_KEY, _EXEMPT_KEY):
+            raise InputError(f"put {name.lower()} above the first [heading]")
         with blaming(name):
             wishes[name] = _wish(item)
     return wishes

@@ -35,6 +35,8 @@ class Policy(Struct, frozen=True):
     must_stay_open: tuple[str, ...] = ()
     # Tokens that are neither edited nor checked.
     ignored: tuple[str, ...] = ()
+    # Ranges, paths and tokens that a guard always serves. Only a guard reads them.
+    exempt: tuple[str, ...] = ()
 
     def wish(self, vendor: str, use: Use) -> Wish | None:
         """The wish for a vendor's use: the vendor's own, else the use's, else None."""

@@ -52,6 +52,9 @@ class Registry:
         """The vendor of this name, in any letter case."""
         return self._vendors.get(name.lower())
 
+    def is_major(self, token: Token) -> bool:
+        return self._vendors[token.vendor.lower()].major and not token.minor
+
     def uses_of(self, token: Token) -> tuple[Use, ...]:
         """The uses that a token is tied to: those that it controls, else its purpose."""
         return self._uses[token.token]

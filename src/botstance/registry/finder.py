@@ -35,6 +35,10 @@ BORROWED: Final = regex(
     re.IGNORECASE,
 )
 
+# Only an app on someone's device sends these.
+ON_A_DEVICE: Final = r"cfnetwork/|dalvik/|electron/|;\x20wv\)"
+_ON_A_DEVICE: Final = regex(ON_A_DEVICE, re.IGNORECASE)
+
 _MOST_CHARACTERS_REMEMBERED: Final = 4_000_000
 _COST_OF_AN_ENTRY: Final = 100
 
@@ -67,6 +71,8 @@ class TokenFinder:
         marks = bytearray(_HASHES + 1)
         for token in registry.tokens:
             name = token.token
+            if token.kind == "app":
+                continue
             if token.user_agent == name or registry.is_generic(name):
                 self.whole_headers[name.lower()] = name
                 continue
@@ -202,6 +208,9 @@ class Claims:
         # iMessage names both to get a link's preview, from the sender's own phone.
         if token == "facebookexternalhit" and "twitterbot" in user_agent.lower():
             token = ""
+        # A name that only block lists know may be an app's too.
+        elif token and self._registry[token].status == "unacknowledged":
+            token = "" if _ON_A_DEVICE.search(user_agent) else token
         if self._remembered > _MOST_CHARACTERS_REMEMBERED:
             self._known.clear()
             self._remembered = 0

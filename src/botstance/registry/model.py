@@ -12,6 +12,9 @@ USAGE_TOKEN = "__usage_ai-training"
 CLASSIC_SEARCH = ("Googlebot", "bingbot", "Applebot")
 
 Purpose = Literal["training", "search", "user", "agent", "ads", "control", "other", "unknown"]
+# An AI vendor's crawler or fetcher; another crawler; what works for people, such as a link
+# preview; and a person's own app.
+Kind = Literal["ai", "crawler", "service", "app"]
 Status = Literal["current", "retired", "unacknowledged"]
 Obedience = Literal["yes", "may-not", "no", "not-stated"]
 Support = Literal["yes", "no", "not-stated"]
@@ -27,6 +30,8 @@ class Verification(VendorRecord, frozen=True, kw_only=True):
 
     range_urls: tuple[str, ...] = ()
     networks: tuple[str, ...] = ()
+    # The vendor keeps every address on the list, so it decides where DNS cannot be asked.
+    complete_list: bool = False
     reverse_dns: tuple[str, ...] = ()
     # How the host name starts, where the vendor's other services share the suffix.
     reverse_dns_start: str = ""
@@ -45,6 +50,7 @@ class Token(VendorRecord, frozen=True, kw_only=True):
     token: str
     vendor: str
     purpose: Purpose
+    kind: Kind = "ai"
     summary: str = ""
     status: Status = "current"
     # Little known, or not about AI: never offered as a correction, nor named in a short report.

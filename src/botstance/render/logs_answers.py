@@ -31,6 +31,8 @@ _NONE_BROKE = " No crawler that is expected to obey was seen to break robots.txt
 def summary(report: LogReport) -> Iterator[Block]:
     yield Tiles("answers", [_share(report), _forged(report), _disobeyed(report), _visits(report)])
     yield Prose(_claims(report) + _obedience(report) if report.bots else _nobody(report), "lead")
+    if report.marks:
+        yield Prose(_marks(report))
     if report.unchecked:
         yield Prose("Not checked:")
         yield Items([Verbatim(each) for each in report.unchecked])
@@ -38,6 +40,14 @@ def summary(report: LogReport) -> Iterator[Block]:
 
 def total(records: Iterable[object], field: str) -> int:
     return sum(getattr(each, field) or 0 for each in records)
+
+
+def _marks(report: LogReport) -> str:
+    marked, let_in = total(report.marks, "hits"), total(report.marks, "let_in")
+    forged = sum(each.hits for each in report.marks if each.mark == "forged")
+    text = f"Your guard marked {counted(marked, 'request')}: {forged:,} as forged and "
+    text += f"{marked - forged:,} as disallowed."
+    return text + f" {let_in:,} of them got in, as in a dry run." * bool(let_in)
 
 
 def _share(report: LogReport) -> Tile:
@@ -52,7 +62,8 @@ def _share(report: LogReport) -> Tile:
         size = total([*report.bots, *report.other_bots], "bytes")
         size += total(report.bots, "forged_bytes")
         detail += f", and {percent(size, report.bytes)} of {size_text(report.bytes)} sent"
-    crawlers = percent(known - total(report.bots, "forged"), report.requests)
+    real = sum(bot.hits - bot.forged for bot in report.bots if bot.kind != "service")
+    crawlers = percent(real, report.requests)
     detail += f". AI and search crawlers alone: {crawlers} of requests."
     return Tile(label, Share(known + others, report.requests), detail)
 
@@ -146,9 +157,11 @@ def _claims(report: LogReport) -> str:
     verified, forged, unverified = (
         total(bots, each) for each in ("verified", "forged", "unverified")
     )
+    services = sum(bot.kind == "service" for bot in bots)
+    senders = [counted(len(bots) - services, "known crawler")] * (services < len(bots))
+    senders += [f"{counted(services, 'service')} (link previews and the like)"] * bool(services)
     return (
-        f"{counted(total(bots, 'hits'), 'request')} claimed to come from "
-        f"{counted(len(bots), 'known crawler')}: "
+        f"{counted(total(bots, 'hits'), 'request')} claimed to come from {listed(senders)}: "
         f"{verified:,} verified, {forged:,} forged and {unverified:,} unverified."
     )
 

@@ -82,6 +82,7 @@ def logs_document(report: LogReport, everything: bool, draws: bool) -> Document:
         Section("who", "Who takes your content?", list(_who(report, everything, draws, most))),
         Section("visits", "What do you get back?", list(_referrals(report, most))),
         Section("real", "Who forged a crawler's name?", list(_forgers(report, most))),
+        Section("marks", "What did your guard mark?", list(_marks(report, most))),
         Section("when", "When did they come?", list(_timeline(bots)) if everything else []),
         Section(
             "detail",
@@ -134,7 +135,10 @@ def _obeyed(report: LogReport, everything: bool, keeps_zeros: bool) -> Iterator[
         if total([*real, *report.other_bots], "violations"):
             yield Prose(_SERVED_AND_STOPPED, "note")
         clear = [
-            name for name, bot in bound + others + apart if bot.judged and not _is_in_question(bot)
+            name
+            for name, bot in bound + others + apart
+            # A service may have asked for what only `*` blocks.
+            if bot.judged and not _is_in_question(bot) and getattr(bot, "kind", "") != "service"
         ]
         if clear:
             names = listed(clear, None if everything else _MOST_LINES)
@@ -143,6 +147,12 @@ def _obeyed(report: LogReport, everything: bool, keeps_zeros: bool) -> Iterator[
     for name, (field, title) in _COUNTS.items():
         rows = [(bot.token, getattr(bot, field)) for bot in report.bots if getattr(bot, field)]
         yield from _table(name, title, ["Bot", "Requests"], rows)
+
+
+def _marks(report: LogReport, most: int | None) -> Iterator[Block]:
+    rows = [(each.bot, each.mark, each.hits, each.let_in) for each in report.marks]
+    header = ["Bot", "Mark", "Requests", "Got in"]
+    yield from _table("guard-marks", "Requests that the rules marked", header, rows, most=most)
 
 
 def _is_in_question(bot: Bot | OtherBot) -> bool:
@@ -171,7 +181,7 @@ def _violations(
 
 
 def _who(report: LogReport, everything: bool, draws: bool, most: int | None) -> Iterator[Block]:
-    bots = report.bots
+    bots = [bot for bot in report.bots if bot.kind != "service"]
     if draws and bots:
         bars = [
             Bar(bot.token, [bot.verified, bot.forged, bot.unverified], report.requests)
@@ -213,6 +223,9 @@ def _who(report: LogReport, everything: bool, draws: bool, most: int | None) -> 
         else "",
         None if everything else _MOST_BRIEF_CRAWLERS,
     )
+    rows = [[bot.token, *taken(bot)] for bot in report.bots if bot.kind == "service"]
+    note = "Link previews, image proxies and the like work for people. `*` does not bind them."
+    yield from _table("services", "Services", ["Service", *cost], rows, note, most)
     rows = [[each.name, *taken(each)] for each in report.other_bots]
     note = "These names are the bots' own word, and are not verified."
     yield from _table("other-bots", "Other bots", ["Bot", *cost], rows, note, most)

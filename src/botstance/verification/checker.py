@@ -22,8 +22,6 @@ from botstance.verification.verdicts import Verdict
 # addresses more often than they drop them.
 DAYS_BEFORE = 30
 DAYS_AFTER = 7
-# A list of the user's is not refreshed, so it is given longer.
-DAYS_AFTER_SAVING = 90
 NO_TIME = -1
 _NEVER = 1 << 62
 _MOST_REMEMBERED = 8192
@@ -56,9 +54,15 @@ class Given(NamedTuple):
     made: int | None
     saved: int
 
+    def is_stale(self, now: float) -> bool:
+        return now > self.saved + DAYS_AFTER * DAY
+
 
 class Checker:
-    """The checks of one token. `published` has each list's ranges, if any, and its fetch time."""
+    """The checks of one token. `published` has each list's ranges, if any, and its fetch time.
+
+    A given list takes the place of DNS, and of the vendor's lists unless those are newer.
+    """
 
     def __init__(
         self,
@@ -79,17 +83,25 @@ class Checker:
         if method.networks:
             checked = (token.checked - date(1970, 1, 1)).days * DAY
             published = [*published, (parse_ranges(method.networks), checked)]
-        self.ranges = [each for source in given or published for each in source[0]]
+        if given:
+            made = max(each.saved if each.made is None else each.made for each in given)
+            published = [each for each in published if each[0] and each[1] > made + DAY]
+        self.ranges = [each for ranges, _, _ in given for each in ranges]
+        self.ranges += [each for ranges, _ in published for each in ranges]
         self._listed = RangeSet(self.ranges)
         self._is_listed = self._listed.holds
-        self._hit = always(verdicts.IN_GIVEN_LIST if given else verdicts.IN_LIST)
-        miss = _on_given_miss(given) if given else _on_miss(published, offline)
-        # For an unlisted address, by its size. None: DNS decides.
+        self._hit = always(verdicts.IN_GIVEN_LIST if given and not published else verdicts.IN_LIST)
+        miss = _on_given_miss(given, published) if given else _on_miss(published, offline)
+        # For an unlisted address, by its size: where DNS cannot be asked, and here.
+        self._without_dns = {4: miss, 16: miss}
         self._miss: dict[int, Ruling | None] = {4: miss, 16: miss}
         if method.reverse_dns and not given:
-            self._miss = dict.fromkeys((4, 16), always(verdicts.DNS_OFFLINE) if offline else None)
-            if not method.reverse_dns_ipv6:
-                self._miss[16] = miss if published else always(verdicts.DNS_IPV4_ONLY)
+            if not method.reverse_dns_ipv6 and not published:
+                self._without_dns[16] = self._miss[16] = always(verdicts.DNS_IPV4_ONLY)
+            for size in (4, 16) if method.reverse_dns_ipv6 else (4,):
+                if not (method.complete_list and miss.near is verdicts.NOT_IN_LIST):
+                    self._without_dns[size] = always(verdicts.DNS_OFFLINE)
+                self._miss[size] = self._without_dns[size] if offline else None
         # Only the vendor's own word that a token is never sent makes a claim of it a forgery.
         never_sent = not token.crawls and token.evidence == "primary"
         self._fixed = always(verdicts.CONTROL_TOKEN) if never_sent else None
@@ -122,9 +134,9 @@ class Checker:
         self._remember(address, ruling)
         return ruling
 
-    def on_miss(self, size: int) -> Ruling | None:
-        """The ruling for an unlisted public address of so many bytes. None: DNS decides."""
-        return self._fixed or self._miss[size]
+    def without_dns(self, size: int) -> Ruling:
+        """The ruling for an unlisted public address of so many bytes, where DNS is not asked."""
+        return self._fixed or self._without_dns[size]
 
     def by_block(self, block: Range, address: str) -> Ruling:
         """The ruling that every address in an anonymised address's block would get."""
@@ -162,14 +174,13 @@ class Checker:
             self.seen[address] = ruling
 
 
-def _on_given_miss(given: Sequence[Given]) -> Ruling:
-    """A list with no date holds at any time. A vendor's date stays until the list changes."""
-    dates = [(made, max(made, saved)) for _, made, saved in given if made is not None]
-    if not dates:
-        return always(verdicts.NOT_IN_GIVEN_LIST)
-    made, saved = max(dates)
-    start, end = made - DAYS_BEFORE * DAY, saved + DAYS_AFTER_SAVING * DAY
-    return Ruling(verdicts.NOT_IN_GIVEN_LIST, verdicts.LIST_FAR, start, end)
+def _on_given_miss(given: Sequence[Given], newer: Sequence[tuple[list[Range], int]]) -> Ruling:
+    """A vendor's date stays until its list changes, so a list is as fresh as its file."""
+    made = [each.made for each in given if each.made is not None]
+    start = max(made) - DAYS_BEFORE * DAY if made else -_NEVER
+    fresh = max(max(each.saved for each in given), min((each[1] for each in newer), default=0))
+    miss = verdicts.NOT_IN_LIST if newer else verdicts.NOT_IN_GIVEN_LIST
+    return Ruling(miss, verdicts.LIST_FAR, start, fresh + DAYS_AFTER * DAY)
 
 
 def _on_miss(published: Sequence[tuple[list[Range], int]], offline: bool) -> Ruling:

@@ -1,16 +1,12 @@
 """Check requests one at a time or in batches, loading only what they need."""
 
 import os
-import re
 from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
-from itertools import islice
 from threading import Lock
 from time import time as clock
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from botstance._util.background import Background, Complaints, now_and_after_fork
-from botstance._util.patterns import regex
 from botstance._util.wording import counted, shortened
 from botstance.errors import InputError
 from botstance.inputs.files import open_input
@@ -19,16 +15,15 @@ from botstance.registry import Registry, Token, load_registry
 from botstance.registry.finder import Claims
 from botstance.registry.user_files import blaming
 from botstance.verification import verdicts
-from botstance.verification.checker import Checker, Given, Ruling, always
+from botstance.verification.checker import DAYS_AFTER, Checker, Given, Ruling, always
+from botstance.verification.forwarding import forwarded_text, possible_clients
 from botstance.verification.list_formats import MAX_BYTES, created, list_text, read_ranges
-from botstance.verification.lists import Copy, Lists, day_of, tokens_by_url
+from botstance.verification.lists import DAY, Copy, Lists, day_of, tokens_by_url
 from botstance.verification.lookups import MOST_ADDRESSES, Lookups, Question
 from botstance.verification.ranges import (
     HiddenBits,
     block_of,
-    intermediaries,
     packed,
-    private_addresses,
 )
 from botstance.verification.signatures.directories import Directories
 from botstance.verification.signatures.proofs import NOT_INSTALLED, Identity, Proof
@@ -43,16 +38,23 @@ File = str | os.PathLike[str]
 Request = tuple[str, str, str, int]
 
 _WAITING_THREADS = 32
-_MOST_HOPS = 8
 _PENDING = always(verdicts.PENDING)
-# An address in X-Forwarded-For or Forwarded, without its port.
-_HOP = regex(r"[0-9a-f]{0,4}:[0-9a-f]{0,4}:[0-9a-f:.]*|(?:[0-9]{1,3}\.){3}[0-9]{1,3}", re.I)
+
+
+class ListAge(NamedTuple):
+    """A list of addresses that some bots are checked by. `seconds` is None with no copy."""
+
+    source: str
+    tokens: list[str]
+    seconds: float | None
+    # Whether forgers pass for want of a fresh copy.
+    has_lapsed: bool
 
 
 class Verifier:
     """Keep one for the life of a program. Any number of threads may share it.
 
-    `ranges` maps a token to files that are used in place of any list or DNS. `keys` maps a
+    `ranges` maps a token to files that are used in place of DNS and older lists. `keys` maps a
     signer's origin to JWK Sets that are used in place of its key directory.
     """
 
@@ -135,6 +137,9 @@ class Verifier:
         if proof and proof.status == "verified":
             return Identity(proof.token, verdicts.SIGNED, proof)
         verdict = self.verify(address, agent, time)
+        if token and verdict.status == "forged":
+            request = token, address, agent, int(clock()) if time is None else time
+            [verdict] = self.verify_all([request], forwarded={0: forwarded_text(headers)})
         return Identity(token, proof.verdict(verdict) if proof else verdict, proof)
 
     def signature(
@@ -164,7 +169,7 @@ class Verifier:
         checker, now = self._checkers.get(token), clock()
         if checker is None:
             checker = self._checker(known_token(self.registry, token))
-            if not self.offline and token not in self._given:
+            if not self.offline and self._needs_vendors_lists(token):
                 # It stands in, from any saved lists, until they have been refreshed.
                 checker.expires = 0
             checker = self._checkers.setdefault(token, checker)
@@ -176,6 +181,41 @@ class Verifier:
             ruling = _PENDING
         verdict = checker.verdict(ruling, agent, now)
         return verdicts.PENDING if verdict is verdicts.NO_LIST and not checker.expires else verdict
+
+    def is_forwarded(self, token: str, header: str, agent: str) -> bool:
+        """Whether a hop of the header may be the bot, by what is at hand."""
+        hops = possible_clients(header)
+        return any(self.verify_now(token, hop, agent).status != "forged" for hop in hops)
+
+    def list_ages(self) -> list[ListAge]:
+        """The lists that are in use, or failed to load. Those that are due are sought later."""
+        ages, now = [], clock()
+        for url, names in tokens_by_url(self.registry.tokens).items():
+            copy = self._lists.copy(url)
+            names = [each for each in names if self._needs_vendors_lists(each)]
+            if not names or not (copy.text or (copy.failure and not self.offline)):
+                continue
+            if copy.is_due(now) and not self.offline:
+                self._lists_due.add(names[0])
+            tokens = [self.registry[each] for each in names]
+            is_old = now > copy.fetched + DAYS_AFTER * DAY
+            # A small vendor's list that never loaded has protected nobody.
+            matters = copy.text or any(self.registry.is_major(each) for each in tokens)
+            has_lapsed = is_old and bool(matters) and any(map(self._rests_on_list, tokens))
+            ages.append(ListAge(url, names, now - copy.fetched if copy.text else None, has_lapsed))
+        renewed = {name for each in ages if not each.has_lapsed for name in each.tokens}
+        for name, lists in self._given.items():
+            newest = max(lists, key=lambda each: each.saved)
+            has_lapsed = newest.is_stale(now) and name not in renewed
+            ages.append(ListAge(f"--ranges {name}", [name], now - newest.saved, has_lapsed))
+        return ages
+
+    def _rests_on_list(self, token: Token) -> bool:
+        method = token.verification
+        return not method.reverse_dns or (self.offline and method.complete_list)
+
+    def _needs_vendors_lists(self, name: str) -> bool:
+        return all(each.is_stale(clock()) for each in self._given.get(name, ()))
 
     def verify_all(
         self,
@@ -194,7 +234,7 @@ class Verifier:
         for place, header in (forwarded or {}).items():
             if found[place].status == "forged":
                 token, _, agent, time = requests[place]
-                for hop in _possible_clients(header):
+                for hop in possible_clients(header):
                     places.append(place)
                     earlier.append((token, hop, agent, time))
         if earlier:
@@ -270,7 +310,7 @@ class Verifier:
             with self._loading:
                 tokens = {name: known_token(self.registry, name) for name in self._due(names)}
                 if not self.offline:
-                    fetched = (each for each in tokens.values() if each.token not in self._given)
+                    fetched = (x for x in tokens.values() if self._needs_vendors_lists(x.token))
                     self._lists.refresh(tokens_by_url(fetched))
                 for name, token in tokens.items():
                     self._checkers[name] = self._checker(token)
@@ -280,7 +320,8 @@ class Verifier:
 
     def _refresh(self, names: set[str]) -> None:
         self._loaded(names)
-        for url in tokens_by_url(self.registry[name] for name in names - self._given.keys()):
+        fetched = filter(self._needs_vendors_lists, names)
+        for url in tokens_by_url(self.registry[name] for name in fetched):
             if not self.offline and (failure := self._lists.copy(url).failure):
                 self._complaints.warn(f"{url} could not be fetched ({failure})")
 
@@ -292,18 +333,17 @@ class Verifier:
 
     def _checker(self, token: Token) -> Checker:
         name, now = token.token, int(clock())
-        if name in self._given:
-            return Checker(token, now, given=self._given[name], offline=self.offline)
-        published = []
+        given, published = self._given.get(name, ()), []
         for url in token.verification.range_urls:
             copy = self._lists.copy(url)
             ranges = copy.ranges(name)
             published.append((ranges, copy.fetched))
-            self._notes[name, url] = f"{name}: {_state(copy, len(ranges))}."
-        if networks := token.verification.networks:
+            if not given or (ranges and self._needs_vendors_lists(name)):
+                self._notes[name, url] = f"{name}: {_state(copy, len(ranges))}."
+        if not given and (networks := token.verification.networks):
             fixed = counted(len(networks), "range")
             self._notes[name] = f"{name}: {fixed} from the registry, checked {token.checked}."
-        return Checker(token, now, published=published, offline=self.offline)
+        return Checker(token, now, given=given, published=published, offline=self.offline)
 
     def _read_given(self, token: str, path: str) -> None:
         with blaming(path):
@@ -311,23 +351,14 @@ class Verifier:
             with open_input(path) as opened:
                 text = list_text(opened._replace(label="the list").read(MAX_BYTES))
             ranges, made = read_ranges(text, token), created(text)
-        self._given.setdefault(token, []).append(Given(ranges, made, saved))
+        given = Given(ranges, made, max(saved, made or 0))
+        self._given.setdefault(token, []).append(given)
         count = counted(len(ranges), "range")
         dating = "taken as right" if made is None else f"made {day_of(made)}"
+        if given.is_stale(clock()):
+            dating = f"saved {day_of(saved)}, so too old to prove a forgery today"
         name = os.path.basename(path) if os.path.isabs(path) else path
         self._notes[token, path] = f"{token}: {count} from {name}, {dating}."
-
-
-@lru_cache(maxsize=1024)
-def _possible_clients(header: str) -> tuple[str, ...]:
-    """The public hops. A CDN's edge counts only as the first, where it hides the client."""
-    hops = [(hop, number) for hop in _HOP.findall(header) if (number := packed(hop))]
-    clients = (
-        hop
-        for place, (hop, number) in enumerate(hops)
-        if not (intermediaries() if place else private_addresses()).holds(number)
-    )
-    return tuple(islice(clients, _MOST_HOPS))
 
 
 def known_token(registry: Registry, name: str) -> Token:

@@ -39,7 +39,7 @@ class _Repeatable(click.Command):
     metavar="NAME",
     default="botstance",
     show_default=True,
-    help="Starts the names in the rules. Give each site on one server its own.",
+    help="Starts the name of the variable that a log can show.",
 )
 @click.option("--dry-run", is_flag=True, help="Write rules that deny nothing, and can be logged.")
 @format_option("text", "json")
@@ -54,28 +54,32 @@ def command(
       botstance guard export nginx --robots public/robots.txt --out /etc/nginx/botstance
     """
     from botstance.guard.export.build import expiry_of, model_of
-    from botstance.guard.export.report import ExportReport, cron_line
+    from botstance.guard.export.report import ExportReport, cron_line, install_steps
     from botstance.render.guard_export import export_lines
 
     dialect, guard, folder = dialect_of(server), sources.guard(), os.path.abspath(out)
-    model = model_of(guard.bounds, guard.verifier, prefix, dry_run)
+    if len(sources.robots) > 1:
+        raise InputError("an export is one site's rules; give each site its own run and --out")
+    site = ascii([folder, *map(os.path.abspath, sources.robots.values())])
+    model = model_of(guard.bounds, guard.verifier, prefix, dry_run, site)
     files, left_out = dialect.export(model)
     try:
         os.makedirs(folder, exist_ok=True)
     except OSError as error:
         raise InputError(f"cannot use {out!r} as a folder: {error.strerror}") from error
+    paths = {name: os.path.join(folder, name) for name in files}
     for name, text in files.items():
-        write_atomically(os.path.join(folder, name), text.encode())
+        write_atomically(paths[name], text.encode())
     again = [*_program(), "guard", "export", *click.get_current_context().meta[_ARGUMENTS]]
     report = ExportReport(
         server=server,
-        files=[os.path.join(folder, name) for name in files],
+        files=list(paths.values()),
         dry_run=dry_run,
         limited=[token for bots in model.bots if bots.paths for token in bots.tokens],
         checked=[token for bots in model.bots if bots.proof for token in bots.tokens],
         expires=expiry_of(model),
         left_out=[*model.left_out, *left_out],
-        install=[each.format(folder=folder, prefix=prefix) for each in dialect.install],
+        install=install_steps(dialect, prefix, paths),
         cron=cron_line(dialect, again, folder, list(files)),
         notes=sorted(guard.verifier.notes),
     )

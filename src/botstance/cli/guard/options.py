@@ -24,8 +24,10 @@ if TYPE_CHECKING:
 
 
 class GuardSources(NamedTuple):
-    robots: str | None
+    robots: dict[str, str]
     policy: "Policy | None"
+    exempt: tuple[str, ...]
+    status: int
     ranges: dict[str, list[str]]
     keys: dict[str, list[str]]
     offline: bool
@@ -40,6 +42,8 @@ class GuardSources(NamedTuple):
         return Guard(
             self.robots,
             policy=self.policy_file or self.policy,
+            exempt=self.exempt,
+            status=self.status,
             ranges=self.ranges,
             keys=self.keys,
             offline=self.offline,
@@ -48,17 +52,43 @@ class GuardSources(NamedTuple):
         )
 
 
+def _by_host(_ctx: click.Context, _param: click.Parameter, values: list[str]) -> dict[str, str]:
+    files: dict[str, str] = {}
+    for value in values:
+        host, sign, path = value.partition("=")
+        if not sign or os.path.exists(value):
+            host, path = "*", value
+        if files.setdefault(host.strip(), path) != path:
+            raise InputError("--robots gives one site two files; write HOST=FILE for each site")
+    return files
+
+
 def guard_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Options that a command receives as one argument, `sources`."""
 
     @with_options(
         click.option(
             "--robots",
-            metavar="FILE",
+            metavar="[HOST=]FILE",
+            multiple=True,
+            callback=_by_host,
             shell_complete=complete_path,
-            help="The robots.txt to enforce.",
+            help="The robots.txt to enforce. With HOST=, one for each site.",
         ),
         policy_options,
+        click.option(
+            "--exempt",
+            metavar="WHAT",
+            multiple=True,
+            help="Always serve this address range, path prefix or bot. May be repeated.",
+        ),
+        click.option(
+            "--status",
+            type=click.Choice([402, 403, 429]),
+            default=403,
+            show_default=True,
+            help="The HTTP status of a denial.",
+        ),
         ranges_option,
         keys_option,
         offline_option,
@@ -72,7 +102,7 @@ def guard_options(command: Callable[..., Any]) -> Callable[..., Any]:
         if not (typed["refuse"] or typed["allow"]):
             file = next(filter(os.path.isfile, typed["policy_files"]), None)
             sources = sources._replace(policy_file=file)
-        if sources.robots is None and sources.policy is None:
+        if not sources.robots and sources.policy is None:
             raise InputError("nothing to enforce; give --robots FILE, a policy, or both")
         return command(sources=sources, **given)
 

@@ -61,10 +61,10 @@ class _StandardError(logging.Handler):
 def command(
     sources: GuardSources, host: str, port: int, proxies: tuple[str, ...], dry_run: bool
 ) -> None:
-    """Answer a proxy's forward-auth calls with 204 or 403.
+    """Answer a proxy's forward-auth calls with 204 or a denial.
 
     For nginx's auth_request, Caddy's forward_auth and Traefik's ForwardAuth. Denials are logged
-    on standard error. GET /_guard/health and /_guard/counts say how it is doing.
+    on standard error. GET /_guard/health and /_guard/metrics say how it is doing.
 
     \b
     Example:

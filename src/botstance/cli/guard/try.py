@@ -2,15 +2,11 @@
 
 import click
 
-from botstance._util.wording import shortened
 from botstance.cli.guard.options import GuardSources, guard_options
 from botstance.cli.logs import log_options
 from botstance.cli.options import all_option, format_option, out_option
 from botstance.cli.output import Status, complain, deliver
-from botstance.registry import Registry
 from botstance.render.json_lines import json_line
-
-_LONGEST_PATH = 200
 
 
 @click.command("try")
@@ -38,29 +34,19 @@ def command(
       botstance guard try access.log --robots public/robots.txt
     """
     from botstance.guard.trial import trial_of
-    from botstance.logs.masking import masked_target
     from botstance.logs.replay import Replay
     from botstance.render.formats import render
     from botstance.render.guard_trial import trial_document
 
     guard = sources.guard()
-    bounds = guard.bounds
-    sought = Registry([*bounds.registry.vendors, *bounds.strangers.vendors])
-    replay = Replay(
-        guard.verifier,
-        sought,
-        lambda agent: bot.token if (bot := bounds.bot_of(agent)) else None,
-        host,
-        log_format,
-        proxies,
-    )
+    replay = Replay(guard.verifier, guard.token_of, host, log_format, proxies)
     trial = trial_of(
-        bounds, replay.requests(files), lambda path: shortened(masked_target(path), _LONGEST_PATH)
+        lambda name: guard.bounds_of(name) if name else guard.bounds, replay.requests(files)
     )
     for error in replay.errors:
         complain(error)
     requests = sum(each.with_agent for each in replay.files)
-    unchecked, notes = replay.unchecked(), sorted(guard.verifier.notes)
+    unchecked, notes = replay.unchecked(len(guard.hosts) > 1), sorted(guard.verifier.notes)
     if output_format == "json":
         record = json_line(
             trial,

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 from botstance.guard.export.model import Model
 from botstance.guard.export.targets import packed
-from botstance.registry import Registry
-from botstance.registry.finder import BORROWED, TokenFinder, is_borrowed
+from botstance.registry.finder import BORROWED, ON_A_DEVICE, TokenFinder, is_borrowed
+from botstance.registry.outsiders import AN_APP, escaped, regexes, says_bot
 
 _LONGEST_NAMES = 2800
 _SEPARATORS = r"\x20;(),\x22"
@@ -30,6 +31,12 @@ _BROWSERS = (
     r"(?:\) Ap<pleWebKit>/# \(KH<TML, like Gec>ko\) "
     r"(?:Chr<ome>/# (?:Mobile )?Saf<ari>/#(?: Edg/#)?|Ver<sion>/# (?:Mob<ile>/# )?Saf<ari>/#"
     r"|CriOS/# Mobile/# Safari/#)|; rv:#\) Gecko/# Firefox/#)$"
+)
+# The header of most large crawlers. It has one name, and no other word but a browser's.
+PLAIN_HEADER = (
+    r"^(?:Mozilla/5\.0\x20(?:AppleWebKit/537\.36\x20\(KHTML,\x20like\x20Gecko\)?;\x20|\()"
+    r"compatible;\x20)?+([\w-]++)/[\d.]++(?:;?\x20\(?\+?(?:https?://|\w++@)[\w./#?=-]++)?\)?"
+    r"(?:\x20Chrome/[\d.]++\x20Safari/[\d.]++)?$"
 )
 
 
@@ -65,38 +72,63 @@ _RE2 = _Words(
 BROWSER_LEAD = rf"{_RE2.lead}(?:(?:{_BORROWED})(?:[^\w-]|$)|[\w-]+://|\()"
 
 
-def whole_words(tokens: Iterable[str]) -> list[str]:
-    """Regexes that find any of the tokens as a whole word, wherever it stands."""
-    return [
-        f"(?:^|[^a-z0-9_-])(?:{either})(?:[^a-z0-9_-]|$)"
-        for either in packed(tokens, _LONGEST_NAMES)
-    ]
-
-
 def namings(model: Model) -> list[Naming]:
     """PCRE regexes, of which the first to match decides."""
-    leading, within = naming_stages(model, pcre=True)
-    found = [*leading, Naming(_OTHER_LEAD, None), *within]
+    names, outsiders = _Names(model, True), outsider_namings(model)
+    found = [
+        *names.own_places(),
+        *(Naming(f"^(?={_OTHER_LEAD}).*?(?:{regex})", place) for regex, place in outsiders),
+        Naming(_OTHER_LEAD, None),
+        *names.in_browser_headers(),
+        *outsiders,
+    ]
     while found and found[-1].bots is None:
         found.pop()
     return found
 
 
-def naming_stages(model: Model, pcre: bool) -> tuple[list[Naming], list[Naming]]:
-    """Those for the start of a header, and those for a header that starts as a browser's does."""
-    lists = _name_lists(model, pcre)
-    found = [each for names in lists for each in names.whole_headers()]
-    found.append(Naming(_IMESSAGE, None))
-    found += [each for names in lists for each in names.leading()]
-    return found, [each for names in lists for each in names.in_browser_headers()]
+def naming_stages(model: Model) -> tuple[list[Naming], list[Naming]]:
+    """For RE2: those for a header's start, and those for one that starts as a browser's does."""
+    names = _Names(model, False)
+    return [*names.unknown_suffixes(), *names.own_places()], list(names.in_browser_headers())
+
+
+def outsider_namings(model: Model) -> list[Naming]:
+    """For a header in which the registry finds no token."""
+    places = _places_of(model)
+    alike: dict[tuple[int | None, bool], list[str]] = {}
+    # Those that are denied nothing go first, in case a header names two.
+    for name in sorted(model.outsiders, key=places.__contains__):
+        alike.setdefault((places.get(name), says_bot(name)), []).append(escaped(name))
+    found = [
+        Naming(regex, place)
+        for (place, say_bot), names in alike.items()
+        for either in packed(names, _LONGEST_NAMES)
+        for regex in regexes(f"(?:{either})", say_bot)
+    ]
+    return [Naming(AN_APP, None), *found] if places.keys() & set(model.outsiders) else []
+
+
+def plain_names(model: Model) -> Iterator[Naming]:
+    """For the name in `PLAIN_HEADER`, if it is a major vendor's as the vendor spells it."""
+    finder, places = TokenFinder(model.registry), _places_of(model)
+    alike: dict[int | None, list[str]] = {}
+    for token in model.registry.tokens:
+        is_sought = token.token.lower() in finder.names and token.token not in finder.plain_words
+        if is_sought and token.user_agent and not token.minor:
+            alike.setdefault(places.get(token.token), []).append(token.token)
+    for place, names in alike.items():
+        yield from (Naming(f"^(?:{either})$", place) for either in packed(names))
 
 
 def suspects(model: Model) -> list[str]:
     """Cheap regexes, of which one matches every header that names a bot which can be denied."""
-    names = sorted(name for each in _name_lists(model, True) for name in each.deniable())
+    outsiders = _places_of(model).keys() & set(model.outsiders)
+    words = {re.split("[ .]", name.lower())[0] for name in outsiders}
+    words.update(_Names(model, True).deniable())
     branches = (
         f"{letter}(?:{either})"
-        for letter, same in groupby(names, lambda name: name[0])
+        for letter, same in groupby(sorted(words), itemgetter(0))
         for either in packed((name[1:] or r"\b" for name in same), _LONGEST_NAMES)
     )
     return [rf"\b(?:{either})\b" for either in packed(branches)]
@@ -105,28 +137,24 @@ def suspects(model: Model) -> list[str]:
 def common_browser(model: Model) -> str:
     """A PCRE regex for whole headers of browsers, to match from the start and in its own case."""
     words = set(re.findall("[a-z][a-z0-9_]+", re.sub("[<>]", "", _BROWSERS).lower()))
-    for names in _name_lists(model, True):
-        # A registry of the user's could hold one of these words.
-        if words.intersection(names.deniable()) - names.harmless():
-            return "(*FAIL)"
+    names = _Names(model, True)
+    # A registry of the user's could hold one of these words.
+    if words.intersection(names.deniable()) - names.harmless():
+        return "(*FAIL)"
     measured = re.sub("<(.*?)>", lambda fixed: f".{{{len(fixed[1])}}}", _BROWSERS)
     return "(?s)" + measured.replace(" ", r"\x20").replace("#", r"[\d._E]++")
 
 
-def _name_lists(model: Model, pcre: bool) -> list["_Names"]:
-    """The registry's names, then those that count only where it finds none."""
-    places = {token: place for place, bots in enumerate(model.bots) for token in bots.tokens}
-    lists = [_Names(model.registry, model.variants, places, pcre)]
-    return [*lists, _Names(model.strangers, (), places, pcre)] if model.strangers else lists
+def _places_of(model: Model) -> dict[str, int]:
+    return {token: place for place, bots in enumerate(model.bots) for token in bots.tokens}
 
 
 class _Names:
-    """One registry's names, and the place in `Model.bots` of each token that has one."""
+    """The registry's names, and the place in `Model.bots` of each token that has one."""
 
-    def __init__(
-        self, registry: Registry, variants: Iterable[str], places: dict[str, int], pcre: bool
-    ) -> None:
-        self._finder = finder = TokenFinder(registry)
+    def __init__(self, model: Model, pcre: bool) -> None:
+        self._finder = finder = TokenFinder(model.registry)
+        variants, places = model.variants, _places_of(model)
         self._pcre = pcre
         self._words = _PCRE if pcre else _RE2
         self._variants = {name.lower(): name for name in variants}
@@ -142,13 +170,21 @@ class _Names:
         plain = {name.lower() for name in self._finder.plain_words}
         return plain.union(self._finder.whole_headers)
 
-    def whole_headers(self) -> Iterator[Naming]:
+    def unknown_suffixes(self) -> Iterator[Naming]:
+        """Suffixes that make no variant, which a regex with no look-ahead must rule out first."""
+        names = self._finder.names
+        for stem in filter(self._is_stem, names):
+            longer = [each for each in names if each.startswith(f"{stem}-")]
+            others = [f"{each}-" for each in longer if not self._is_stem(each)]
+            others += [rf"{stem}(?:-[\w-]*)?-extended"] * (f"{stem}-extended" not in names)
+            yield Naming(rf"\b(?:{'|'.join(others)})", None)
+
+    def own_places(self) -> Iterator[Naming]:
+        """A header's own first name decides, unless it goes on to name a longer form of it."""
         for either, place in self._alike(self._finder.whole_headers):
             if place is not None:
                 yield Naming(f"^{either}$", place)
-
-    def leading(self) -> Iterator[Naming]:
-        """A header's own first name decides, unless it goes on to name a longer form of it."""
+        yield Naming(f"{_IMESSAGE}|{ON_A_DEVICE}", None)
         before, after, lead = self._words
         for name in sorted(self._finder.names, key=len, reverse=True):
             cuts = [name[:cut] for cut, sign in enumerate(name) if sign == "-"]
@@ -188,8 +224,8 @@ class _Names:
         grouped: dict[int | None, list[str]] = {}
         for name in names:
             grouped.setdefault(self._places[name], []).append(self._with_suffixes(name))
-        for place, regexes in grouped.items():
-            yield from ((f"(?:{either})", place) for either in packed(regexes, longest))
+        for place, same in grouped.items():
+            yield from ((f"(?:{either})", place) for either in packed(same, longest))
 
     def _with_suffixes(self, name: str) -> str:
         if not self._is_stem(name):

@@ -1,14 +1,13 @@
 """Rules for Apache 2.4. Variables carry the decision, and `<If>` outranks the site's `Require`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from time import gmtime, strftime
 
-from botstance.guard.export.agents import common_browser, namings, suspects, whole_words
-from botstance.guard.export.conditions import STEPS, UNRESOLVED, closing, path_lists
+from botstance.guard.export.addresses import hides_client, holds_bot
+from botstance.guard.export.agents import common_browser, namings, suspects
+from botstance.guard.export.conditions import STEPS, UNRESOLVED, path_lists
 from botstance.guard.export.model import (
     CLOSED,
-    DISALLOWED,
-    FORGED,
     Bots,
     Dialect,
     Export,
@@ -17,13 +16,17 @@ from botstance.guard.export.model import (
     Proof,
     comment,
     for_resolved,
-    summary,
 )
 from botstance.guard.export.targets import RESOLVING, Syntax, packed, quoted
+from botstance.verification.forwarding import ADDRESS_HEADERS
 
 _SYNTAX = Syntax()
 # THE_REQUEST is the whole request line, and its target may start with a scheme and a host.
-_IN_REQUEST_LINE = Syntax(start=r"^\S+\s++(?:\w+://[^/\s]*)?+", end=r"(?!\S)", wary=True)
+_IN_REQUEST_LINE = Syntax(start=r"^\S+\s++(?:\w+://[^/\s]*)?+", end=r"(?!\S)")
+# Apache's own reading of the target, which has a ? even with no query.
+_RESOLVED = "escape(%{REQUEST_URI}) . '?' . %{QUERY_STRING}"
+_IN_RESOLVED = Syntax(end=r"\??$")
+_HEADERS = " . ".join(["' '", *(f"req_novary('{name}') . ' '" for name in ADDRESS_HEADERS)])
 # %{HTTP_USER_AGENT} would add `Vary: User-Agent` to every page, which defeats caches.
 _AGENT = "req_novary('User-Agent')"
 # Apache knows only its local time, which is at most this far behind UTC.
@@ -44,9 +47,12 @@ def _export(model: Model) -> Export:
     for place, bots in enumerate(model.bots):
         if bots.proof:
             lines += ["", *_forgery(model, place, bots, bots.proof)]
+    if any(bots.proof for bots in model.bots):
+        lines += ["", *comment("A proxy may hide the client."), *_unless_hidden(model)]
+    lines += _unless_in(name, model.exempt_networks)
     if not model.dry_run:
-        for code, reason in (("forged", FORGED), ("disallowed", DISALLOWED)):
-            lines += ["", *_denial(f"reqenv('{name}') == '{code}'", *_answer(reason))]
+        for code in model.reasons:
+            lines += ["", f"<If \"reqenv('{name}') == '{code}'\">", *_answer(model, code), "</If>"]
     left_out = [UNRESOLVED] if lists else []
     if any(bots.proof and bots.proof.until is not None for bots in model.bots):
         left_out.append(_LOCAL_TIME)
@@ -92,7 +98,7 @@ def _path_rules(name: str, number: int, paths: Paths) -> Iterator[str]:
         [(True, _SYNTAX.robots_txt), *_SYNTAX.regexes(each)]
         for each in (paths, for_resolved(paths))
     )
-    for form, tests in (("sent", sent), ("served", [(False, _SYNTAX.dotted), *served])):
+    for form, tests in (("sent", sent), ("served", [(True, _SYNTAX.unresolved), *served])):
         pending = f"{name}_{form}{number}"
         for allow, regex in tests:
             action = f"!{pending}" if allow else f"!{pending} {name}=disallowed"
@@ -112,46 +118,78 @@ def _forgery(model: Model, place: int, bots: Bots, proof: Proof) -> Iterator[str
         last = strftime("%Y%m%d%H%M%S", gmtime(proof.until - _FURTHEST_WEST))
         holds.append(f"%{{TIME}} -le {last}")
     yield _when(f"{name}_bots", " && ".join(holds), suspect)
+    for _, regex in _SYNTAX.regexes(model.exempt_paths):
+        yield _when(suspect, _matches(f"{name}_sent", regex), f"!{suspect}")
     if proof.user_mark:
         for own in (quoted(proof.user_mark), *(f"^(?:{each})$" for each in packed(bots.tokens))):
             yield _when(suspect, f"{_AGENT} =~ m#{own}#i", f"!{suspect}")
-    networks = () if proof.never_sent else (*proof.networks, *model.exempt)
+    yield from _unless_in(suspect, proof.networks)
+    yield from _unless_forwarded(suspect, holds_bot(proof))
+    yield _when(suspect, "true", f"{name}=forged" if proof.never_sent else f"{name}_unlisted")
+
+
+def _unless_hidden(model: Model) -> Iterator[str]:
+    unlisted = f"{model.prefix}_unlisted"
+    yield from _unless_in(unlisted, model.hiding)
+    yield from _unless_forwarded(unlisted, hides_client(model))
+    yield _when(unlisted, "true", f"{model.prefix}=forged")
+
+
+def _unless_in(variable: str, networks: Sequence[str]) -> Iterator[str]:
+    return (_when(variable, test, f"!{variable}") for test in _from_any(networks))
+
+
+def _from_any(networks: Sequence[str]) -> Iterator[str]:
     for start in range(0, len(networks), _NETWORKS_A_LINE):
         tests = (f"-R '{each}'" for each in networks[start : start + _NETWORKS_A_LINE])
-        yield _when(suspect, f"({' || '.join(tests)})", f"!{suspect}")
-    yield _when(suspect, "true", f"{name}=forged")
+        yield f"({' || '.join(tests)})"
 
 
-def _denial(condition: str, *answer: str) -> list[str]:
-    return [f'<If "{condition}">', "    Require all denied", *answer, "</If>"]
+def _unless_forwarded(variable: str, regexes: list[str]) -> Iterator[str]:
+    return (_when(variable, f"{_HEADERS} =~ m#^{each}#i", f"!{variable}") for each in regexes)
 
 
-def _answer(reason: str) -> list[str]:
+def _answer(model: Model, code: str) -> list[str]:
+    # To Header, a % starts a placeholder.
+    headers = ((name, value.replace("%", "%%")) for name, value in model.headers)
     return [
-        f'    ErrorDocument 403 "{reason}"',
+        "    Require all denied" if model.status == 403 else f"    Redirect {model.status}",
+        f'    ErrorDocument {model.status} "{model.reasons[code]}"',
         "    <IfModule headers_module>",
-        '        Header always set Cache-Control "private, no-store"',
+        *(f"        Header always set {name} '{value}'" for name, value in headers),
         "    </IfModule>",
     ]
 
 
 def _snippet(model: Model) -> list[str]:
-    """With `Require` alone, since an .htaccess may not be allowed any other directive."""
+    """The same tests as sections with `Require` alone, which work in an .htaccess too."""
+    served = [f"{_AGENT} =~ m#^{common_browser(model)}#", *_from_any(model.exempt_networks)]
+    branches: list[tuple[str, list[str]]] = [(test, []) for test in served]
+    for regex, place in namings(model):
+        lists = () if place is None else model.bots[place].paths
+        denials = [line for paths in lists for line in _sections_for(paths)]
+        branches.append((f"{_AGENT} =~ m#{regex}#i", denials))
+    return _first_of(branches)
+
+
+def _sections_for(paths: Paths) -> list[str]:
+    def judged(subject: str, syntax: Syntax, rules: Paths) -> list[str]:
+        tests = [(True, syntax.robots_txt), *syntax.regexes(rules)]
+        denial = ["Require all denied"]
+        return _first_of([(f"{subject} =~ m#{x}#", denial * (not allow)) for allow, x in tests])
+
+    sent = judged("%{THE_REQUEST}", _IN_REQUEST_LINE, paths)
+    resolved = judged(_RESOLVED, _IN_RESOLVED, for_resolved(paths)) * (paths != CLOSED)
+    differs = f"%{{THE_REQUEST}} =~ m#{_IN_REQUEST_LINE.unresolved}#"
+    return sent + _first_of([(differs, resolved)] * bool(resolved))
+
+
+def _first_of(branches: list[tuple[str, list[str]]]) -> list[str]:
     lines = []
-    for bots in model.bots:
-        (paths,) = bots.paths
-        tests = [f"!{_test(_IN_REQUEST_LINE.robots_txt)}"]
-        if paths != CLOSED:
-            rules = [(False, _IN_REQUEST_LINE.disguised), *_IN_REQUEST_LINE.regexes(paths)]
-            tests.append(closing(((allow, _test(each)) for allow, each in rules), " \\\n    || "))
-        for agents in whole_words(bots.tokens):
-            condition = " \\\n    && ".join([f"{_AGENT} =~ m#{agents}#i", *tests])
-            lines += ["", *comment(summary(paths)), *_denial(condition)]
+    for number, (test, body) in enumerate(branches):
+        word = "ElseIf" if number else "If"
+        lines += [f'<{word} "{test}">', *(f"    {line}" for line in body), f"</{word}>"]
     return lines
-
-
-def _test(regex: str) -> str:
-    return f"(%{{THE_REQUEST}} =~ m#{regex}#)"
 
 
 DIALECT = Dialect(
@@ -159,8 +197,8 @@ DIALECT = Dialect(
     _snippet,
     "Paste this into your site's <VirtualHost>, or into the .htaccess at its root (Apache 2.4).",
     install=(
-        "Enable mod_setenvif and mod_headers (a2enmod setenvif headers).",
-        "In your site's <VirtualHost>: Include {folder}/site.conf",
+        "Enable the modules: a2enmod setenvif headers alias",
+        "In your site's <VirtualHost>: Include {site.conf}",
     ),
     check="apachectl configtest",
     reload="apachectl graceful",

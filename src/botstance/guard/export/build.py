@@ -3,42 +3,51 @@
 import re
 from collections.abc import Iterable
 from time import time as clock
+from zlib import crc32
 
 from botstance._util.wording import counted, listed
 from botstance.errors import InputError
 from botstance.guard.bounds import Bounds
-from botstance.guard.export.model import CLOSED, Bots, Model, Paths, Proof, first_match
+from botstance.guard.export.model import CLOSED, Bots, Model, PathRule, Paths, Proof, first_match
 from botstance.registry import Token
 from botstance.robots.ruleset import RuleSet
 from botstance.verification import verdicts
 from botstance.verification.checker import Checker
 from botstance.verification.lists import day_of
-from botstance.verification.ranges import Range, blocks_in, named_ranges
+from botstance.verification.ranges import Range, blocks_in, joined, named_ranges
 from botstance.verification.verifier import Verifier
 
 _PREFIX = re.compile("[a-z][a-z0-9_]{0,23}")
-_EVERY_ADDRESS = {4: "0.0.0.0/0", 16: "::/0"}
+# In halves, since Apache refuses a block of length 0.
+_EVERY_ADDRESS = {4: ("0.0.0.0/1", "128.0.0.0/1"), 16: ("::/1", "8000::/1")}
 # NAT64 wraps an IPv4 address, which no server looks into.
 _WRAPPED = "64:ff9b::/96"
 _YEAR_2286 = 10**10
 _MOST_NAMED = 8
 
-_NEEDS_DNS = "only reverse DNS could prove it. --ranges TOKEN=FILE makes a list decide"
+_NEEDS_DNS = "only reverse DNS could prove it, which the live guard asks"
 _NO_LIST = "no copy of the vendor's list is at hand. A run without --offline tries to fetch it"
-_TOO_OLD = "the list of addresses is too old"
+_TOO_OLD = "the list of addresses is too old. A run without --offline fetches the vendor's"
 _ROAMS = "it may run on a person's own machine"
 
 
 def model_of(
-    bounds: Bounds, verifier: Verifier, prefix: str = "botstance", dry_run: bool = False
+    bounds: Bounds,
+    verifier: Verifier,
+    prefix: str = "botstance",
+    dry_run: bool = False,
+    site: str = "",
 ) -> Model:
-    """The rules, and the proofs that need no look-up. Lists that are due are fetched."""
+    """The rules, and the proofs that need no look-up. Lists that are due are fetched.
+
+    `site` is any text that stays the same for one site's exports, and differs for another's.
+    """
     if not _PREFIX.fullmatch(prefix):
         raise InputError(
             f"{prefix!a} cannot be a prefix: use up to 24 lower-case letters, digits and '_', "
             "a letter first"
         )
-    tokens = bounds.registry.tokens
+    tokens = [x for x in bounds.registry.tokens if x.token.lower() not in bounds.exempt.tokens]
     checkers = verifier.checkers({token.token for token in tokens})
     proofs: dict[str, Proof] = {}
     unproven: dict[str, list[str]] = {}
@@ -48,30 +57,51 @@ def model_of(
             proofs[token.token] = found
         elif found:
             unproven.setdefault(found, []).append(token.token)
+    left_out = [
+        f"Forgeries of {_some(names)} are not denied: {why}." for why, names in unproven.items()
+    ]
+    if signers := [name for name, proof in proofs.items() if proof.signs]:
+        left_out.append(f"Signatures: a signed request as {_some(signers)} is never called forged.")
+    named = named_ranges()
+    return _model(bounds, proofs, prefix, site)._replace(
+        hiding=(*_blocks(each for ranges in named.values() for each in ranges), _WRAPPED),
+        edges=_blocks(each for name in named.keys() - {"private"} for each in named[name]),
+        left_out=tuple(left_out),
+        dry_run=dry_run,
+    )
 
+
+def policy_model(bounds: Bounds) -> Model:
+    """The rules that need no list of addresses, and so never grow old."""
+    return _model(bounds, {}, "botstance_policy", "")
+
+
+def _model(bounds: Bounds, proofs: dict[str, Proof], prefix: str, site: str) -> Model:
+    exempt = tuple(PathRule(True, f"{path}*") for path in bounds.exempt.paths)
     ordered: dict[RuleSet, Paths] = {}
     alike: dict[tuple[tuple[Paths, ...], Proof | None], list[str]] = {}
     for name, bot in (bounds.bots | bounds.variants).items():
+        if bot.token.lower() in bounds.exempt.tokens or (bot.entry and bot.entry.kind == "app"):
+            continue
         for _, rules in bot.limits:
             if rules not in ordered:
                 ordered[rules] = first_match(rules)
         paths = tuple(dict.fromkeys(filter(None, (ordered[rules] for _, rules in bot.limits))))
         proof = proofs.get(bot.token) if bot.entry else None
         if paths or proof:
-            alike.setdefault(((CLOSED,) if CLOSED in paths else paths, proof), []).append(name)
-    exempt = _blocks(each for ranges in named_ranges().values() for each in ranges)
-    left_out = [f"Forgeries of {_some(names)}: {why}." for why, names in unproven.items()]
-    if signers := [name for name, proof in proofs.items() if proof.signs]:
-        left_out.append(f"Signatures: a signed request as {_some(signers)} is never called forged.")
+            paths = tuple(exempt + each for each in ((CLOSED,) if CLOSED in paths else paths))
+            alike.setdefault((paths, proof), []).append(name)
     return Model(
         tuple(Bots(tuple(names), *treatment) for treatment, names in alike.items()),
         bounds.registry,
-        (*exempt, _WRAPPED),
-        tuple(left_out),
-        prefix,
-        dry_run,
         tuple(bounds.variants),
-        bounds.strangers,
+        tuple(bounds.outsiders.names.values()),
+        _blocks(bounds.exempt.ranges),
+        exempt,
+        bounds.status,
+        (("Cache-Control", "private, no-store"), *bounds.denial_headers),
+        prefix,
+        crc32(ascii((prefix, site)).encode()) & 0xFFFFF,
     )
 
 
@@ -84,12 +114,12 @@ def expiry_of(model: Model) -> str | None:
 def _proof(token: Token, checker: Checker) -> Proof | str:
     """When a claim of the token is forged, or why that cannot be told. Empty: nobody could."""
     method = token.verification
-    misses = {size: checker.on_miss(size) for size in _EVERY_ADDRESS}
-    damning = {size: miss for size, miss in misses.items() if miss and miss.near.status == "forged"}
+    misses = {size: checker.without_dns(size) for size in _EVERY_ADDRESS}
+    damning = {size: miss for size, miss in misses.items() if miss.near.status == "forged"}
     if not damning:
-        if misses[4] and misses[4].near is verdicts.NO_METHOD:
+        if misses[4].near is verdicts.NO_METHOD:
             return ""
-        return _NEEDS_DNS if method.reverse_dns else _NO_LIST
+        return _NEEDS_DNS if method.reverse_dns and not method.complete_list else _NO_LIST
     near, _, start, end = next(iter(damning.values()))
     if near is verdicts.CONTROL_TOKEN:
         return Proof((), never_sent=True)
@@ -97,7 +127,7 @@ def _proof(token: Token, checker: Checker) -> Proof | str:
         return _ROAMS
     if not start <= clock() <= end:
         return _TOO_OLD
-    undecided = [block for size, block in _EVERY_ADDRESS.items() if size not in damning]
+    undecided = [x for size in misses.keys() - damning.keys() for x in _EVERY_ADDRESS[size]]
     return Proof(
         (*_blocks(checker.ranges), *undecided),
         end if end < _YEAR_2286 else None,
@@ -106,8 +136,10 @@ def _proof(token: Token, checker: Checker) -> Proof | str:
     )
 
 
-def _blocks(ranges: Iterable[Range]) -> list[str]:
-    return blocks_in(sorted(set(ranges), key=lambda each: (len(each[0]), each)))
+def _blocks(ranges: Iterable[Range]) -> tuple[str, ...]:
+    blocks = blocks_in(joined(ranges))
+    halves = {"0.0.0.0/0": _EVERY_ADDRESS[4], "::/0": _EVERY_ADDRESS[16]}
+    return tuple(each for block in blocks for each in halves.get(block, (block,)))
 
 
 def _some(names: list[str]) -> str:

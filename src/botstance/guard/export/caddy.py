@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 
-from botstance.errors import InputError
-from botstance.guard.export.agents import BROWSER_LEAD, Naming, naming_stages, suspects, whole_words
-from botstance.guard.export.conditions import STEPS, UNRESOLVED, closing, path_lists
+from botstance.guard.export.addresses import hides_client, holds_bot
+from botstance.guard.export.agents import (
+    BROWSER_LEAD,
+    Naming,
+    naming_stages,
+    outsider_namings,
+    suspects,
+)
+from botstance.guard.export.conditions import STEPS, UNRESOLVED, path_lists
 from botstance.guard.export.model import (
-    CLOSED,
-    DISALLOWED,
-    FORGED,
     Bots,
     Dialect,
     Export,
@@ -17,26 +20,22 @@ from botstance.guard.export.model import (
     Proof,
     comment,
     for_resolved,
-    summary,
 )
 from botstance.guard.export.targets import RESOLVING, Syntax, quoted
+from botstance.verification.forwarding import ADDRESS_HEADERS
 
 _SYNTAX = Syntax(pcre=False)
-_WARY = Syntax(pcre=False, wary=True)
-# Caddy takes an expression of up to 100,000 characters, once its placeholders are spelt out.
 _LONGEST_REGEX = 50_000
-_LONGEST_EXPRESSION = 90_000
 # Of a site's `handle` blocks, Caddy tries that with the longest path first. This path is `*`,
 # since an unknown placeholder is empty.
 _EVERY_PATH = f"path *{{first.{'_' * 120}}}"
 _AGENT = "{http.request.header.User-Agent}"
 # What a map gives for "no bot" and for "open". To Caddy, `-` would mean "try the next row".
 _NO = "no"
-_REASONS = {"forged": FORGED, "disallowed": DISALLOWED}
-_NO_LOOK_AROUND = (
-    "Caddy's regexes have no look-ahead and read whole characters. So any unknown suffix, as in "
-    "Googlebot-Extended, counts as the crawler, and a pattern that ends inside a character "
-    "misses that character if it is sent unescaped."
+_HEADERS = " ".join(f"{{http.request.header.{name}}}" for name in ADDRESS_HEADERS)
+_WHOLE_CHARACTERS = (
+    "Caddy's regexes read whole characters, so a pattern that ends inside a character misses that "
+    "character if it is sent unescaped."
 )
 
 
@@ -44,10 +43,16 @@ def _export(model: Model) -> Export:
     lines = comment("Written by botstance guard export. Import it in a site's block.")
     if not model.bots:
         return Export({"site.caddy": "\n".join(lines) + "\n"})
-    name = model.prefix
     lists = path_lists(model)
-    lines += [
-        "",
+    left_out = [_WHOLE_CHARACTERS, UNRESOLVED] if lists else []
+    if overlong := sum(len(_SYNTAX.overlong(paths, _LONGEST_REGEX)) for paths in lists):
+        left_out.append(f"Rules that are too long for a regex err towards open: {overlong:,}.")
+    return Export({"site.caddy": "\n".join([*lines, "", *_rules(model)]) + "\n"}, tuple(left_out))
+
+
+def _rules(model: Model) -> list[str]:
+    name, lists = model.prefix, path_lists(model)
+    lines = [
         *comment("Which bot the request names. Most headers stop at the first regex."),
         f"@{name}_named header_regexp User-Agent `(?i){'|'.join(suspects(model))}`",
         f"vars @{name}_named {name}_bots {{{name}_named}}",
@@ -64,23 +69,22 @@ def _export(model: Model) -> Export:
         if bots.paths
     )
     lines += ["", *_map(f"{{http.vars.{name}_bots}}", f"{name}_closed", closed)]
+    if any(bots.proof for bots in model.bots):
+        lines += ["", *comment("What keeps a request from being called forged."), *_excuses(model)]
     for place, bots in enumerate(model.bots):
         if bots.proof:
             tests = _forgery(model, place, bots, bots.proof)
-            lines += _denial(f"{name}_forged{place}", tests, "forged", model.dry_run)
+            lines += _denial(model, f"{name}_forged{place}", tests, "forged")
     tests = [f'expression `{{{name}_closed}}.contains("x")`']
-    lines += _denial(f"{name}_disallowed", tests, "disallowed", model.dry_run)
-    left_out = [_NO_LOOK_AROUND, *([UNRESOLVED] if lists else [])]
-    if overlong := sum(len(_SYNTAX.overlong(paths, _LONGEST_REGEX)) for paths in lists):
-        left_out.append(f"Rules that are too long for a regex err towards open: {overlong:,}.")
-    return Export({"site.caddy": "\n".join(lines) + "\n"}, tuple(left_out))
+    return lines + _denial(model, f"{name}_disallowed", tests, "disallowed")
 
 
 def _naming(model: Model) -> Iterator[str]:
     """Maps that give the place in `Model.bots` of the bot that the User-Agent names."""
     name = model.prefix
-    leading, within = map(_rows, naming_stages(model, pcre=False))
-    leading[f"~(?i){BROWSER_LEAD}"] = "within"
+    (first, inner), outsiders = naming_stages(model), outsider_namings(model)
+    leading = _rows(first) | {f"~(?i){BROWSER_LEAD}": "within"} | _rows(outsiders)
+    within = _rows([*inner, *outsiders])
     yield from _map(_AGENT, f"{name}_leading", leading.items())
     yield from _map(_AGENT, f"{name}_inner", within.items())
     choice = [("within", f"{{{name}_inner}}"), ("~^.*$", "$0")]
@@ -109,13 +113,24 @@ def _targets(name: str) -> Iterator[str]:
     rows = [*((f"~{regex}", "$1/$2$3") for regex in RESOLVING), ("~^.*$", "$0")]
     for step in range(STEPS):
         yield from _map(f"{{{name}_step{step}}}", f"{name}_step{step + 1}", rows)
-    yield from _map(f"{{{name}_step0}}", f"{name}_robots", [(f"~{_SYNTAX.robots_txt}", "yes")])
+
+
+def _excuses(model: Model) -> Iterator[str]:
+    name = model.prefix
+    served = [_SYNTAX.robots_txt, *(regex for _, regex in _SYNTAX.regexes(model.exempt_paths))]
+    rows = [(f"~{regex}", "yes") for regex in dict.fromkeys(served)]
+    yield from _map(f"{{{name}_step0}}", f"{name}_always", rows)
+    hops = [rf"\d+:{each}" for each in hides_client(model)]
+    for place, bots in enumerate(model.bots):
+        hops += (f"{place}:{each}" for each in (holds_bot(bots.proof) if bots.proof else ()))
+    source = f'"{{http.vars.{name}_bots}}: {_HEADERS} "'
+    yield from _map(source, f"{name}_forwarded", [(f"~(?i)^{each}", "yes") for each in hops])
 
 
 def _path_maps(name: str, number: int, paths: Paths) -> Iterator[str]:
     """Two maps, for the target as sent and as resolved, that give `x` where it is closed."""
     yield from _map(f"{{{name}_step0}}", f"{name}_sent{number}_", _path_rows(paths))
-    resolved = [(f"~{_SYNTAX.dotted}", "x"), *_path_rows(for_resolved(paths))]
+    resolved = [(f"~{_SYNTAX.unresolved}", _NO), *_path_rows(for_resolved(paths))]
     yield from _map(f"{{{name}_step{STEPS}}}", f"{name}_served{number}_", resolved)
 
 
@@ -132,7 +147,9 @@ def _verdicts(name: str, number: int) -> str:
 
 def _forgery(model: Model, place: int, bots: Bots, proof: Proof) -> list[str]:
     name = model.prefix
-    holds = [f'{{http.vars.{name}_bots}} == "{place}"', f'{{{name}_robots}} != "yes"']
+    holds = [f'{{http.vars.{name}_bots}} == "{place}"', f'{{{name}_always}} != "yes"']
+    if not proof.never_sent:
+        holds.append(f'{{{name}_forwarded}} != "yes"')
     if proof.until is not None:
         holds.append(f"int({{time.now.unix}}) <= {proof.until}")
     tests = [f"expression `{' && '.join(holds)}`"]
@@ -142,53 +159,29 @@ def _forgery(model: Model, place: int, bots: Bots, proof: Proof) -> list[str]:
     if proof.signs:
         tests.append("header !Signature")
     if not proof.never_sent:
-        tests.append(f"not remote_ip {' '.join([*proof.networks, *model.exempt])}")
+        tests.append(f"not remote_ip {' '.join([*proof.networks, *model.hiding])}")
     return tests
 
 
-def _denial(matcher: str, tests: list[str], code: str, dry_run: bool = False) -> list[str]:
+def _denial(model: Model, matcher: str, tests: list[str], code: str) -> list[str]:
     action = [
         f"handle @{matcher} {{",
-        '\theader Cache-Control "private, no-store"',
-        f'\trespond "{_REASONS[code]}" 403',
+        *(f"\theader {name} `{value}`" for name, value in model.headers),
+        f'\trespond "{model.reasons[code]}" {model.status}',
         "}",
     ]
-    if dry_run:
+    if model.dry_run:
         action = [f"header @{matcher} +Botstance-Would-Deny {code}"]
+    if model.exempt_networks:
+        tests = [*tests, f"not remote_ip {' '.join(model.exempt_networks)}"]
     return ["", f"@{matcher} {{", *(f"\t{each}" for each in (_EVERY_PATH, *tests)), "}", *action]
-
-
-def _snippet(model: Model) -> list[str]:
-    lines = []
-    for number, bots in enumerate(model.bots, 1):
-        (paths,) = bots.paths
-        condition = f"!{_test(_WARY.robots_txt)}"
-        if paths != CLOSED:
-            rules = [(False, _WARY.disguised), *_WARY.regexes(paths)]
-            condition += f" && {closing((allow, _test(regex)) for allow, regex in rules)}"
-        if len(condition) > _LONGEST_EXPRESSION:
-            raise InputError(
-                f"the paths for {bots.tokens[0]} do not fit in a Caddy expression; list fewer, "
-                "or use `botstance guard export caddy`"
-            )
-        tests = [
-            f"header_regexp User-Agent `(?i){'|'.join(whole_words(bots.tokens))}`",
-            f"expression `{condition}`",
-        ]
-        denial = _denial(f"{model.prefix}{number}", tests, "disallowed")
-        lines += ["", *comment(summary(paths)), *denial[1:]]
-    return lines
-
-
-def _test(regex: str) -> str:
-    return f'{{http.request.orig_uri}}.matches(r"{regex}")'
 
 
 DIALECT = Dialect(
     _export,
-    _snippet,
+    _rules,
     "Paste this at the top of your site's block in the Caddyfile, then run: caddy reload",
-    install=("In your site's block of the Caddyfile: import {folder}/site.caddy",),
+    install=("In your site's block of the Caddyfile: import {site.caddy}",),
     check="caddy validate --config /etc/caddy/Caddyfile",
     reload="caddy reload --config /etc/caddy/Caddyfile",
 )

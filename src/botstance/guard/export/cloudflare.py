@@ -1,13 +1,11 @@
 """Expressions for Cloudflare's custom rules. Each blocks by itself, so any may be left out."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
-from urllib.parse import unquote
 
 from botstance._util.wording import counted, listed
 from botstance.errors import InputError
-from botstance.guard.export.agents import whole_words
 from botstance.guard.export.cloudflare_terms import (
     LONGEST_EXPRESSION,
     NOT_ROBOTS_TXT,
@@ -15,6 +13,7 @@ from botstance.guard.export.cloudflare_terms import (
     batches,
     covering,
     either,
+    holds_any,
     path_tests,
     wildcards,
 )
@@ -24,22 +23,17 @@ from botstance.guard.export.model import (
     Dialect,
     Export,
     Model,
-    PathRule,
-    Paths,
     Proof,
     comment,
-    summary,
 )
 from botstance.registry import Registry
+from botstance.registry.finder import ON_A_DEVICE
 
-# The room for one term, within `NOT_ROBOTS_TXT and (...)`.
-_ROOM = LONGEST_EXPRESSION - len(NOT_ROBOTS_TXT) - len(" and ()")
+# Of an expression, for what every rule leaves alone.
+_ROOM_FOR_EXEMPTIONS = 900
 _ROOM_FOR_PATHS = 2600
-_ROOM_FOR_ADDRESSES = 3000
+_BESIDE_ADDRESSES = 1050
 _MOST_NAMED = 8
-_DISGUISES = ("/..", "/./", "//", r"\\", "%2e", "%2f", "%5c", "%252e", "%252f", "%255c")
-# Escapes of controls, non-ASCII bytes, and what a wildcard string gives a meaning: " * \
-_UNQUOTABLE = re.compile("%(?:[0189A-F]|7F|22|2A|5C)")
 _INEXACT = (
     "A bot is recognised where crawlers usually name themselves (any-plan.txt: as in its vendor's "
     "own header), and other headers that name it are let through. One that names two bots may be "
@@ -74,44 +68,64 @@ class _Term(NamedTuple):
 
 def _export(model: Model) -> Export:
     if model.dry_run:
-        raise InputError("Cloudflare's rules have no dry run; deploy them with the action Log")
+        raise InputError(
+            "Cloudflare's rules have no dry run. To see what they would deny, run `botstance guard "
+            "try` on your server's log"
+        )
     files = {}
     left_out = dict.fromkeys(_INEXACT)
+    if model.status != 403:
+        note = f"Set the response code {model.status} in each rule, which takes a paid plan."
+        left_out[f"{note} Its headers cannot be set."] = None
+    common = _common(model)
+    room = LONGEST_EXPRESSION - len(f"{common} and ()")
     for plan in _PLANS:
         notes: list[str] = []
         agents = Agents(model, plan.regexes)
-        terms = sorted([*_path_terms(model, agents, notes), *_forgery_terms(model, agents, notes)])
-        rules = _rules(terms, notes)
+        terms = sorted(
+            [*_path_terms(model, agents, room, notes), *_forgery_terms(model, agents, room, notes)]
+        )
+        rules = _rules(terms, room, notes)
         for name, size in plan.sizes:
             if beyond := [token for rule in rules[size:] for term in rule for token in term.tokens]:
                 notes.append(
                     f"The {name} plan holds the first {size} of the {len(rules):,} rules for "
                     f"{plan.file}, so it lets through some requests of {_some(beyond)}."
                 )
-        files[plan.file] = _text(plan, rules[: plan.sizes[-1][1]])
+        files[plan.file] = _text(plan, common, rules[: plan.sizes[-1][1]])
         left_out |= dict.fromkeys(notes)
     return Export(files, tuple(left_out))
 
 
-def _rules(terms: list[_Term], notes: list[str]) -> list[list[_Term]]:
+def _common(model: Model) -> str:
+    """What every rule asks: the request is not for /robots.txt, not exempt, and from no app."""
+    served = [test for rule in model.exempt_paths for test in wildcards(rule)]
+    if model.exempt_networks:
+        served.append(f"ip.src in {{{' '.join(model.exempt_networks)}}}")
+    if len(either(served)) > _ROOM_FOR_EXEMPTIONS:
+        raise InputError("the exemptions do not fit in Cloudflare's expressions; give fewer")
+    return f"{NOT_ROBOTS_TXT} and not {either([*served, *holds_any(ON_A_DEVICE)])}"
+
+
+def _rules(terms: list[_Term], most: int, notes: list[str]) -> list[list[_Term]]:
     """The terms packed into rules, each in the first that has room."""
     rules: list[list[_Term]] = []
     room: list[int] = []
     for term in terms:
-        if len(term.test) > _ROOM:
+        if len(term.test) > most:
             notes.append(f"A rule for {_some(term.tokens)} does not fit in an expression.")
             continue
         fits = (place for place, left in enumerate(room[:100]) if left >= len(term.test))
         place = next(fits, len(rules))
         if place == len(rules):
             rules.append([])
-            room.append(_ROOM)
+            room.append(most)
         rules[place].append(term)
         room[place] -= len(term.test) + len(" or ")
     return rules
 
 
-def _text(plan: _Plan, rules: list[list[_Term]]) -> str:
+def _text(plan: _Plan, common: str, rules: list[list[_Term]]) -> str:
     sizes = listed([f"{name} has {size:,}" for name, size in plan.sizes])
     lines = comment(
         "Written by botstance guard export. Paste each expression into a custom rule of its own, "
@@ -119,7 +133,7 @@ def _text(plan: _Plan, rules: list[list[_Term]]) -> str:
     )
     for number, rule in enumerate(rules, 1):
         tokens = [token for term in rule for token in term.tokens]
-        expression = f"{NOT_ROBOTS_TXT} and {either(term.test for term in rule)}"
+        expression = f"{common} and {either(term.test for term in rule)}"
         lines += ["", *comment(f"Rule {number}: {_some(tokens)}"), expression]
     return "\n".join(lines) + "\n"
 
@@ -142,7 +156,7 @@ def _is_minor(name: str, registry: Registry) -> bool:
     return token is None or token.minor or not token.user_agent
 
 
-def _path_terms(model: Model, agents: Agents, notes: list[str]) -> Iterator[_Term]:
+def _path_terms(model: Model, agents: Agents, most: int, notes: list[str]) -> Iterator[_Term]:
     for paths in path_lists(model):
         bound = [token for bots in model.bots if paths in bots.paths for token in bots.tokens]
         tests, unfit = ([], 0) if paths == CLOSED else path_tests(paths, _ROOM_FOR_PATHS)
@@ -153,13 +167,13 @@ def _path_terms(model: Model, agents: Agents, notes: list[str]) -> Iterator[_Ter
         closed = [f" and {either(each)}" for each in batches(tests, _ROOM_FOR_PATHS)]
         if paths == CLOSED:
             closed = [""]
-        room = _ROOM - max(map(len, closed), default=0) - 100
+        room = most - max(map(len, closed), default=0) - 100
         for minor, tokens in _by_importance(bound, model.registry):
             for named, test in agents.tests(tokens, room):
                 yield from (_Term(minor, bool(each), named, f"({test}{each})") for each in closed)
 
 
-def _forgery_terms(model: Model, agents: Agents, notes: list[str]) -> Iterator[_Term]:
+def _forgery_terms(model: Model, agents: Agents, most: int, notes: list[str]) -> Iterator[_Term]:
     by_proof: dict[Proof, list[str]] = {}
     for bots in model.bots:
         if bots.proof:
@@ -168,7 +182,7 @@ def _forgery_terms(model: Model, agents: Agents, notes: list[str]) -> Iterator[_
     for proof, tokens in by_proof.items():
         tests = []
         if not proof.never_sent:
-            known, is_wider = covering([*proof.networks, *model.exempt], _ROOM_FOR_ADDRESSES)
+            known, is_wider = covering([*proof.networks, *model.hiding], most - _BESIDE_ADDRESSES)
             tests.append(f"not ip.src in {known}")
             widened += tokens * is_wider
         if proof.until is not None:
@@ -181,7 +195,7 @@ def _forgery_terms(model: Model, agents: Agents, notes: list[str]) -> Iterator[_
             tests += [f'not http.user_agent wildcard "{each}"' for each in tokens]
         forged = "".join(f" and {each}" for each in tests)
         for minor, same in _by_importance(tokens, model.registry):
-            for named, test in agents.tests(same, _ROOM - len(forged) - 100):
+            for named, test in agents.tests(same, most - len(forged) - 100):
                 yield _Term(minor, 2, named, f"({test}{forged})")
     if widened:
         notes.append(
@@ -192,74 +206,12 @@ def _forgery_terms(model: Model, agents: Agents, notes: list[str]) -> Iterator[_
 
 def _snippet(model: Model) -> list[str]:
     """Two sets, as regexes need a Business plan."""
-
-    def by_substring(tokens: tuple[str, ...]) -> str:
-        return either(_contains_token(token, tokens, model.registry) for token in tokens)
-
-    def by_regex(tokens: tuple[str, ...]) -> str:
-        return f'http.user_agent matches r"(?i){"|".join(whole_words(tokens))}"'
-
-    lines = []
-    for title, agents in (
-        (
-            "1, for any plan. It also matches an unknown name that has a token inside it.",
-            by_substring,
-        ),
-        ("2, for a Business or Enterprise plan. It matches whole tokens only.", by_regex),
-    ):
-        lines += ["", f"# SET {title}"]
-        for bots in model.bots:
-            (paths,) = bots.paths
-            for expression in _pasted(bots.tokens, _closed(paths), agents):
-                lines += ["", *comment(summary(paths)), expression]
+    files, left_out = _export(model)
+    lines = comment(*(f"Left out: {each}" for each in left_out))
+    titles = "1, for any plan.", "2, for a Business or Enterprise plan."
+    for title, text in zip(titles, files.values(), strict=True):
+        lines += ["", f"# SET {title}", *text.splitlines()]
     return lines
-
-
-def _pasted(
-    tokens: tuple[str, ...], closed: list[str], agents: Callable[[tuple[str, ...]], str]
-) -> list[str]:
-    """One expression, or as many as it takes to keep each within the limit."""
-    expression = " and ".join([agents(tokens), NOT_ROBOTS_TXT, *closed])
-    if len(expression) <= LONGEST_EXPRESSION:
-        return [expression]
-    half = len(tokens) // 2
-    if not half:
-        raise InputError(
-            f"the paths for {tokens[0]} do not fit in a Cloudflare expression "
-            f"({LONGEST_EXPRESSION:,} characters); list fewer"
-        )
-    return _pasted(tokens[:half], closed, agents) + _pasted(tokens[half:], closed, agents)
-
-
-def _closed(paths: Paths) -> list[str]:
-    """For a wish, whose rules either all close, or all but the last allow."""
-    if paths == CLOSED:
-        return []
-    if allows := [test for rule in paths if rule.allow for test in wildcards(rule)]:
-        named = f"not {either(allows)}"
-    else:
-        named = either(test for rule in paths for test in (*wildcards(rule), *_decoded(rule)))
-    disguised = [f'lower(raw.http.request.uri.path) contains "{each}"' for each in _DISGUISES]
-    return [either([named, *disguised])]
-
-
-def _decoded(rule: PathRule) -> list[str]:
-    """Normalising leaves reserved characters as they came, so /a%3Ab would get past /a:b."""
-    decoded = unquote(rule.glob)
-    if re.search(r"[^\w/*.~-]", decoded) and not _UNQUOTABLE.search(rule.glob):
-        return [f'url_decode(http.request.uri) strict wildcard "{decoded}"']
-    return []
-
-
-def _contains_token(token: str, refused: tuple[str, ...], registry: Registry) -> str:
-    """Finds Diffbot, but not in Diffbot-User."""
-    longer = [
-        other.token
-        for other in registry.tokens
-        if other.crawls and token.lower() in other.token.lower() and other.token not in refused
-    ]
-    tests = [f'lower(http.user_agent) contains "{name.lower()}"' for name in (token, *longer)]
-    return f"({' and not '.join(tests)})" if longer else tests[0]
 
 
 DIALECT = Dialect(
@@ -268,8 +220,9 @@ DIALECT = Dialect(
     "Paste each expression of one set, without the comments, into a WAF custom rule of its own "
     '(Edit expression), with the action Block. Keep "Normalize incoming URLs" on.',
     install=(
-        "Paste each expression of {folder}/any-plan.txt, or on a Business or Enterprise plan of "
-        "{folder}/business.txt, into a custom rule of its own with the action Block.",
+        "Paste each expression of {any-plan.txt}, or on a Business or Enterprise plan of "
+        "{business.txt}, into a custom rule of its own with the action Block.",
         'Keep "Normalize incoming URLs" on.',
+        "To see first what they would deny, on any plan, run `botstance guard try` on a log.",
     ),
 )

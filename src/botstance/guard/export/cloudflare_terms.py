@@ -9,6 +9,7 @@ from itertools import islice
 from botstance.guard.export.model import Model, PathRule, Paths
 from botstance.guard.export.targets import quoted
 from botstance.registry.finder import TokenFinder
+from botstance.registry.outsiders import says_bot
 from botstance.verification.ranges import blocks_in, joined, widened
 
 LONGEST_EXPRESSION = 4096
@@ -25,6 +26,12 @@ def either(tests: Iterable[str]) -> str:
     return f"({' or '.join(tests)})"
 
 
+def holds_any(regex: str) -> list[str]:
+    """A test of the User-Agent for each branch of a regex that is only text."""
+    texts = regex.replace(r"\x20", " ").replace("\\", "").split("|")
+    return [f'lower(http.user_agent) contains "{each}"' for each in texts]
+
+
 def batches(texts: Iterable[str], room: int, joint: int = len(" or ")) -> Iterator[list[str]]:
     """The texts in order, in lists that stay within `room` characters once they are joined."""
     batch: list[str] = []
@@ -39,16 +46,19 @@ def batches(texts: Iterable[str], room: int, joint: int = len(" or ")) -> Iterat
         yield batch
 
 
+_IN_NO_APP = f" and not {either(holds_any(' app| for '))}"
+
+
 class Agents:
     """Tests that hold only where a crawler names itself, and never for a mere mention."""
 
     def __init__(self, model: Model, regexes: bool) -> None:
         registry = model.registry
         finder = TokenFinder(registry)
-        finders = [finder, *([TokenFinder(model.strangers)] if model.strangers else [])]
         # The names that count within a header, and those of them that are also ordinary words.
-        self._sought = {name for each in finders for name in each.names} | set(model.variants)
-        self._plain = {word.lower() for each in finders for word in each.plain_words}
+        self._sought = {*finder.names, *model.variants}
+        self._plain = {word.lower() for word in finder.plain_words}
+        self._outsiders = set(model.outsiders)
         self._headers = {each.token.lower(): each.user_agent or "" for each in registry.tokens}
         self._regexes = regexes
         # By name: the known headers that hold it and yet are another bot's, with that bot.
@@ -62,7 +72,11 @@ class Agents:
         """Some of the tokens at a time, and a test for them of about `room` characters at most."""
         batch: list[str] = []
         used = 0
-        for token in tokens:
+        named = [each for each in tokens if each in self._outsiders]
+        by_test = {_outsider_test(name): name for name in named}
+        for some in batches(by_test, room - len(_IN_NO_APP)):
+            yield [by_test[each] for each in some], either(some) + _IN_NO_APP
+        for token in (each for each in tokens if each not in self._outsiders):
             cost = 2 * len(token) + 4 if self._regexes else len(self._test([token], tokens))
             if batch and used + cost > room - (300 if self._regexes else 0):
                 yield batch, self._test(batch, tokens)
@@ -106,6 +120,13 @@ class Agents:
             if not found[1] or sample.startswith("mozilla/"):
                 return [f"{start}{found[1]}{name}{found[2] and found[2] + '*'}"]
         return [f"{name}/*", f"mozilla/*compatible; {name}/*", f"mozilla/*compatible; {name};*"]
+
+
+def _outsider_test(name: str) -> str:
+    """For a bot that is not in the registry, in the commonest shapes of a header."""
+    rest = "*" if says_bot(name) else "*+http*"
+    globs = [f"{name}/{rest}", f"mozilla/*compatible; {name}/{rest}", *[name] * says_bot(name)]
+    return " or ".join(f'http.user_agent wildcard "{each.lower()}"' for each in globs)
 
 
 def wildcards(rule: PathRule) -> list[str]:

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Callable, Iterable, Iterator
+from http import HTTPStatus
 from typing import NamedTuple
 
 from botstance.guard.requests import merged
@@ -9,8 +10,10 @@ from botstance.registry import Registry
 from botstance.robots.rule import Rule
 from botstance.robots.ruleset import RuleSet
 
-FORGED = "Forbidden: this address does not belong to the crawler that the request names."
-DISALLOWED = "Forbidden: this site blocks this URL for the crawler that the request names."
+_REASONS = {
+    "forged": "this address does not belong to the crawler that the request names.",
+    "disallowed": "this site blocks this URL for the crawler that the request names.",
+}
 
 
 class PathRule(NamedTuple):
@@ -32,7 +35,7 @@ class Proof(NamedTuple):
     until: int | None = None
     # A header that holds this, in any case, or is the bare token, may be from a person's machine.
     user_mark: str = ""
-    # No crawler sends the name, so it is forged from any address, even an exempt one.
+    # No crawler sends the name, so it is forged from any address, even a private one.
     never_sent: bool = False
     # A request with a Signature header may be the bot's from anywhere, which no server can check.
     signs: bool = False
@@ -52,16 +55,30 @@ class Model(NamedTuple):
 
     bots: tuple[Bots, ...]
     registry: Registry
-    # Private and CDN blocks, from which no request is forged.
-    exempt: tuple[str, ...] = ()
+    # Names that only robots.txt or the policy has: suffixed forms of a token, and all the others.
+    variants: tuple[str, ...]
+    outsiders: tuple[str, ...]
+    # What is always served. The paths also stand at the head of every bot's rules.
+    exempt_networks: tuple[str, ...]
+    exempt_paths: Paths
+    # Of a denial.
+    status: int
+    headers: tuple[tuple[str, str], ...]
+    # Starts the names that an operator sees: a lower-case letter, then letters, digits and `_`.
+    prefix: str
+    # Keeps one site's rules apart from another's, where a server's names are global.
+    site: int = 0
+    # The blocks from which no request is forged, and the CDNs' among them.
+    hiding: tuple[str, ...] = ()
+    edges: tuple[str, ...] = ()
     left_out: tuple[str, ...] = ()
-    # Starts every name in the rules: a lower-case letter, then letters, digits and underscores.
-    prefix: str = "botstance"
     # Deny nothing, and only make the decision available to the log.
     dry_run: bool = False
-    # Names that only robots.txt or the policy has: suffixed forms of a token, and all the others.
-    variants: tuple[str, ...] = ()
-    strangers: Registry | None = None
+
+    @property
+    def reasons(self) -> dict[str, str]:
+        """The text of each kind of denial."""
+        return {code: f"{HTTPStatus(self.status).phrase}: {why}" for code, why in _REASONS.items()}
 
 
 class Export(NamedTuple):
@@ -75,10 +92,10 @@ class Dialect(NamedTuple):
     """One server. Its module has this as `DIALECT`. Rules that cannot fit raise `InputError`."""
 
     export: Callable[[Model], Export]
-    # Lines to paste in one place, for a model with no proofs and one `Paths` for each `Bots`.
+    # Lines to paste in one place, for a model with no proofs.
     snippet: Callable[[Model], list[str]]
     snippet_place: str
-    # What to do with the files. `{folder}` and `{prefix}` are filled in.
+    # What to do with the files. `{prefix}` and each file's name in braces are filled in.
     install: tuple[str, ...]
     # Shell commands, empty if the server has none.
     check: str = ""
@@ -128,11 +145,3 @@ def comment(*paragraphs: str) -> list[str]:
         for text in paragraphs
     )
     return [f"# {line}" for text in plain for line in textwrap.wrap(text, 96)]
-
-
-def summary(paths: Paths) -> str:
-    """In words, what the rules of a snippet close."""
-    if paths == CLOSED:
-        return "Blocked everywhere."
-    globs = " ".join(rule.glob for rule in paths if rule.allow == paths[0].allow)
-    return f"Blocked {'everywhere but on' if paths[0].allow else 'only on'} {globs}"

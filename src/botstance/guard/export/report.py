@@ -1,6 +1,7 @@
 """What an export tells its user, and the cron line that keeps it fresh."""
 
 import os
+import re
 import shlex
 import shutil
 from zlib import crc32
@@ -26,6 +27,15 @@ class ExportReport(Struct, frozen=True):
     install: list[str]
     cron: str | None
     notes: list[str]
+
+
+def install_steps(dialect: Dialect, prefix: str, paths: dict[str, str]) -> list[str]:
+    """The steps, with each file's path as nginx, Apache and Caddy all read one."""
+    values = {"prefix": prefix}
+    for name, path in paths.items():
+        quoted = path.replace("\\", "\\\\").replace('"', '\\"')
+        values[name] = path if re.fullmatch(r"[\w./+-]+", path) else f'"{quoted}"'
+    return [re.sub(r"{(.*?)}", lambda name: values[name[1]], step) for step in dialect.install]
 
 
 def cron_line(dialect: Dialect, command: list[str], folder: str, files: list[str]) -> str | None:

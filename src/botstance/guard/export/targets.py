@@ -17,8 +17,6 @@ from botstance.robots.octets import NON_ASCII, is_unreserved, is_unsafe
 LONGEST_REGEX = 3800
 DOT = r"(?:\.|%2[Ee])"
 
-# Escaping or decoding one of these changes what a target means.
-_STRUCTURAL = ("/", "?", "%2F", "%3F", "%23", "%25")
 _HEX = "[0-9A-Fa-f]"
 _BACKSLASH = r"(?:%5[Cc]|\x5c)"
 _REST = r"(?:/(.*)|(\?.*))?$"
@@ -45,26 +43,17 @@ class Syntax(NamedTuple):
     end: str = "$"
     # False for RE2, which has no look-around, needs no guard against backtracking, and reads UTF-8.
     pcre: bool = True
-    # `/a:b` also stands for `/a%3Ab`, which to robots.txt is another path.
-    wary: bool = False
 
     @property
     def robots_txt(self) -> str:
         return rf"{self.start}{self._literal('/robots.txt')}(?:\?|{self.end})"
 
     @property
-    def dotted(self) -> str:
+    def unresolved(self) -> str:
         """A target that has to be resolved before rules can judge it."""
         slash = r"(?:/|%2[Ff]|%5[Cc]|\x5c)"
         climb = rf"{slash}{DOT}{DOT}(?:{slash}|[?\x23]|{self.end})"
-        return rf"{self.start}[^?\s]*(?:/{DOT}(?:[/?\x23]|{self.end})|{climb})"
-
-    @property
-    def disguised(self) -> str:
-        """A target that some server may resolve to another path than it appears to name."""
-        dot_segment = f"/{DOT}{DOT}?(?:[/?;]|%3b|{self.end})"
-        in_path = rf"{dot_segment}|//|\x5c|%2f|%5c|%25(?:2e|2f|5c)"
-        return rf"{self.start}(?i:[^?\s]*(?:{in_path})|\S*(?:\x23|[^\x20-~]))"
+        return rf"{self.start}[^?\s]*(?://|%2[Ff]|/{DOT}(?:[/?\x23]|{self.end})|{climb})"
 
     def regexes(self, paths: Paths, longest: int = LONGEST_REGEX) -> Iterator[tuple[bool, str]]:
         """Whether each allows, and its regex. Neighbours with one verdict share a regex."""
@@ -134,8 +123,8 @@ class Syntax(NamedTuple):
         return f"{self._literal(text[: cut.start()], bare)}(?:{escape}|{stray})"
 
     def _literal(self, text: str, bare: bool = False) -> str:
-        pieces = (_PIECE if self.pcre or self.wary else _CHARACTER).findall(text)
-        return "".join(_spellings(piece, self.pcre, self.wary, bare) for piece in pieces)
+        pieces = (_PIECE if self.pcre else _CHARACTER).findall(text)
+        return "".join(_spellings(piece, self.pcre, bare) for piece in pieces)
 
 
 def packed(alternatives: Iterable[str], longest: int = LONGEST_REGEX) -> Iterator[str]:
@@ -156,10 +145,10 @@ def quoted(text: str) -> str:
 
 
 @cache
-def _spellings(piece: str, pcre: bool, wary: bool, bare: bool) -> str:
+def _spellings(piece: str, pcre: bool, bare: bool) -> str:
     """Every way to send one byte, escape or UTF-8 character of the normal form."""
     if len(piece) > len("%00"):
-        escapes = "".join(_spellings(each, pcre, wary, bare) for each in _PIECE.findall(piece))
+        escapes = "".join(_spellings(each, pcre, bare) for each in _PIECE.findall(piece))
         letter = unquote(piece, errors="surrogateescape")
         return f"(?:{letter}|{escapes})" if letter.isprintable() and not bare else escapes
     was_escaped = len(piece) > 1
@@ -170,7 +159,7 @@ def _spellings(piece: str, pcre: bool, wary: bool, bare: bool) -> str:
         both = _is_escaped_for_us(octet, pcre) and not bare
     else:
         both = is_unreserved(octet) and not bare
-    if both or (wary and not bare and " " < chr(octet) <= "~" and piece not in _STRUCTURAL):
+    if both:
         return f"(?:{plain}|{escape})"
     return escape if was_escaped else plain
 

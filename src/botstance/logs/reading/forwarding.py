@@ -1,21 +1,16 @@
 """Find X-Forwarded-For in a line of the combined format, which has no place for it."""
 
-import ipaddress
-from functools import lru_cache
 from typing import Final
 
 from botstance._util.patterns import regex
 from botstance.logs.reading.fields import plain_address
 from botstance.logs.reading.parser import Collector, is_address
+from botstance.verification.ranges import packed, private_addresses
 
 # An unquoted list straight after the known fields, or any quoted field.
 _EXTRA_FIELD: Final = regex(r'^ ((?:[^\s",]+, ?)*[^\s",=]+)(?= |$)|"([^"]*)"')
 # A client's port is a chance one. These are ports that an upstream server listens on.
 _SERVERS_PORT: Final = regex(r":(?:\d{1,3}|\d0[08]\d|\d443|8888)$")
-_OWN_NETWORKS: Final = tuple(
-    ipaddress.ip_network(network)
-    for network in ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "127.0.0.0/8", "fc00::/7")
-)
 
 
 def forwarded_in(extra: str) -> str:
@@ -42,9 +37,5 @@ def peer_and_hops(first: str, second: str, collector: Collector) -> tuple[str, s
         return first, "" if hops == "-" else hops
     if not is_address(plain_address(hops)):
         return second, ""
-    return (first if collector.trusts(first) or _is_own(first) else ""), hops
-
-
-@lru_cache(maxsize=4096)
-def _is_own(address: str) -> bool:
-    return address == "::1" or any(ipaddress.ip_address(address) in own for own in _OWN_NETWORKS)
+    is_proxy = collector.trusts(first) or private_addresses().holds(packed(first))
+    return (first if is_proxy else ""), hops

@@ -7,11 +7,11 @@ from typing import Final
 
 from mypy_extensions import i64
 
-from botstance._util.patterns import regex
 from botstance.logs.hit import NO_TIME, Hit
 from botstance.logs.meter import Meter, Sender
 from botstance.logs.reading.fields import host_and_target, plain_address, plain_host
 from botstance.logs.referrals import UTM_SOURCE
+from botstance.verification.forwarding import client_of
 from botstance.verification.signatures.headers import TAG
 from botstance.verification.signatures.proofs import Proof
 
@@ -25,7 +25,6 @@ AGENT_NOT_LOGGED: Final = 3
 # A request that a CDN made for itself, while it served a visit that has its own line.
 INTERNAL: Final = 4
 
-_HOPS: Final = regex(r"[^\s,+]+")
 _MOST_CLIENTS: Final = 5_000
 _ABSENT: Final = ("", "-", "(null)")
 
@@ -48,6 +47,9 @@ class Collector:
         self._sender = _NOBODY
         self._referer: str | None = None
         self._headers: dict[str, str] | None = None
+        # Of the last line, if a guard could have marked it.
+        self.last_bot: Sender | None = None
+        self._status: i64 = 0
         self._file = file
         self._clients = clients
         # How many of the next requests to sample.
@@ -129,6 +131,7 @@ class Collector:
             return
         if not token and not sender.is_judged:
             return
+        self.last_bot, self._status = sender, status
         hit = Hit(
             token or sender.name,
             # Equal headers are then one object.
@@ -184,14 +187,15 @@ class Collector:
             peer = peer.strip(" +")
         self._forwarded = forwarded or extra
         client = plain_address(peer)
-        if forwarded and self._trusted is not None:
-            hops: list[str] = _HOPS.findall(forwarded)
-            for hop in reversed(hops):
-                earlier = plain_address(hop)
-                if not (self._trusted(client) and is_address(earlier)):
-                    break
-                client = earlier
+        if forwarded and self._trusted is not None and self._trusted(client):
+            return client_of(client, forwarded, self._trusted)
         return client
+
+    def count_mark(self, line: str) -> None:
+        """Counts what a guard's rules made of the bot's request that was just read."""
+        sender, status, self.last_bot = self.last_bot, self._status, None
+        if sender is not None and (line.find("forged") >= 0 or line.find("disallowed") >= 0):
+            self._meter.count_mark(sender, line, self._referer or "", status)
 
 
 class Parser:

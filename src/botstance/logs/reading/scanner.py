@@ -61,6 +61,8 @@ class Scanner:
                 outcome = self._parse(line)
             if outcome == PARSED:
                 self.with_agent += 1
+                if self._collector.last_bot is not None:
+                    self._collector.count_mark(line)
             elif outcome == AGENT_ABSENT:
                 self.agent_absent += 1
             elif outcome == INTERNAL:

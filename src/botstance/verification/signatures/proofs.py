@@ -21,7 +21,7 @@ class Proof(Struct, frozen=True):
         """The verdict on the request, given the one that its address alone earns."""
         if self.status == "verified":
             return SIGNED
-        if by_address.status == "forged" and self in (KEYS_PENDING, NO_KEYS):
+        if by_address.status == "forged" and self in _KEYS_UNSEEN:
             return Verdict("unverified", self.reason)
         return by_address
 
@@ -55,3 +55,5 @@ KEYS_PENDING = Proof("unverified", "The signer's keys are being fetched.")
 NO_KEYS = Proof("unverified", "The signer's keys could not be fetched.")
 NO_KEYS_OFFLINE = Proof("unverified", "Offline, with no saved copy of the signer's keys.")
 UNKNOWN_KEY = Proof("unverified", "The signature names a key that is not among the signer's.")
+
+_KEYS_UNSEEN = (KEYS_PENDING, NO_KEYS, NO_KEYS_OFFLINE, NOT_INSTALLED)

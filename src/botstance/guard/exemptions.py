@@ -1,0 +1,49 @@
+"""What an operator wants served whatever else holds: addresses, paths and bots."""
+
+from collections.abc import Iterable
+
+from botstance._util.wording import shortened
+from botstance.errors import InputError
+from botstance.policy.file import token_named
+from botstance.registry import Registry
+from botstance.robots.paths import path_of
+from botstance.robots.readings import STANDARD
+from botstance.verification.ranges import Range, RangeSet, named_ranges, packed, parse_range
+
+
+class Exemptions:
+    def __init__(self, given: Iterable[str], registry: Registry) -> None:
+        self.ranges: list[Range] = []
+        # Prefixes, in normal form.
+        self.paths: tuple[str, ...] = ()
+        # In lower case.
+        self.tokens: set[str] = set()
+        for text in map(str.strip, given):
+            for each in [text] if text.startswith("/") else map(str.strip, text.split(",")):
+                try:
+                    self._add(each, registry)
+                except InputError as error:
+                    raise InputError(f"cannot exempt {shortened(each)!r}: {error}") from None
+        self._holds = RangeSet(self.ranges).holds
+
+    def covers(self, address: str, token: str) -> bool:
+        return token.lower() in self.tokens or (bool(self.ranges) and self._holds(packed(address)))
+
+    def _add(self, text: str, registry: Registry) -> None:
+        if text.startswith("/"):
+            prefix = text.rstrip("*")
+            if "*" in prefix or "#" in prefix or prefix.endswith("$") or not prefix.isprintable():
+                raise InputError("a path is a plain prefix, such as /feeds/")
+            if ", /" in prefix or ",/" in prefix:
+                raise InputError("give each path apart, or write %2C for a comma")
+            self.paths += (path_of(prefix, STANDARD),)
+        elif text.lower() in named_ranges():
+            self.ranges += named_ranges()[text.lower()]
+        elif found := parse_range(text):
+            self.ranges.append(found)
+        elif any(sign in text for sign in "/:.") or text.isdigit() or not text:
+            raise InputError("give an address or range, a path that starts with /, or a bot's name")
+        elif registry.vendor(text) and not registry.token(text):
+            raise InputError("that is a vendor; `botstance bots` lists its bots")
+        else:
+            self.tokens.add(token_named(text, registry).lower())

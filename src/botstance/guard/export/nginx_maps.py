@@ -1,0 +1,188 @@
+"""The steps of nginx's decision, each a map from a text to a value by the first regex to match."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple, TypeVar
+
+from botstance.guard.export.addresses import address_regexes, hides_client, holds_bot
+from botstance.guard.export.agents import (
+    PLAIN_HEADER,
+    common_browser,
+    namings,
+    plain_names,
+    suspects,
+)
+from botstance.guard.export.model import Model, for_resolved
+from botstance.guard.export.targets import RESOLVING, Syntax, packed, quoted, up_to
+from botstance.verification.forwarding import ADDRESS_HEADERS
+
+# nginx cannot loop. A target that takes more steps is judged as nginx itself resolves it.
+MOST_STEPS = 10
+# The names, beside those of the lists, that the look-up of the address gives.
+HIDING, EXEMPT = "x", "e"
+_TARGET = Syntax()
+_RESOLVED = r"^(?:[^/%\x5c?]++|/(?![/.]))*+(?:\?|$)"
+_HEADERS = " ".join(f"$http_{name.replace('-', '_')}" for name in ADDRESS_HEADERS)
+_AGENT = "$http_user_agent"
+
+Key = TypeVar("Key")
+
+
+class Map(NamedTuple):
+    """A regex that starts with `*` matches in any case."""
+
+    about: str
+    source: str
+    variable: str
+    rules: Iterable[tuple[str, str]]
+    default: str = ""
+
+
+class Maps:
+    """The maps of one site. A bot's value lists its rule sets and its proof: `-a0-b2-p1-`.
+
+    Variables are few and short, and no key is a plain string, so that no hash needs more room.
+    `inline` maps are all worked out for each request, and have no look-up of the address.
+    """
+
+    def __init__(self, model: Model, inline: bool = False) -> None:
+        self._model = model
+        self._inline = inline
+        self.own = f"$bs{model.site:05x}_"
+        # These depend on no rule, and nginx lets each site define them.
+        self._shared = self.own if inline else "$bs_"
+        self.paths = _numbered(paths for bots in model.bots for paths in bots.paths)
+        self.lists = _numbered(bots.proof.networks for bots in model.bots if bots.proof)
+        self._layers = "ab"[: max((len(bots.paths) for bots in model.bots), default=0)]
+
+    def __iter__(self) -> Iterator[Map]:
+        """Each after those that it needs. The last is the decision."""
+        model, own, shared = self._model, self.own, self._shared
+        yield from self._naming()
+        yield from self._path_forms()
+        for depth, layer in enumerate(self._layers):
+            for form, path, how in (("1", "as", "as it was sent"), ("2", "is", "resolved")):
+                about = f"Whether a rule set blocks the path, {how}. The longest pattern is first."
+                rules = self._path_rules(depth, layer, is_resolved=form == "2")
+                yield Map(about, f"{own}bot:{shared}{path}", f"{own}{layer}{form}", rules)
+        sent, resolved = ("".join(f"{own}{x}{form}" for x in self._layers) for form in "12")
+        yield Map("Few paths have a second form.", f"{shared}is", f"{own}also", [(".", resolved)])
+        if self.lists:
+            yield from self._forgery()
+        yield Map(
+            "Nothing is denied on /robots.txt, which leaves both forms of the path empty.",
+            f"{f'{own}fake' * bool(self.lists)}{sent}{own}also:{shared}as{shared}is",
+            f"{own}judge",
+            [("^f[^:]*:.", "forged"), ("^d", "disallowed")],
+        )
+        if model.exempt_networks and self._inline:
+            exempt = [(f"*^{each}", "") for each in address_regexes(model.exempt_networks)]
+            yield Map("The exempt addresses.", "$remote_addr ", f"{own}deny", exempt, f"{own}judge")
+        elif model.exempt_networks:
+            exempt = [(f"-{EXEMPT}-", "")]
+            yield Map("The exempt addresses.", f"{own}lists", f"{own}deny", exempt, f"{own}judge")
+        judged = [(".", f"{own}deny" if model.exempt_networks else f"{own}judge")]
+        yield Map("Only a bot is judged.", f"{own}bot", f"{own}other", judged)
+        yield Map(
+            "The decision: forged, disallowed or empty. A common browser costs this one test.",
+            _AGENT,
+            f"{own}denial",
+            [(f"^(?!{common_browser(model)})", f"{own}other")],
+        )
+
+    def _naming(self) -> Iterator[Map]:
+        model, own = self._model, self.own
+        yield Map(
+            "The header, if the name of a bot that can be denied is in it at all.",
+            _AGENT,
+            f"{own}agent",
+            [(f"*{regex}", _AGENT) for regex in suspects(model)],
+        )
+        yield Map(
+            "Which bot the header names: its rule sets (a, b) and its list of addresses (p).",
+            f"{own}agent",
+            f"{own}named",
+            [(f"*{regex}", self._value(place)) for regex, place in namings(model)],
+        )
+        name = f"{self._shared}name"
+        yield Map("The name in a header of the usual shape.", _AGENT, name, [(PLAIN_HEADER, "$1")])
+        quick = [(regex, self._value(place)) for regex, place in plain_names(model)]
+        yield Map("The same bot, found sooner.", name, f"{own}bot", quick, f"{own}named")
+
+    def _value(self, place: int | None) -> str:
+        if place is None:
+            return ""
+        bots = self._model.bots[place]
+        parts = [f"{a}{self.paths[paths]}" for a, paths in zip("ab", bots.paths, strict=False)]
+        return f"-{'-'.join([*parts, f'p{place}'] if bots.proof else parts)}-"
+
+    def _path_rules(self, depth: int, layer: str, is_resolved: bool) -> Iterator[tuple[str, str]]:
+        used = (bots.paths[depth] for bots in self._model.bots if len(bots.paths) > depth)
+        for paths in dict.fromkeys(used):
+            syntax = Syntax(start=f"^[^:]*?-{layer}{self.paths[paths]}-[^:]*+:")
+            regexes = syntax.regexes(for_resolved(paths) if is_resolved else paths)
+            yield from ((regex, "" if allow else "d") for allow, regex in regexes)
+
+    def _path_forms(self) -> Iterator[Map]:
+        shared, target = self._shared, "$request_uri"
+        if self._inline:
+            yield Map("The target, for a bot.", f"{shared}bot", f"{shared}uri", [(".", target)])
+            target = f"{shared}uri"
+        sent = [(_TARGET.robots_txt, ""), (r"^/?([^\x23]*)", "/$1")]
+        yield Map("The path and query as they were sent.", target, f"{shared}as", sent)
+        last = f"{shared}as"
+        for step in range(1, MOST_STEPS + 1):
+            rules = [(regex, "$1/$2$3") for regex in RESOLVING]
+            yield Map(f"Step {step} of resolving it.", last, f"{shared}{step}", rules, last)
+            last = f"{shared}{step}"
+        rules = [*((regex, "$uri$is_args$args") for regex in RESOLVING), (_TARGET.robots_txt, "")]
+        yield Map("What is still unresolved is left to nginx.", last, f"{shared}end", rules, last)
+        yield Map(
+            "The resolved path, if that is another: slashes are merged, then dots are removed.",
+            f"{shared}as",
+            f"{shared}is",
+            [(_RESOLVED, ""), *((regex, f"{shared}end") for regex in RESOLVING)],
+        )
+
+    def _forgery(self) -> Iterator[Map]:
+        model, own = self._model, self.own
+        proofs = {place: bots.proof for place, bots in enumerate(model.bots) if bots.proof}
+        hops = [f"^[^:]*:{each}" for each in hides_client(model)]
+        for proof in {each.networks: each for each in proofs.values()}.values():
+            places = "|".join(str(x) for x in proofs if proofs[x].networks == proof.networks)
+            hops += (f"^[^:]*-p(?:{places})-:{each}" for each in holds_bot(proof))
+        yield Map(
+            "Not forged, if a proxy may have passed on the real bot's request.",
+            f"{own}bot: {_HEADERS} ",
+            f"{own}hops",
+            [("^[^:]*+: *+$", "f"), *((f"*{regex}", "") for regex in hops)],
+            "f",
+        )
+        yield Map("Whether it is signed.", "$http_signature", "$bs_sig", [(".", "s")])
+        exempt = list(Syntax(start="^[^:]*:").regexes(model.exempt_paths))
+        rules = [(regex, "") for _, regex in exempt]
+        for never_sent, value in ((False, f"{own}hops"), (True, "f")):
+            tests = (self._forged(x) for x in proofs if proofs[x].never_sent == never_sent)
+            start = "^[^:]*:[^\\s]*\\s" if exempt else "^"
+            rules += ((f"*{start}[^:p]*+p(?:{either})", value) for either in packed(tests))
+        yield Map(
+            "Forged: the address is on no list of the bot's, and that list is not yet too old.",
+            f"{':$bs_as ' * bool(exempt)}{own}bot:{own}lists:$msec:$bs_sig:{_AGENT}",
+            f"{own}fake",
+            rules,
+        )
+
+    def _forged(self, place: int) -> str:
+        tokens, _, proof = self._model.bots[place]
+        assert proof
+        regex = f"{place}-:"
+        if not proof.never_sent:
+            regex += f"(?![^:]*-(?:{self.lists[proof.networks]}|{HIDING})-)[^:]*:"
+            regex += "[^:]*:" if proof.until is None else rf"{up_to(proof.until)}\.\d*:"
+            regex += ":" if proof.signs else "s?+:"
+        if proof.user_mark:
+            regex += f"(?!.*{quoted(proof.user_mark)}|(?:{'|'.join(tokens)})$)"
+        return regex
+
+
+def _numbered(keys: Iterable[Key]) -> dict[Key, int]:
+    return {key: number for number, key in enumerate(dict.fromkeys(keys))}
