@@ -114,3 +114,35 @@ CARDS = '<a href="/posts/{n}"><img src="/thumbs/{n}.jpg">Story {n}</a><a href="/
 )
 def test_what_a_template_fills_in_is_no_text_of_its_own(body, expected):
     assert kinds(lambda path: body.format(n=path[-1])) == {expected}
+
+
+GONE = "is no longer available. Browse the similar jobs below."
+TITLES = dict(zip(PATHS, "Baker Tailor Smith Cooper Mason Weaver".split(), strict=True))
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        (f"<p>Sorry, this position {GONE}</p><a href='/a'>{{title}}s wanted</a>", {"no-text"}),
+        (f"<p>Sorry, the position of {{title}} at {{title}} and Sons {GONE}</p>", {"no-text"}),
+        ("<p>By Ann {title}</p>" + WALL, {"no-text"}),
+        ("<p>{title} blue</p><p>£4.50</p>" + WALL, None),
+        ("<p>The {title} of our town has worked by hand since the old days.</p>{own}", None),
+    ],
+)
+def test_a_notice_under_each_pages_own_heading_is_no_text_of_its_own(body, expected):
+    def body_of(path):
+        return ("<h1>{title}</h1>" + body).format(title=TITLES[path], own=own_words(path))
+
+    pages = [
+        framed(path, own_words(path) + own_words(path * 2) + own_words(path * 3))
+        for path in ("/", "/posts/a", "/posts/b")
+    ]
+    pages += [framed(path, body_of(path)) for path in PATHS]
+    flaws = flaws_of(site_of(*pages, sampling="named"))
+    assert ({flaw.kind for path in PATHS for flaw in flaws[path]} or None) == expected
+
+
+def test_lists_with_one_blurb_have_text_of_their_own():
+    blurb = "<p>Here is all that we have written on this subject, with the newest first.</p>"
+    assert kinds(lambda x: f"<h1>{TITLES[x]}</h1>{blurb}<a href='/a'>On {TITLES[x]}s</a>") is None

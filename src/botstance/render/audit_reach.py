@@ -161,5 +161,5 @@ def without_problems(report: AuditReport) -> str:
     if any(each.unmeant >= TENTH / 10 for each in wanted):
         return "Some pages are lost, for reasons that are not counted as problems."
     if any(each.meant for each in report.lost_parts):
-        return "Pages are withheld, which is taken as meant. Check that it is."
+        return "Some products are kept from pages, which is taken as meant. Check that it is."
     return ""

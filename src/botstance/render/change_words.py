@@ -81,7 +81,7 @@ def _parts(change: SiteChange) -> tuple[str, str, str]:
     if isinstance(change, SignalChange):
         signal = change.signal + (f" for {change.scope}" if change.scope else "")
         if not change.present:
-            return f"{signal} is gone from ", path_shown(change.page), "."
+            return f"The signal {signal} is gone from ", path_shown(change.page), "."
         effect = "is unseen by crawlers" if change.effect == "unseen" else change.effect
         return f"{signal} is new on ", path_shown(change.page), f". It {effect}."
     said = change.statement

@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 from urllib.parse import parse_qsl, quote, unquote
 
 from botstance.signals.page_facts import PageFacts
+from botstance.site.notices import Body, notice_pages
 
 # `shell`: scripts are to fetch the text. `unsure`: a wall or the site's one real page.
 Lack = Literal["shell", "shared", "blank", "error", "unsure"]
@@ -62,6 +63,14 @@ class OwnText:
         self._gated = sum(facts.content.asks_password for facts in pages.values())
         self._words = Counter(each.prose - each.headings for each in texts.values())
         self._prose = Counter((each.title, each.prose) for each in texts.values())
+        # The home page's lines are the template's, or else quotes that make nothing a notice.
+        frame = texts[home].lines if home in texts else frozenset()
+        self._notices = notice_pages(
+            {
+                path: Body(each.prose - each.headings - frame, bool(self.own(path) - each.prose))
+                for path, each in texts.items()
+            }
+        )
 
     def lack(self, path: str) -> Lack | None:
         """Why the page has no text of its own, or None if it has."""
@@ -101,7 +110,7 @@ class OwnText:
         gist = self._gists[path]
         if self._below[gist] >= _SEVERAL and _size(gist & text.prose) >= _SENTENCE:
             return "shared"
-        if not _PAGINATED.search(path) and self._is_one_notice(text):
+        if not _PAGINATED.search(path) and (path in self._notices or self._is_one_notice(text)):
             return "shared"
         alike = self._prose[text.title, text.prose]
         is_apart = alike == len(self._texts) or any(self._lines[x] == alike for x in text.prose)

@@ -1,4 +1,4 @@
-"""A page gives a wrong preferred address.
+"""Pages give a wrong preferred address.
 
 Its canonical link names another page or host, so the page itself is left out of search. Or it has
 several, or one that is plain http or no web address. A link outside the head does not count.

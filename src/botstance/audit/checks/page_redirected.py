@@ -13,8 +13,8 @@ from botstance.site.contents import Site
 
 SEVERITY = "warning"
 WHY = (
-    "A crawler accepts no cookies and logs in nowhere. It sees only the page that it is sent to, "
-    "and yours drops out of search and AI answers."
+    "A crawler sees only the page that it is sent to, so yours drops out of search and AI answers. "
+    "It accepts no cookies, and logs in nowhere."
 )
 
 
@@ -22,7 +22,8 @@ def check(site: Site) -> Iterator[Problem]:
     for lost in lost_to(site, "page-redirected"):
         yield Problem(
             message=f"Crawlers get {lost.details[0]} in place of {lost.where}.",
-            fix="Serve each page at its own address, without asking for a cookie first.",
+            fix="Serve each page at its own address, with no consent or login first. If a page is "
+            "gone for good, take it out of the sitemap.",
             urls=lost.urls,
             tokens=lost.tokens,
         )

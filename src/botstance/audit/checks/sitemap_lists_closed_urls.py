@@ -1,4 +1,4 @@
-"""robots.txt blocks some of the site's pages.
+"""robots.txt blocks pages of the site.
 
 The pages are listed in the sitemap or, where there is none, linked. They are blocked for a search
 crawler that the site wants, and that may fetch the rest. A rule for one AI crawler alone is taken

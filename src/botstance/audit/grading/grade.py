@@ -239,8 +239,9 @@ def _score(
     if doubt and (name != "refusals" or not (state.site.robots_txt.is_known and state.site.pages)):
         return Score(name, title, None, f"Not judged: {doubt}.")
     if name != "refusals":
-        stages = "allowed and served" if name == "access" else "readable and usable"
-        return Score(name, title, FULL_MARKS, f"The pages that are wanted are {stages}.")
+        pages = "are wanted are allowed and served"
+        pages = pages if name == "access" else "crawlers get are readable and usable"
+        return Score(name, title, FULL_MARKS, f"The pages that {pages}.")
     if own or not refuses_something(state.site):
         why = own[0].title if own else "The site blocks no crawler and reserves no use of its pages"
         return Score(name, title, None, f"{why}.")

@@ -58,6 +58,8 @@ class SiteSummary(Struct, frozen=True, kw_only=True):
     # That of search and answers, with each vendor weighed, and of each vendor's search.
     reach: float | None = None
     search: dict[str, float | None] = {}
+    # The vendors whose share rests on scripts that the audit did not run.
+    assumed: list[str] = []
     why_no_grade: str = ""
     policy_status: str | None = None
     # The first step of its report, and the problem that the step mends.
@@ -98,6 +100,7 @@ def summary_of(audit: SiteAudit) -> SiteSummary:
         scores={each.id: each.score for each in grade.scores},
         reach=None if grade.score is None else overall_reach(report.reach),
         search={each.vendor: each.share for each in report.reach if each.use == "search"},
+        assumed=[x.vendor for x in report.reach if x.use == "search" and x.assumed >= 0.1],
         why_no_grade=grade.why.removeprefix("Too little was seen: ").removesuffix("."),
         policy_status=report.policy.status if report.policy else None,
         movement=_movement(audit),
