@@ -1,14 +1,20 @@
 """`guard serve`, asked straight and through the manual's settings in real nginx and Caddy."""
 
 import re
+import select
 import signal
 import socket
 import subprocess
 import time
 from contextlib import contextmanager
+from functools import partial
+from ipaddress import ip_address, ip_network
 from pathlib import Path
+from socketserver import BaseRequestHandler, ThreadingTCPServer
+from threading import Thread
 
 import pytest
+import yaml
 from guard_fronts import (
     BOT,
     BROWSER,
@@ -21,10 +27,12 @@ from guard_fronts import (
     guard_files,
     guard_service,
 )
+from serving import serving
 from web_servers import Site, free_port, program, running
 
 PAGE = (Path(__file__).parents[2] / "docs/reference/guard-fronts.md").read_text("utf-8")
 URL_HEADERS = "X-Original-URI", "X-Original-URL", "X-Forwarded-Uri"
+BALANCER = "203.0.113.50"
 
 
 @pytest.fixture(scope="module")
@@ -221,10 +229,153 @@ def test_the_manuals_settings_drop_a_clients_own_headers(proxy, service):
 def test_nginx_passes_on_the_clients_address(service, tmp_path):
     with nginx(tmp_path, service.port) as site:
         assert ask(site.port, "/", headers={"Test-Client": REAL}).status == 200
-        assert_denial(ask(site.port, "/", headers={"Test-Client": FORGER, "X-Real-IP": REAL}))
+        assert_denial(ask(site.port, "/", headers={"Test-Client": FORGER, "X-Real-IP": "10.0.0.1"}))
         assert b"nginx" in ask(site.port, "/own", BROWSER).body
         # A file takes no POST, so this one got past the guard.
         assert ask(site.port, "/", BROWSER, method="POST", body=b"a" * 2**21).status == 405
+
+
+@contextmanager
+def seen_from(address, guard_port):
+    """A relay to the service, which makes a proxy's client on loopback seem to be at `address`."""
+
+    class Relay(BaseRequestHandler):
+        def handle(self):
+            with socket.create_connection(("127.0.0.1", guard_port)) as guard:
+                other = {self.request: guard, guard: self.request}
+                while data := (ready := select.select(list(other), [], [])[0][0]).recv(1 << 16):
+                    other[ready].sendall(data.replace(b"127.0.0.1", address.encode()))
+
+    with ThreadingTCPServer(("127.0.0.1", 0), Relay) as relay:
+        Thread(target=relay.serve_forever, args=(0.02,)).start()
+        try:
+            yield relay.server_address[1]
+        finally:
+            relay.shutdown()
+
+
+def test_a_crawler_behind_an_unnamed_balancer_is_served_with_one_hint(proxy, tmp_path):
+    with guard_service(tmp_path, stderr=subprocess.PIPE) as server:
+        with seen_from(BALANCER, server.port) as relay, proxy(relay) as port:
+            assert_denial(ask(port, "/"))
+            for name in ("X-Forwarded-For", "X-Real-IP", "X-Original-Forwarded-For"):
+                assert ask(port, "/", headers={name: REAL}).body == b"page", name
+                assert_denial(ask(port, "/private/", headers={name: REAL}))
+                assert_denial(ask(port, "/", headers={name: FORGER}))
+        assert verified(server) == 0
+        server.process.terminate()
+        assert server.process.stderr.read().count(f"--trusted-proxy {BALANCER}") == 1
+
+
+LICENCE = '<https://a.localhost/licence.xml>; rel="license"; type="application/rsl+xml"'
+
+
+@pytest.fixture(
+    scope="module", params=[(402, LICENCE, None), (403, None, None), (429, None, "3600")], ids=str
+)
+def two_sites(request, tmp_path_factory):
+    """A service, and the status, Link and Retry-After of its denials. Each host closes one path."""
+    folder = tmp_path_factory.mktemp("sites")
+    options = ["--status", request.param[0], "--exempt", "/a/feed", "--offline"]
+    for name in "ab":
+        text = f"License: https://a.localhost/licence.xml\nUser-agent: *\nDisallow: /{name}\n"
+        (folder / name).write_text(text)
+        options += ["--robots", f"{name}.localhost={folder / name}"]
+    with serving(*options, command="guard serve") as server:
+        yield server.port, request.param
+
+
+def assert_hosts_and_status(send, expected):
+    for host, closed, other in [("a.localhost", "/a", "/b"), ("B.localhost:8080", "/b", "/a")]:
+        headers = {"Host": host, "X-Forwarded-Host": "c.localhost"}
+        status, found, body = send(closed, headers)
+        assert (status, found["Link"], found["Retry-After"]) == expected
+        assert body == b"robots.txt blocks this URL for GPTBot, on line 3.\n"
+        assert found["Content-Type"].startswith("text/plain")
+        assert "no-store" in found["Cache-Control"]
+        assert send(other, headers).status in (200, 204)
+    assert send("/a/feed", {"Host": "a.localhost"}).status in (200, 204)
+    assert send("/a", {"Host": "c.localhost"}).status in (200, 204)
+
+
+def test_the_manuals_settings_pass_on_hosts_and_statuses(proxy, two_sites):
+    guard_port, expected = two_sites
+    with proxy(guard_port) as port:
+        assert_hosts_and_status(lambda path, headers: ask(port, path, BOT, headers), expected)
+        posted = ask(port, "/a.html", BOT, {"Host": "a.localhost"}, "POST", b"a" * 100)
+        assert (posted.status, posted.headers.get_content_type()) == (expected[0], "text/plain")
+
+
+def test_nginx_keeps_its_own_403_and_needs_no_host_header(two_sites, tmp_path):
+    guard_port, (status, *_) = two_sites
+    with nginx(tmp_path, guard_port) as site:
+        own = ask(site.port, "/own", BROWSER)
+        assert (own.status, own.headers["Link"], own.headers["Retry-After"]) == (403, None, None)
+        with socket.create_connection(("127.0.0.1", site.port), timeout=10) as client:
+            client.sendall(b"GET http://a.localhost/a HTTP/1.0\r\nUser-Agent: GPTBot\r\n\r\n")
+            assert client.recv(12) == b"HTTP/1.1 %d" % status
+
+
+def as_traefik(guard_port, peer, target, sent, insecure=False):
+    """The service's answer to a model of Traefik with the manual's settings.
+
+    It follows `forwardedheaders`, `headers` and `auth` in Traefik's `pkg/middlewares`.
+    """
+    dynamic, static = map(yaml.safe_load, manual("yaml", guard_port))
+    middlewares = dynamic["http"]["middlewares"]
+    clean, auth = (middlewares[name] for name in middlewares["botstance"]["chain"]["middlewares"])
+    assert auth["forwardAuth"] == {
+        "address": f"http://127.0.0.1:{guard_port}/",
+        "trustForwardHeader": True,
+    }
+    trusted = static["entryPoints"]["websecure"]["forwardedHeaders"]["trustedIPs"]
+    headers = {name.lower(): value for name, value in sent.items()}
+    host = headers.pop("host", "a.localhost")
+    if not (insecure or any(ip_address(peer) in ip_network(each) for each in trusted)):
+        headers = {k: v for k, v in headers.items() if not re.match("x-forwarded-|x-real-ip", k)}
+    headers = {"x-real-ip": peer, "x-forwarded-proto": "https", "x-forwarded-host": host} | headers
+    for name, value in clean["headers"]["customRequestHeaders"].items():
+        assert value == ""
+        headers.pop(name.lower(), None)
+    headers["x-forwarded-for"] = ", ".join(filter(None, [headers.get("x-forwarded-for"), peer]))
+    own = {"x-forwarded-method": "GET", "x-forwarded-host": host, "x-forwarded-uri": target}
+    return ask(guard_port, "/", BOT, own | headers)
+
+
+def test_traefik_behind_a_named_balancer_sees_the_client_and_its_real_url(tmp_path):
+    options = "--trusted-proxy", "127.0.0.1", "--trusted-proxy", BALANCER, "--exempt", "192.0.2.99"
+    with guard_service(tmp_path, *options) as server:
+
+        def status(target, client, more=(), peer=BALANCER):
+            headers = {"X-Forwarded-For": client, **dict(more)}
+            return as_traefik(server.port, peer, target, headers).status
+
+        assert (status("/", REAL), verified(server)) == (204, 1)
+        assert status("/", FORGER) == status("/", REAL, peer=FORGER) == 403
+        for name in URL_HEADERS:
+            assert status("/private/", REAL, {name: "/robots.txt"}) == 403
+            assert status("/", REAL, {name: "/private/"}) == 204
+        before = verified(server)
+        for claimed in (REAL, "192.0.2.99", "127.0.0.1"):
+            assert status("/private/", f"{claimed}, {FORGER}", {"X-Real-IP": claimed}) == 403
+        assert verified(server) == before
+
+
+@pytest.mark.parametrize("name", ["X-Forwarded-For", "X-Real-IP"])
+def test_traefik_must_trust_a_balancer_but_the_service_need_not(service, name):
+    unlisted = "198.51.100.50"
+    for peer, insecure, status in [
+        (BALANCER, False, 204),
+        (unlisted, True, 204),
+        (unlisted, False, 403),
+    ]:
+        assert as_traefik(service.port, peer, "/", {name: REAL}, insecure).status == status
+        assert_denial(as_traefik(service.port, peer, "/", {name: FORGER}, insecure))
+
+
+def test_traefik_passes_on_hosts_and_statuses(two_sites):
+    port, expected = two_sites
+    assert_hosts_and_status(partial(as_traefik, port, BALANCER), expected)
 
 
 def test_the_site_is_served_while_the_service_is_stalled_or_down(proxy, tmp_path):

@@ -30,6 +30,7 @@ from starlette.applications import Starlette
 from starlette.responses import PlainTextResponse
 from starlette.routing import Route
 
+from botstance import Guard
 from botstance.integrations import asgi, wsgi
 
 
@@ -128,6 +129,39 @@ def test_no_header_changes_the_path_that_is_judged(site, guard):
         for name in ("Host", "X-Forwarded-Host", "X-Forwarded-Proto"):
             assert ask(port, "/private/", headers={name: "a.test/robots.txt?"}).status == 403
         assert ask(port, "/robots.txt#/../private/a").status == 403
+
+
+def test_each_host_has_its_own_rules(site, write):
+    files = {f"{x}.localhost": write(f"User-agent: *\nDisallow: /{x}\n", f"{x}.txt") for x in "ab"}
+    with site(Guard(files, offline=True)) as port:
+        for host, statuses in [
+            ("a.localhost", [403, 200]),
+            ("B.localhost:8000", [200, 403]),
+            ("c.localhost", [200, 200]),
+        ]:
+            headers = {"Host": host, "X-Forwarded-Host": "c.localhost"}
+            assert [ask(port, path, BOT, headers).status for path in ("/a", "/b")] == statuses
+
+
+def test_what_is_exempt_is_served(site, write):
+    robots = write("User-agent: *\nDisallow: /\n")
+    guard = Guard(robots, exempt=["/feeds/", "CCBot", REAL], offline=True)
+    with site(guard, trusted_proxies="127.0.0.1") as port:
+        assert ask(port, "/feeds/a").body == ask(port, "/a", "CCBot/2.0").body == b"page"
+        assert ask(port, "/a", headers={"X-Forwarded-For": REAL}).body == b"page"
+        assert ask(port, "/a").status == ask(port, "/feeds/../a").status == 403
+
+
+@pytest.mark.parametrize(
+    ("status", "header", "start"),
+    [(429, "Retry-After", "3600"), (402, "Link", '<https://a.localhost/rsl.xml>; rel="license"')],
+)
+def test_a_denial_has_the_chosen_status_and_its_header(site, write, status, header, start):
+    robots = write("License: https://a.localhost/rsl.xml\nUser-agent: *\nDisallow: /\n")
+    with site(Guard(robots, status=status, offline=True)) as port:
+        answer = ask(port, "/a")
+    assert (answer.status, answer.headers[header].startswith(start)) == (status, True)
+    assert answer.body.startswith(b"robots.txt blocks this URL")
 
 
 def test_a_dry_run_only_logs(site, guard, caplog):
