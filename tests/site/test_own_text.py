@@ -117,7 +117,7 @@ def test_what_a_template_fills_in_is_no_text_of_its_own(body, expected):
 
 
 GONE = "is no longer available. Browse the similar jobs below."
-TITLES = dict(zip(PATHS, "Baker Tailor Smith Cooper Mason Weaver".split(), strict=True))
+TITLES = dict(zip(PATHS, ["Baker", "Tailor", "Smith", "Cooper", "Mason", "Weaver"], strict=True))
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from string import punctuation
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
+from botstance.guard.requests import header_texts
 from botstance.verification.forwarding import client_of
 
 LOOPBACK = ("127.0.0.0/8", "::1")
@@ -19,6 +20,7 @@ FORWARDING_HEADERS = frozenset(
     }
 )
 
+_PLAIN_TARGET = re.compile("/[!-~]*")
 _ORIGIN = re.compile(r"\Ahttps?://[^/?#]*", re.I)
 # A proxy pastes the Host header into this, and only a slash cannot stand there.
 _PASTED_URL = re.compile(r"(https?)://([^/]*)(.*)", re.I)
@@ -44,15 +46,13 @@ class Request(NamedTuple):
     @property
     def path(self) -> str:
         """With its query."""
+        if _PLAIN_TARGET.fullmatch(self.target):
+            return self.target
         return "/" + quote(_ORIGIN.sub("", self.target), punctuation, "latin-1").removeprefix("/")
 
 
 def scope_request(scope: Mapping[str, Any]) -> Request:
-    """The request of an ASGI scope. Repeated headers are joined, as HTTP says."""
-    headers: dict[str, str] = {}
-    for raw_name, raw_value in scope["headers"]:
-        name, value = raw_name.decode("latin-1").lower(), raw_value.decode("latin-1")
-        headers[name] = f"{headers[name]}, {value}" if name in headers else value
+    """The request of an ASGI scope."""
     raw_path, root = scope.get("raw_path"), scope.get("root_path", "").rstrip("/")
     path = raw_path.decode("latin-1").partition("?")[0] if raw_path else _escaped(scope["path"])
     # Servers differ in whether the path holds the prefix that a proxy took off.
@@ -62,7 +62,7 @@ def scope_request(scope: Mapping[str, Any]) -> Request:
         (scope.get("client") or ("",))[0],
         scope.get("scheme", "http").replace("ws", "http"),
         _target(path, scope.get("query_string", b"").decode("latin-1")),
-        headers,
+        header_texts(scope["headers"]),
         scope.get("method", "GET"),
     )
 

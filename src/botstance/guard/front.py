@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from botstance._util.background import log
 from botstance._util.masking import masked_target
 from botstance._util.wording import shortened
-from botstance.guard.admission import Admission
+from botstance.guard.admission import NO_BOT, Admission
 from botstance.guard.forwarding import LOOPBACK, Request, asked_about, behind_proxy
 from botstance.guard.live import Guard
 from botstance.verification.ranges import proxy_predicate
@@ -63,6 +63,7 @@ class Front:
         self.guard = guard
         self.dry_run = dry_run
         self.trusts = proxy_predicate(trusted_proxies)
+        self._has_proxies = bool(trusted_proxies)
         self._forward_auth = forward_auth
 
     def is_claimed(self, headers: Iterable[tuple[bytes, bytes]]) -> bool:
@@ -78,20 +79,21 @@ class Front:
         """The strictest decision on what the client may have sent. A denial is logged."""
         requests = [request]
         # The peer of a Unix socket has no address, and is on this machine.
-        if self.trusts(request.address or LOOPBACK[1]):
+        if self._has_proxies and self.trusts(request.address or LOOPBACK[1]):
             requests = behind_proxy(request, self.trusts)
             if self._forward_auth:
                 requests = [each for asking in requests for each in asked_about(asking)]
-        decisions = []
-        for each in requests:
-            decision = self.guard.judge(
-                each.address, each.origin + each.path, each.headers, each.method
-            )
+        chosen = NO_BOT
+        for place, each in enumerate(requests):
+            url = each.origin + each.path
+            decision = self.guard.judge(each.address, url, each.headers, each.method)
             if not decision.allowed:
                 self._log_denial(each, decision)
                 return self.guard.count(decision)
-            decisions.append(decision)
-        return self.guard.count(min(decisions, key=lambda each: each.identity == "verified"))
+            # It is verified only if every reading is.
+            if not place or chosen.identity == "verified":
+                chosen = decision
+        return self.guard.count(chosen)
 
     def _log_denial(self, request: Request, decision: Admission) -> None:
         target = masked_target(request.path[: 10 * LONGEST_LOGGED])

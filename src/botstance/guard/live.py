@@ -23,7 +23,7 @@ from botstance.guard.admission import (
 from botstance.guard.bounds import STATUSES, Bounds
 from botstance.guard.exemptions import Exemptions
 from botstance.guard.hosts import ANY_HOST, host_keys, host_of, robots_by_host
-from botstance.guard.requests import claim_in
+from botstance.guard.requests import claim_in, forwarded_in
 from botstance.guard.sources import Watched, read_robots
 from botstance.jobs.apply import load_policy
 from botstance.net.settings import FetchSettings
@@ -31,8 +31,6 @@ from botstance.policy.model import Policy
 from botstance.registry import Registry, load_registry
 from botstance.registry.user_files import blaming
 from botstance.verification.checker import DAYS_AFTER
-from botstance.verification.forwarding import forwarded_text
-from botstance.verification.signatures.signers import joined
 from botstance.verification.verdicts import FORWARDED, NO_METHOD, Verdict
 from botstance.verification.verifier import File, ListAge, Verifier
 
@@ -210,7 +208,8 @@ class Guard:
             self._has_hinted = True
             log().warning(
                 "botstance: the forwarding headers from %s are not believed; if that is your "
-                "proxy, add it to those that you trust (--trusted-proxy %s, or trusted_proxies)",
+                "proxy, add it (--trusted-proxy %s, or trusted_proxies), and keep 127.0.0.1 and "
+                "the others that you trust",
                 address,
                 address,
             )
@@ -219,7 +218,7 @@ class Guard:
         verifier = self._verifier.content
         verdict = verifier.verify_now(token, address, agent)
         if verdict.status == "forged" and verifier.is_forwarded(
-            token, forwarded_text(joined(headers)), agent
+            token, forwarded_in(headers), agent
         ):
             self.hint_at_proxy(address)
             return FORWARDED

@@ -34,9 +34,11 @@ _BROWSERS = (
 )
 # The header of most large crawlers. It has one name, and no other word but a browser's.
 PLAIN_HEADER = (
-    r"^(?:Mozilla/5\.0\x20(?:AppleWebKit/537\.36\x20\(KHTML,\x20like\x20Gecko\)?;\x20|\()"
-    r"compatible;\x20)?+([\w-]++)/[\d.]++(?:;?\x20\(?\+?(?:https?://|\w++@)[\w./#?=-]++)?\)?"
-    r"(?:\x20Chrome/[\d.]++\x20Safari/[\d.]++)?$"
+    r"^(?:Mozilla/5\.0 (?:(?:\((?:Macintosh; Intel Mac OS X [\d_]++"
+    r"|Linux; Android [\d.]++; Nexus 5X Build/MMB29P)\) )?AppleWebKit/537\.36 \(KHTML, like Gecko"
+    r"(?:\) Chrome/[\d.]++ (?:Mobile )?Safari/537\.36|\))?(?:; | \()|\()compatible; )?+"
+    r"([\w-]++)/[\d.]++(?:;? \(?\+?(?:https?://|\w++@)[\w./#?=-]++)?\)?"
+    r"(?: Chrome/[\d.]++ Safari/[\d.]++)?$"
 )
 
 

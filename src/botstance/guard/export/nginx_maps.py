@@ -117,10 +117,13 @@ class Maps:
 
     def _path_rules(self, depth: int, layer: str, is_resolved: bool) -> Iterator[tuple[str, str]]:
         used = (bots.paths[depth] for bots in self._model.bots if len(bots.paths) > depth)
-        for paths in dict.fromkeys(used):
-            syntax = Syntax(start=f"^[^:]*?-{layer}{self.paths[paths]}-[^:]*+:")
-            regexes = syntax.regexes(for_resolved(paths) if is_resolved else paths)
+        # Each regex costs a call, so a bot meets as few as can be of those that are for others.
+        yield f"^(?![^:]*-{layer})", ""
+        for paths in sorted(dict.fromkeys(used), key=len):
+            start = f"^[^:]*?-{layer}{self.paths[paths]}-[^:]*+:"
+            regexes = Syntax(start).regexes(for_resolved(paths) if is_resolved else paths)
             yield from ((regex, "" if allow else "d") for allow, regex in regexes)
+            yield start, ""
 
     def _path_forms(self) -> Iterator[Map]:
         shared, target = self._shared, "$request_uri"
@@ -154,13 +157,20 @@ class Maps:
             "Not forged, if a proxy may have passed on the real bot's request.",
             f"{own}bot: {_HEADERS} ",
             f"{own}hops",
-            [("^[^:]*+: *+$", "f"), *((f"*{regex}", "") for regex in hops)],
+            [(f"*{regex}", "") for regex in hops],
             "f",
+        )
+        yield Map(
+            "Most requests name no address but their own.",
+            f"$remote_addr {_HEADERS}",
+            f"{own}alone",
+            [(r"^(\S++)(?: ++\1(?!\S))*+ *+$", "f")],
+            f"{own}hops",
         )
         yield Map("Whether it is signed.", "$http_signature", "$bs_sig", [(".", "s")])
         exempt = list(Syntax(start="^[^:]*:").regexes(model.exempt_paths))
         rules = [(regex, "") for _, regex in exempt]
-        for never_sent, value in ((False, f"{own}hops"), (True, "f")):
+        for never_sent, value in ((False, f"{own}alone"), (True, "f")):
             tests = (self._forged(x) for x in proofs if proofs[x].never_sent == never_sent)
             start = "^[^:]*:[^\\s]*\\s" if exempt else "^"
             rules += ((f"*{start}[^:p]*+p(?:{either})", value) for either in packed(tests))
