@@ -276,3 +276,12 @@ def test_the_changes_credit_a_mended_template_and_tell_a_shrunken_sitemap(cli, t
         ("page-noindex", "fixed")
     ]
     assert (mended.delisted, shrunk.delisted) == (0, 0.9)
+
+
+def test_pages_that_redirect_to_one_of_many_categories_are_one_loss():
+    def retired(path):
+        return redirect(f"/category/{int(path.rpartition('/')[2]) % 45}")
+
+    site = LargeSite([*numbered("shop", 450), *numbered("blog", 149)], under("/shop/", retired))
+    site.paths.update(numbered("category", 45))
+    assert [(each.stage, each.pages) for each in audit(site).lost_parts] == [("served", 450)]

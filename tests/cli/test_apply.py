@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -78,7 +79,7 @@ def test_the_diff_holds_no_control_character(cli, write):
 def test_export_prints_server_rules(cli):
     result = cli("apply", "--refuse", "user", "--export", "nginx")
     assert "Perplexity" in result.out
-    assert "Claude-User" not in result.out
+    assert re.search(r'Claude-User.* set \S+_bot "-a0-"', result.out)
 
 
 def test_export_as_json_is_one_object(cli):

@@ -12,7 +12,7 @@ HEAVY = {"aiohttp", "asyncio", "duckdb", "fastwarc", "jinja2", "pyarrow", "selec
 OTHER_VALUES = {("census collect", "--out"): "DIR", ("serve", "--host"): "ADDRESS"}
 OTHER_VALUES |= {("guard export", "--out"): "DIR", ("guard serve", "--host"): "ADDRESS"}
 # A guard enforces a local file, never a site or a store.
-OTHER_VALUES |= {(f"guard {name}", "--robots"): "FILE" for name in ("try", "serve", "export")}
+OTHER_VALUES |= {(f"guard {x}", "--robots"): "[HOST=]FILE" for x in ("try", "serve", "export")}
 OTHER_VALUES |= {("ask", "--out"): "DIR", ("filter", "--out"): "PATH", ("ask", "--rate"): "NAME=N"}
 OTHER_VALUES |= {("audit", "--answers"): "DIR", ("ask", "--robots"): "FILE_OR_STORE"}
 OTHER_VALUES |= {("watch", "--every"): "INTERVAL"}

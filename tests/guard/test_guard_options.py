@@ -49,7 +49,18 @@ def test_what_is_exempt_is_served(exempt, address, url, code, tmp_path, write):
 
 @pytest.mark.parametrize(
     "exempt",
-    ["", "feeds/", "/*.xml", "/a, /b", "10.0.0.0/33", "https://a.test/", "GTPBot", "Apple"],
+    [
+        "",
+        "feeds/",
+        "/*.xml",
+        "/a, /b",
+        "/a /b",
+        "OpenAI",
+        "10.0.0.0/33",
+        "https://a.test/",
+        "GTPBot",
+        "Apple",
+    ],
 )
 def test_an_unclear_exemption_is_refused(exempt, tmp_path):
     with pytest.raises(InputError, match="cannot exempt"):
@@ -105,6 +116,15 @@ def test_the_service_takes_hosts_a_status_and_exemptions_and_counts(write):
         assert found["botstance_decisions_total", "GPTBot", code, "unverified"] == 1
     assert found["botstance_faults_total",] == found["botstance_lapses",] == 0
     assert (health.status, b"is gone" in health.body) == (503, True)
+
+
+@pytest.mark.parametrize(("proxy", "health"), [("cloudflare", 200), ("10.0.0.1", 503)])
+def test_the_local_proxy_keeps_its_say_on_the_url_when_another_is_named(proxy, health, write):
+    options = "--robots", write(f"{CLOSED}Allow: /blog/\n"), "--trusted-proxy", proxy, "--offline"
+    with serving(*options, command="guard serve") as server:
+        for target, status in (("/blog/a", 204), ("/a", 403)):
+            assert server.get("/", GPTBOT | {"X-Original-URI": target}).status == status
+        assert server.get("/_guard/health", {"User-Agent": "Scrapy/2"}).status == health
 
 
 def test_a_lapse_shows_in_health_metrics_and_the_log_until_it_is_mended(

@@ -146,3 +146,29 @@ def test_a_notice_under_each_pages_own_heading_is_no_text_of_its_own(body, expec
 def test_lists_with_one_blurb_have_text_of_their_own():
     blurb = "<p>Here is all that we have written on this subject, with the newest first.</p>"
     assert kinds(lambda x: f"<h1>{TITLES[x]}</h1>{blurb}<a href='/a'>On {TITLES[x]}s</a>") is None
+
+
+def among_articles(body_of):
+    pages = [framed(path, own_words(path)) for path in ("/", "/posts/a", "/posts/b")]
+    pages += [framed(x, f"<h1>{TITLES[x]}</h1>{body_of(x)}") for x in PATHS]
+    flaws = flaws_of(site_of(*pages, sampling="named"))
+    return {flaw.kind for path in PATHS for flaw in flaws[path]} or None
+
+
+def test_teasers_or_a_picture_do_not_save_a_notice_that_stands_among_articles():
+    def cards(path):
+        return "".join(f"<div><a href='/{n}'>Job</a>{own_words(path + n)}</div>" for n in "ab")
+
+    notice = f"<p>Sorry, this position {GONE}</p>"
+    assert among_articles(lambda path: notice + cards(path)) == {"no-text"}
+    assert among_articles(lambda path: f"{notice}<img src='{path}.jpg'>") == {"no-text"}
+
+
+def test_a_form_to_sign_in_takes_nothing_from_a_page_with_its_own_text():
+    form = f"{WALL.replace('</p><p>', ' ')}<input type='password'>"
+    assert among_articles(lambda path: own_words(path)[:100] + f"</p>{form}") is None
+
+
+def test_a_thread_about_an_error_is_no_error():
+    heading = "<h1>404 error after moving the {} site</h1>"
+    assert kinds(lambda path: heading.format(TITLES[path]) + own_words(path)) is None

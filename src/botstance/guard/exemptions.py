@@ -1,5 +1,6 @@
 """What an operator wants served whatever else holds: addresses, paths and bots."""
 
+import re
 from collections.abc import Iterable
 
 from botstance._util.wording import shortened
@@ -34,8 +35,8 @@ class Exemptions:
             prefix = text.rstrip("*")
             if "*" in prefix or "#" in prefix or prefix.endswith("$") or not prefix.isprintable():
                 raise InputError("a path is a plain prefix, such as /feeds/")
-            if ", /" in prefix or ",/" in prefix:
-                raise InputError("give each path apart, or write %2C for a comma")
+            if re.search(r"[,;\s]/", prefix):
+                raise InputError("give each path apart, or escape the comma or space")
             self.paths += (path_of(prefix, STANDARD),)
         elif text.lower() in named_ranges():
             self.ranges += named_ranges()[text.lower()]
@@ -43,7 +44,7 @@ class Exemptions:
             self.ranges.append(found)
         elif any(sign in text for sign in "/:.") or text.isdigit() or not text:
             raise InputError("give an address or range, a path that starts with /, or a bot's name")
-        elif registry.vendor(text) and not registry.token(text):
+        elif registry.vendor(text) and (not registry.token(text) or registry.is_generic(text)):
             raise InputError("that is a vendor; `botstance bots` lists its bots")
         else:
             self.tokens.add(token_named(text, registry).lower())

@@ -108,6 +108,11 @@ def behind_proxy(request: Request, trusts: Callable[[str], bool]) -> list[Reques
     return [request._replace(address=each) for each in dict.fromkeys(addresses)] or [request]
 
 
+def is_call(request: Request) -> bool:
+    """Whether it asks about another request, as a proxy does."""
+    return request.target in ("/", "/?") and not request.headers.keys().isdisjoint(TARGET_HEADERS)
+
+
 def asked_about(request: Request) -> list[Request]:
     """The requests that a forward-auth call names: several, if a client added a header."""
     headers = request.headers

@@ -7,7 +7,7 @@ from botstance._util.background import log
 from botstance._util.masking import masked_target
 from botstance._util.wording import shortened
 from botstance.guard.admission import NO_BOT, Admission
-from botstance.guard.forwarding import LOOPBACK, Request, asked_about, behind_proxy
+from botstance.guard.forwarding import LOOPBACK, Request, asked_about, behind_proxy, is_call
 from botstance.guard.live import Guard
 from botstance.verification.ranges import proxy_predicate
 
@@ -83,6 +83,12 @@ class Front:
             requests = behind_proxy(request, self.trusts)
             if self._forward_auth:
                 requests = [each for asking in requests for each in asked_about(asking)]
+        elif self._forward_auth and is_call(request):
+            # To judge the call's own path would deny the wrong pages, and a caller that lies
+            # about the URL fools only itself. Its address is no client's.
+            self.guard.untrusted_proxy = request.address
+            asking = behind_proxy(request, self.trusts)[0]._replace(address="")
+            requests = asked_about(asking)
         chosen = NO_BOT
         for place, each in enumerate(requests):
             url = each.origin + each.path
@@ -102,6 +108,6 @@ class Front:
             "would deny" if self.dry_run else "denied",
             decision.token,
             decision.code,
-            request.address or "a socket",
+            request.address or "an unknown address",
             shortened(f"{request.method} {request.origin}{target}", LONGEST_LOGGED),
         )

@@ -104,6 +104,8 @@ class Guard:
         self._next_look = self._next_check = 0.0
         self._told: set[str] = set()
         self._has_hinted = False
+        # A proxy that asks the service about requests, and is not trusted to say who sent them.
+        self.untrusted_proxy = ""
         self._bind()
         now_and_after_fork(self, Guard._reset)
 
@@ -118,6 +120,7 @@ class Guard:
         return self.bounds_of(*self._robots if len(self._robots) == 1 else [ANY_HOST])
 
     def bounds_of(self, host: str) -> Bounds:
+        """The rules for a request with this Host header."""
         sites = self._sites
         return next(sites[key] for key in host_keys(host) if key in sites)
 
@@ -177,6 +180,7 @@ class Guard:
             return FAULT
 
     def count(self, decision: Admission) -> Admission:
+        """Adds a decision to those that the metrics show."""
         if decision.token:
             self.decisions[decision.token, decision.identity or "", decision.code] += 1
         return decision
@@ -187,6 +191,8 @@ class Guard:
             self._look()
         found = [each.fault for each in self._sources() if each.fault]
         found += [_lapse_of(each) for each in self.verifier.list_ages() if each.has_lapsed]
+        if proxy := self.untrusted_proxy:
+            found.append(f"the proxy at {proxy} is not trusted, so no forger is seen")
         told, self._told = self._told, set(found)
         for lapse in (each for each in found if each not in told):
             log().warning("botstance: %s", lapse)
@@ -199,6 +205,7 @@ class Guard:
         return GuardCollector(self)
 
     def log_fault(self, fault: Exception) -> None:
+        """Counts and logs an error for which a request was let in."""
         self.faults += 1
         self._complaints.warn("the guard failed, and let a request through", fault)
 
@@ -207,9 +214,9 @@ class Guard:
         if not self._has_hinted:
             self._has_hinted = True
             log().warning(
-                "botstance: the forwarding headers from %s are not believed; if that is your "
-                "proxy, add it (--trusted-proxy %s, or trusted_proxies), and keep 127.0.0.1 and "
-                "the others that you trust",
+                "botstance: the forwarding headers from %s are not believed. If that is your "
+                "proxy, name it in any server in front of the guard (set_real_ip_from in nginx), "
+                "and beside 127.0.0.1 in the guard (--trusted-proxy %s, or trusted_proxies)",
                 address,
                 address,
             )

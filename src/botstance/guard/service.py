@@ -59,14 +59,13 @@ class Service:
             await send(_NO_BODY)
 
     def _response(self, scope: Scope) -> Response | None:
-        if not self._front.is_claimed(scope["headers"]):
-            if scope["path"] in (HEALTH, COUNTS, METRICS):
-                request = scope_request(scope)
-                if FORWARDING_HEADERS.isdisjoint(request.headers):
-                    return self._own_route(scope["path"], request.address)
-            self._requests += 1
-            return None
+        if scope["path"] in (HEALTH, COUNTS, METRICS):
+            request = scope_request(scope)
+            if FORWARDING_HEADERS.isdisjoint(request.headers):
+                return self._own_route(scope["path"], request.address)
         self._requests += 1
+        if not self._front.is_claimed(scope["headers"]):
+            return None
         request = scope_request(scope)
         is_forwarded = not FORWARDING_HEADERS.isdisjoint(request.headers)
         if is_forwarded and not self._front.trusts(request.address):

@@ -53,6 +53,7 @@ class Registry:
         return self._vendors.get(name.lower())
 
     def is_major(self, token: Token) -> bool:
+        """Whether it is a well-known token of a major vendor."""
         return self._vendors[token.vendor.lower()].major and not token.minor
 
     def uses_of(self, token: Token) -> tuple[Use, ...]:

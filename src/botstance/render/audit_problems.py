@@ -205,11 +205,7 @@ def paths_of(report: AuditReport, urls: list[str]) -> list[str]:
 
 def _wins(fixes: list[Fix]) -> str:
     share = sum(each.reach for each in fixes)
-    return (
-        f"Wins back {Percent(share)} of your reach, over all products by their weight. "
-        if share > 0
-        else ""
-    )
+    return f"Wins back {Percent(share)} of your overall reach. " if share > 0 else ""
 
 
 def _problems(numbers: list[int]) -> str:

@@ -15,8 +15,10 @@ def export_lines(report: ExportReport) -> list[str]:
     denied = []
     if report.limited:
         denied.append(f"{counted(len(report.limited), 'bot')} the URLs that are blocked for them")
-    if report.checked:
+    if report.expires:
         denied.append(f"forgeries of {counted(len(report.checked), 'bot')}")
+    elif report.checked:
+        denied.append(f"{counted(len(report.checked), 'name')} that no crawler sends")
     effect = f"The rules {verb} {', and '.join(denied)}." if denied else "The rules deny nothing."
     lines = [f"Wrote {listed(report.files)}.", effect]
     if report.dry_run:

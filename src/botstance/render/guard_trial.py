@@ -34,6 +34,8 @@ def trial_document(
         f"{counted(hits, 'bot request')} would pass unverified. {reason}"
         for reason, hits in sorted(trial.unverified.items(), key=lambda each: -each[1])
     ]
+    if any(each.identity == "forged" for each in trial.denials):
+        doubts.append("A proxy passes for a forger where the log leaves out X-Forwarded-For.")
     for name, title, lines in (
         ("unchecked", "Not checked", [*unchecked, *doubts]),
         ("notes", "Notes", notes if everything else ()),

@@ -47,7 +47,7 @@ def _marks(report: LogReport) -> str:
     forged = sum(each.hits for each in report.marks if each.mark == "forged")
     text = f"Your guard marked {counted(marked, 'request')}: {forged:,} as forged and "
     text += f"{marked - forged:,} as disallowed."
-    return text + f" {let_in:,} of them got in, as in a dry run." * bool(let_in)
+    return text + f" {let_in:,} of them were not denied, as none is in a dry run." * bool(let_in)
 
 
 def _share(report: LogReport) -> Tile:

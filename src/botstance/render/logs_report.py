@@ -151,7 +151,7 @@ def _obeyed(report: LogReport, everything: bool, keeps_zeros: bool) -> Iterator[
 
 def _marks(report: LogReport, most: int | None) -> Iterator[Block]:
     rows = [(each.bot, each.mark, each.hits, each.let_in) for each in report.marks]
-    header = ["Bot", "Mark", "Requests", "Got in"]
+    header = ["Bot", "Mark", "Requests", "Not denied"]
     yield from _table("guard-marks", "Requests that the rules marked", header, rows, most=most)
 
 

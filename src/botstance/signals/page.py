@@ -51,6 +51,7 @@ _PLAIN_PATH = regex(r"/(?![/.])(?:[\w%=&,+~-]|[/?](?![/.])|\.(?=\w))*+(?<!\?)", 
 # After a longer wait, the page was there to be read.
 _REFRESH = regex(r"""[0-5](?:\.\d*)?\s*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
 _IMAGE_FILE = regex(r"\.(?:avif|gif|jpe?g|png|webp)(?:\?|$)", re.IGNORECASE)
+_MOST_LINES_OF_A_STUB = 80
 _AROUND = "nav, aside, footer, [role=navigation], [role=complementary], [role=contentinfo]"
 _MOUNTS = (
     "#root, #app, #__next, #__nuxt, #___gatsby, #svelte, #q-app, #react-root, #app-root, "
@@ -198,8 +199,20 @@ def _content(tree: LexborHTMLParser) -> Content:
     teasers = (x for x in body.css("a img") if not _IMAGE_FILE.search(_link_around(x)))
     images = _sources(body.css("img, video, audio, source")) - _sources(teasers)
     asks_password = body.css_first("input[type=password]") is not None
+    cards = _cards(body) if len(lines) <= _MOST_LINES_OF_A_STUB else frozenset()
     body.strip_tags(["a"])
-    return Content(lines, _runs(body), headings, images, has_mount, asks_password)
+    return Content(lines, _runs(body), headings, images, has_mount, asks_password, cards)
+
+
+def _cards(body: LexborNode) -> frozenset[str]:
+    """The text of the blocks that each start with a link, side by side, as teasers do."""
+    rows: dict[int, list[LexborNode]] = {}
+    for link in body.css("a:first-child")[:_MOST_LINES_OF_A_STUB]:
+        card = link.parent
+        card = card.parent if card and card.tag in ("h2", "h3", "h4") else card
+        if card and card.parent and card.tag in ("div", "li", "article"):
+            rows.setdefault(card.parent.mem_id, []).append(card)
+    return frozenset().union(*(_runs(x) for row in rows.values() if len(row) > 1 for x in row))
 
 
 def _sources(nodes: Iterable[LexborNode]) -> frozenset[str]:

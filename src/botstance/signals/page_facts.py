@@ -102,6 +102,8 @@ class Content(Struct, frozen=True):
     # An element, all but empty, that a script is to fill.
     has_mount: bool = False
     asks_password: bool = False
+    # Of a short page: the lines that stand with links to other pages, as teasers do.
+    cards: frozenset[str] = frozenset()
 
 
 class PageFacts(Struct, frozen=True, kw_only=True):

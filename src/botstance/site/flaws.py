@@ -102,6 +102,17 @@ class _Comparison:
         }
         # Masked addresses may look alike and lead to different pages.
         self._arrivals = Counter(_place(served[path]) for path in self._moved)
+        # Of many targets in one folder, a sample meets some only once.
+        targets_in: dict[str, list[int]] = {}
+        for (place, _), count in self._arrivals.items():
+            targets_in.setdefault(_folder(place), []).append(count)
+        self._catch_alls = {
+            folder
+            for folder, counts in targets_in.items()
+            if "/" in folder
+            and not self._is_linked
+            and sum(x > 1 for x in counts) >= max(_MANY, len(counts) / 5)
+        }
         home = served.get(self._first)
         self._home = {page_key(self._origin.url("/")), page_key((home and home.final_url) or "")}
         self._home = {each for each in self._home if "?" not in each}
@@ -171,6 +182,9 @@ class _Comparison:
             return None
         key, own = page_key(target), path_on(self._origin, target)
         is_shared = self._arrivals[_place(self._pages[path])] >= (_MANY if self._is_linked else 2)
+        if own and _folder(_place(self._pages[path])[0]) in self._catch_alls:
+            folder = shortened(_folder(own))
+            return Flaw("redirect", f"a redirect to one of a few pages in {folder}/")
         if path == self._first:
             is_lost = own is None or lack in ("shared", "error")
         elif key in self._home or is_shared or lack in ("shared", "error"):
@@ -185,6 +199,10 @@ class _Comparison:
         if own and (is_shared or key in self._home):
             where = "the home page" if own == "/" else shortened(own.partition("?")[0])
         return Flaw("redirect", f"a redirect to {where}")
+
+
+def _folder(address: str) -> str:
+    return address.partition("?")[0].rstrip("/").rpartition("/")[0]
 
 
 def _place(page: Capture) -> tuple[str, frozenset[str]]:

@@ -15,7 +15,7 @@ _BYLINE = 32
 _ENDING = 40
 _SHORTEST_NOTICE = 56
 _LONGEST_NOTICE = 200
-_ARTICLE = 300
+_ARTICLE = 100
 _SEVERAL = 4
 _MOST = 0.9
 _DATE = re.compile(r".*(?<![\d.,])(?:19|20)\d\d(?!\d).*")
@@ -25,7 +25,8 @@ class Body(NamedTuple):
     """What stands under a page's heading, beside what every page has."""
 
     prose: frozenset[str]
-    has_links: bool
+    # Links or a picture, which may be all that the page is there for.
+    has_more: bool
 
 
 def notice_pages(bodies: Mapping[str, Body]) -> set[str]:
@@ -37,13 +38,14 @@ def notice_pages(bodies: Mapping[str, Body]) -> set[str]:
         for path, lines in keyed.items()
     }
     bare = {path for path, lines in keyed.items() if _is_bare(own[path], list(lines.values()))}
-    articles = {_folder(path) for path, lines in own.items() if _size("".join(lines)) >= _ARTICLE}
+    articles = [path for path, lines in own.items() if _size("".join(lines)) >= _ARTICLE]
+    folders = set(map(_folder, articles)) - {""}
     bare_times = Counter(key for path in bare for key in keyed[path])
     return {
         path
         for path in bare
-        # A list is links under a blurb too, but it does not stand among articles.
-        if (not bodies[path].has_links or _folder(path) in articles - {""})
+        # A list or a photograph may have a blurb too, but does not stand among articles.
+        if (not bodies[path].has_more or _folder(path) in folders)
         and any(
             _size(line) >= _SHORTEST_NOTICE and bare_times[key] >= max(_SEVERAL, _MOST * times[key])
             for key, line in keyed[path].items()

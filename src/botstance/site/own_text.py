@@ -22,6 +22,8 @@ _PHRASE = 40
 _DATELINE = 80
 _SENTENCE = 120
 _NOTICE = 300
+# As in "Error 404 Page Not Found".
+_STATUS_WORDS = 5
 # A line on this share of the other pages is the template's.
 _TEMPLATE = 0.8
 # Fewer pages may be alike by chance, as the tags of a single post are.
@@ -30,6 +32,7 @@ _SEVERAL = 4
 _VOLATILE = re.compile(r"\b(?=[a-f-]*+\d)[0-9a-f-]{12,}+\b|\d\d:\d\d:\d\d[\d.]*+", re.IGNORECASE)
 _YEAR = re.compile(r"(?<![\d.,])(?:19|20)\d\d(?!\d|[.,]\d\d\b(?![.]))")
 _PAGINATED = re.compile(r"\b(?:paged?|p|offset|start)[=/-]\d", re.IGNORECASE)
+_TITLE_BREAK = re.compile(r" [-|:\u2013\u2014] ")
 _STATUS = re.compile(r"(?:error |http )?(?:40[134]|410|50[0234])\b", re.IGNORECASE)
 
 
@@ -65,12 +68,16 @@ class OwnText:
         self._prose = Counter((each.title, each.prose) for each in texts.values())
         # The home page's lines are the template's, or else quotes that make nothing a notice.
         frame = texts[home].lines if home in texts else frozenset()
-        self._notices = notice_pages(
-            {
-                path: Body(each.prose - each.headings - frame, bool(self.own(path) - each.prose))
-                for path, each in texts.items()
-            }
-        )
+        self._notices = notice_pages({path: self._body(path, frame) for path in texts})
+
+    def _body(self, path: str, frame: frozenset[str]) -> Body:
+        text = self._texts[path]
+        prose = text.prose - self._pages[path].content.cards
+        has_more = bool(self.own(path) - prose - text.headings) or self._has_picture(text)
+        return Body(prose - text.headings - frame, has_more)
+
+    def _has_picture(self, text: _Text) -> bool:
+        return any(self._images[each] == 1 for each in text.images)
 
     def lack(self, path: str) -> Lack | None:
         """Why the page has no text of its own, or None if it has."""
@@ -79,7 +86,7 @@ class OwnText:
             return "shared"
         if facts.content.has_mount and _has_scripts(facts) and self._is_waiting(text):
             return "shell"
-        if text.lines and any(self._images[each] == 1 for each in text.images):
+        if text.lines and self._has_picture(text) and path not in self._notices:
             # A photograph or a product needs few words. A wall may turn through its pictures.
             is_copy = self._whole[text.lines] > 1 and _size(text.prose) > _SENTENCE
             if not is_copy and not self._is_missing(text):
@@ -149,6 +156,8 @@ class OwnText:
         # A form on every page is the template's.
         if self._gated == len(self._texts):
             return False
+        if _size(x for x in text.prose - text.headings if self._lines[x] == 1) >= _DATELINE:
+            return False
         lines = (x for x in text.prose - text.headings if self._lines[x] <= self._gated)
         said = max(lines, key=len, default="")
         return _size([said]) >= _PHRASE and self._lines[said] > 1
@@ -163,7 +172,9 @@ class OwnText:
         own = self.own(path)
         if not text.lines or (not own and path != self._home):
             return "blank"
-        if _size(own) < _NOTICE and any(map(_STATUS.match, [text.title, *text.headings])):
+        # A question about an error has more words in its heading, and answers of its own.
+        names = (_TITLE_BREAK.split(x)[0] for x in (text.title, *text.headings) if _STATUS.match(x))
+        if _size(own) < _NOTICE and any(len(each.split()) <= _STATUS_WORDS for each in names):
             return "error"
         rest = own - text.headings
         if facts.content.has_mount and _size(rest & text.prose) < _PHRASE > _size(rest) / 10:

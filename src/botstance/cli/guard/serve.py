@@ -8,6 +8,7 @@ from threading import Thread
 
 import click
 
+from botstance._util.wording import words_in
 from botstance.cli.guard.options import GuardSources, guard_options
 from botstance.cli.options import number_option
 from botstance.cli.output import show
@@ -74,14 +75,23 @@ def command(
     from botstance.guard.forwarding import LOOPBACK
     from botstance.guard.service import serve
     from botstance.net.origin import parse_origin
+    from botstance.registry.tables import cdn_networks
 
     def ready(url: str) -> None:
         log().addHandler(_StandardError())
         log().setLevel(logging.INFO)
+        if sources.offline and not guard.verifier.list_ages():
+            log().warning(
+                "botstance: offline and with no lists of addresses, so forgers get in; run "
+                "`botstance ranges update`"
+            )
         show([f"Guarding on {url} ({'a dry run; ' if dry_run else ''}Ctrl-C stops)"])
 
     guard = sources.guard()
     tell_age(sources.registry)
+    # A CDN never asks by itself: the server on this machine does.
+    if {word.lower() for word in words_in(proxies)} <= cdn_networks().keys():
+        proxies = (*proxies, *LOOPBACK)
     # Ctrl-C is the ordinary way to end a server.
     with suppress(KeyboardInterrupt):
-        serve(guard, parse_origin(host).host, port, dry_run, proxies or LOOPBACK, ready)
+        serve(guard, parse_origin(host).host, port, dry_run, proxies, ready)
