@@ -285,3 +285,8 @@ def test_pages_that_redirect_to_one_of_many_categories_are_one_loss():
     site = LargeSite([*numbered("shop", 450), *numbered("blog", 149)], under("/shop/", retired))
     site.paths.update(numbered("category", 45))
     assert [(each.stage, each.pages) for each in audit(site).lost_parts] == [("served", 450)]
+
+
+def test_a_page_that_is_listed_at_its_old_and_its_new_address_is_not_lost():
+    moved = under("/2019/", lambda path: redirect(path.replace("2019", "blog")))
+    assert reach(audit(LargeSite([*numbered("2019", 30), *numbered("blog", 30)], moved))).share == 1

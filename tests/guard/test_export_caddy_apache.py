@@ -10,6 +10,7 @@ from agreement import (
     BROWSERS,
     CHROME,
     SAMPLES,
+    STRANGER,
     Request,
     answer,
     differences,
@@ -125,7 +126,7 @@ def test_a_denial_is_short_uncached_and_comes_before_the_sites_own_handlers(serv
         rewritten = answer(site, Request("/old", GPTBOT, LISTED))
         forged = answer(site, Request("/private/new", GPTBOT))
         served = answer(site, Request("/private/new", CHROME))
-    for denial, word in ((closed, b"blocks"), (rewritten, b"blocks"), (forged, b"address")):
+    for denial, word in ((closed, b"blocks"), (rewritten, b"blocks"), (forged, b"does not come")):
         assert (denial.status, denial.getheader("Cache-Control")) == (403, "private, no-store")
         assert word in denial.body
     assert served.status != 403
@@ -133,7 +134,8 @@ def test_a_denial_is_short_uncached_and_comes_before_the_sites_own_handlers(serv
 
 
 def test_a_dry_run_serves_and_tells(server, tmp_path):
-    requests = [Request("/", GPTBOT), Request("/private/", GPTBOT, LISTED), Request("/", CHROME)]
+    requests = [Request("/private/", GPTBOT, each) for each in (STRANGER, LISTED)]
+    requests.append(Request("/", CHROME))
     with running(server, guard_for(PRIVATE, tmp_path), tmp_path, dry_run=True) as site:
         answers = [answer(site, each) for each in requests]
     assert 403 not in [each.status for each in answers]

@@ -104,7 +104,7 @@ def test_a_denial_is_short_uncached_and_leaves_the_site_as_it_was(tmp_path):
         moved = answer(nginx, Request("/moved", GPTBOT, LISTED))
         missing = answer(nginx, Request("/robots.txt", GPTBOT))
         inside = answer(nginx, Request("/botstance-denied/forged", CHROME))
-    for denial, word in ((closed, b"blocks this URL"), (forged, b"address")):
+    for denial, word in ((closed, b"blocks this URL"), (forged, b"does not come")):
         assert (denial.status, denial.getheader("Cache-Control")) == (403, "private, no-store")
         assert word in denial.body
     assert (moved.status, moved.getheader("X-Site")) == (200, "kept")

@@ -52,6 +52,7 @@ def test_what_is_exempt_is_served(exempt, address, url, code, tmp_path, write):
     [
         "",
         "feeds/",
+        "localhost",
         "/*.xml",
         "/a, /b",
         "/a /b",
@@ -187,3 +188,12 @@ def test_logs_sums_up_the_marks_of_a_dry_run(mark, cli, tmp_path):
         ("QuuxBot", "disallowed", 1, 1),
     ]
     assert "marked 4 requests: 1 as forged and 3 as disallowed" in cli("logs", *options).prose
+
+
+def test_a_trial_names_the_hosts_that_no_file_judged(cli, write):
+    line = f' {LISTED} - - [02/Jan/2026:05:00:00 +0000] "GET /a HTTP/1.1" 200 9 "-" "CCBot"\n'
+    log = write("".join(f"{host}:443{line}" for host in ("a.test", "b.test")), "a.log")
+    options = "--robots", f"a.test={write(CLOSED)}", "--offline", "--format", "json"
+    [trial] = cli("guard", "try", log, *options).records
+    assert trial["denied"] == 1
+    assert trial["unchecked"] == ["No robots.txt was given for 1 host (b.test)."]

@@ -72,7 +72,7 @@ def test_a_meant_loss_is_on_page_one(output_format):
 def test_a_block_tells_one_story():
     out = shown(report(rules="Disallow: /shop/"))
     assert "Search: all 10 products can use 37% of your pages." in out
-    assert f"`{'#' * 7}{'b' * 13}`" in out and "Wins back 63% of your reach" in out
+    assert f"`{'#' * 7}{'b' * 13}`" in out and "Wins back 63% of your overall reach" in out
     assert "Search is open" not in out and "about permission, not reach" in out
 
 

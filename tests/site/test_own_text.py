@@ -125,6 +125,8 @@ TITLES = dict(zip(PATHS, ["Baker", "Tailor", "Smith", "Cooper", "Mason", "Weaver
     [
         (f"<p>Sorry, this position {GONE}</p><a href='/a'>{{title}}s wanted</a>", {"no-text"}),
         (f"<p>Sorry, the position of {{title}} at {{title}} and Sons {GONE}</p>", {"no-text"}),
+        (f"<p>Vacancy 50{{n}} closed on {{n}} March 2026 and {GONE}</p>", {"no-text"}),
+        ("<p>{title} has 1{n}4 people, by the count of the national office.</p>", None),
         ("<p>By Ann {title}</p>" + WALL, {"no-text"}),
         ("<p>{title} blue</p><p>£4.50</p>" + WALL, None),
         ("<p>The {title} of our town has worked by hand since the old days.</p>{own}", None),
@@ -132,7 +134,8 @@ TITLES = dict(zip(PATHS, ["Baker", "Tailor", "Smith", "Cooper", "Mason", "Weaver
 )
 def test_a_notice_under_each_pages_own_heading_is_no_text_of_its_own(body, expected):
     def body_of(path):
-        return ("<h1>{title}</h1>" + body).format(title=TITLES[path], own=own_words(path))
+        fields = {"title": TITLES[path], "own": own_words(path), "n": path[-1]}
+        return ("<h1>{title}</h1>" + body).format(**fields)
 
     pages = [
         framed(path, own_words(path) + own_words(path * 2) + own_words(path * 3))

@@ -7,9 +7,12 @@ from botstance._util.wording import shortened
 from botstance.errors import InputError
 from botstance.policy.file import token_named
 from botstance.registry import Registry
+from botstance.registry.outsiders import says_bot
 from botstance.robots.paths import path_of
 from botstance.robots.readings import STANDARD
 from botstance.verification.ranges import Range, RangeSet, named_ranges, packed, parse_range
+
+_FORMS = "give an address or range, a path that starts with /, or a bot's name"
 
 
 class Exemptions:
@@ -19,6 +22,7 @@ class Exemptions:
         self.paths: tuple[str, ...] = ()
         # In lower case.
         self.tokens: set[str] = set()
+        self._doubtful: list[str] = []
         for text in map(str.strip, given):
             for each in [text] if text.startswith("/") else map(str.strip, text.split(",")):
                 try:
@@ -29,6 +33,11 @@ class Exemptions:
 
     def covers(self, address: str, token: str) -> bool:
         return token.lower() in self.tokens or (bool(self.ranges) and self._holds(packed(address)))
+
+    def require_bots(self, known: Iterable[str]) -> None:
+        """A plain word that names no bot of the site's was meant as a path or a host."""
+        if words := sorted(set(self._doubtful).difference(map(str.lower, known))):
+            raise InputError(f"cannot exempt {words[0]!r}: it names no bot; {_FORMS}")
 
     def _add(self, text: str, registry: Registry) -> None:
         if text.startswith("/"):
@@ -43,8 +52,9 @@ class Exemptions:
         elif found := parse_range(text):
             self.ranges.append(found)
         elif any(sign in text for sign in "/:.") or text.isdigit() or not text:
-            raise InputError("give an address or range, a path that starts with /, or a bot's name")
+            raise InputError(_FORMS)
         elif registry.vendor(text) and (not registry.token(text) or registry.is_generic(text)):
             raise InputError("that is a vendor; `botstance bots` lists its bots")
         else:
             self.tokens.add(token_named(text, registry).lower())
+            self._doubtful += [text] * (text.islower() and not says_bot(text))

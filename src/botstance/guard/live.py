@@ -107,6 +107,7 @@ class Guard:
         # A proxy that asks the service about requests, and is not trusted to say who sent them.
         self.untrusted_proxy = ""
         self._bind()
+        self.bounds.exempt.require_bots(x for each in self._sites.values() for x in each.bots)
         now_and_after_fork(self, Guard._reset)
 
     @property

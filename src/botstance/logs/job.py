@@ -214,6 +214,13 @@ def of_hosts(hosts: set[str]) -> Iterator[str]:
         yield f"One robots.txt judges several hosts{_some_of(named)}; --host picks one."
 
 
+def of_hosts_unjudged(hosts: set[str]) -> Iterator[str]:
+    if "" in hosts:
+        yield "Some lines name no host, so no robots.txt judged them; give --host."
+    if named := sorted(hosts - {""}):
+        yield f"No robots.txt was given for {counted(len(named), 'host')}{_some_of(named)}."
+
+
 def _some_of(hosts: Iterable[str]) -> str:
     # A line that is cut short and run into the next puts its visitor in the host's place.
     names = [shortened(host) for host in hosts if host and not could_be_a_visitor(host)]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from botstance.errors import InputError
 from botstance.logs.hit import Hit
-from botstance.logs.job import each_once, of_hosts, of_hosts_left_out, of_lines
+from botstance.logs.job import each_once, of_hosts, of_hosts_left_out, of_hosts_unjudged, of_lines
 from botstance.logs.masking import Names
 from botstance.logs.meter import Meter
 from botstance.logs.pieces import MOST_OTHER_HOSTS, on_site
@@ -58,10 +58,12 @@ class Replay:
         if not self.files:
             raise InputError(self.errors[0])
 
-    def unchecked(self, by_host: bool) -> list[str]:
-        shared = [] if by_host else list(of_hosts(self._hosts))
-        if by_host and "" in self._hosts:
-            shared = ["Some lines name no host, so no host's robots.txt judged them; give --host."]
+    def unchecked(self, lacks_file: Callable[[str], bool] | None) -> list[str]:
+        """`lacks_file` says whether no robots.txt judges a host. None: one file judges them all."""
+        if lacks_file is None:
+            shared = list(of_hosts(self._hosts))
+        else:
+            shared = list(of_hosts_unjudged(set(filter(lacks_file, self._hosts))))
         lines = of_lines(self.files, len(self.errors))
         return [*lines, *of_hosts_left_out(self._left_out), *shared]
 

@@ -189,6 +189,9 @@ class _Comparison:
             is_lost = own is None or lack in ("shared", "error")
         elif key in self._home or is_shared or lack in ("shared", "error"):
             is_lost = True
+        elif own in self._known and _name(own or "") == _name(path) != "":
+            # The page has moved, and is listed at both addresses.
+            return Flaw("alias", "")
         elif self._is_linked and (own is None or own in self._known):
             return Flaw("alias", "")
         else:
@@ -203,6 +206,10 @@ class _Comparison:
 
 def _folder(address: str) -> str:
     return address.partition("?")[0].rstrip("/").rpartition("/")[0]
+
+
+def _name(path: str) -> str:
+    return path.rstrip("/").rpartition("/")[2].removesuffix(".html")
 
 
 def _place(page: Capture) -> tuple[str, frozenset[str]]:

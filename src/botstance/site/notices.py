@@ -16,8 +16,11 @@ _ENDING = 40
 _SHORTEST_NOTICE = 56
 _LONGEST_NOTICE = 200
 _ARTICLE = 100
+_MOST_FIGURES = 2
 _SEVERAL = 4
 _MOST = 0.9
+_NUMBER = re.compile(r"\d+")
+_DAY = re.compile(r"(?:\d\d?\W\W?\w+|\w+ \d\d?)\W\W?(?:19|20)\d\d\b|\b\d{4}-\d\d-\d\d\b")
 _DATE = re.compile(r".*(?<![\d.,])(?:19|20)\d\d(?!\d).*")
 
 
@@ -54,10 +57,16 @@ def notice_pages(bodies: Mapping[str, Body]) -> set[str]:
 
 
 def _key(line: str) -> bytes:
-    """Sentences that end alike are one, unless they are long or hold figures."""
-    text = line.encode(errors="replace")
-    is_form = _SHORTEST_NOTICE <= len(text) <= _LONGEST_NOTICE and not re.search(r"\d", line)
-    return text[-_ENDING:] if is_form else text
+    """Sentences that end alike are one, unless they are long or hold figures.
+
+    A date and a reference number or two are no figures.
+    """
+    plain, figures = _NUMBER.subn("", _DAY.sub("", line))
+    is_form = _SHORTEST_NOTICE <= _size(line) <= _LONGEST_NOTICE and figures <= _MOST_FIGURES
+    if not is_form:
+        return line.encode(errors="replace")
+    # With a number, all the words must match, since figures about different things are facts.
+    return plain.encode(errors="replace")[0 if figures else -_ENDING :]
 
 
 def _is_bare(own: list[str], lines: list[str]) -> bool:

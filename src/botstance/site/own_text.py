@@ -84,7 +84,7 @@ class OwnText:
         facts, text = self._pages[path], self._texts[path]
         if facts.content.asks_password and self._is_locked(text):
             return "shared"
-        if facts.content.has_mount and _has_scripts(facts) and self._is_waiting(text):
+        if facts.content.has_mount and _has_scripts(facts) and self._is_waiting(facts, text):
             return "shell"
         if text.lines and self._has_picture(text) and path not in self._notices:
             # A photograph or a product needs few words. A wall may turn through its pictures.
@@ -146,9 +146,9 @@ class OwnText:
         is_slight = all(_size([line]) < _NOTICE / 2 for line in text.prose - common)
         return _size(notice) >= _PHRASE / 2 and has_teasers and is_slight
 
-    def _is_waiting(self, text: _Text) -> bool:
+    def _is_waiting(self, facts: PageFacts, text: _Text) -> bool:
         """Whether a plea for patience is all that stands under the heading."""
-        own = (x for x in text.prose - text.headings if self._lines[x] == 1)
+        own = (x for x in text.prose - text.headings - facts.content.cards if self._lines[x] == 1)
         return any(map(_is_plea, text.prose)) and _size(own) < _PHRASE
 
     def _is_locked(self, text: _Text) -> bool:

@@ -22,8 +22,7 @@ def check(site: Site) -> Iterator[Problem]:
     for lost in lost_to(site, "page-redirected"):
         yield Problem(
             message=f"Crawlers get {lost.details[0]} in place of {lost.where}.",
-            fix="Serve each page at its own address, with no consent or login first. If a page is "
-            "gone for good, take it out of the sitemap.",
+            fix="Serve each page, or redirect it to its own new address, with no consent or login.",
             urls=lost.urls,
             tokens=lost.tokens,
         )

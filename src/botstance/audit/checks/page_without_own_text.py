@@ -20,10 +20,7 @@ WHY = "Search engines drop such pages as copies or errors, and an assistant has 
 def check(site: Site) -> Iterator[Problem]:
     for lost in lost_to(site, "page-without-own-text"):
         who = "crawlers find"
-        fix = (
-            "Send each page's own text in its HTML, under any banner. If a page is gone, answer "
-            "404 and take it out of the sitemap."
-        )
+        fix = "Send each page's own text in its HTML, even where a banner covers it."
         if not any(flaws_of(site).get(url.removeprefix(site.capture.origin)) for url in lost.urls):
             who = f"a browser gets the page, but the server gives {listed(lost.tokens, 3)}"
             fix = (

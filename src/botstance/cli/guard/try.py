@@ -33,6 +33,7 @@ def command(
     Example:
       botstance guard try access.log --robots public/robots.txt
     """
+    from botstance.guard.bounds import Bounds
     from botstance.guard.trial import trial_of
     from botstance.logs.replay import Replay
     from botstance.render.formats import render
@@ -40,13 +41,16 @@ def command(
 
     guard = sources.guard()
     replay = Replay(guard.verifier, guard.token_of, host, log_format, proxies)
-    trial = trial_of(
-        lambda name: guard.bounds_of(name) if name else guard.bounds, replay.requests(files)
-    )
+
+    def bounds_of(name: str) -> Bounds:
+        return guard.bounds_of(name) if name else guard.bounds
+
+    trial = trial_of(bounds_of, replay.requests(files))
     for error in replay.errors:
         complain(error)
     requests = sum(each.with_agent for each in replay.files)
-    unchecked, notes = replay.unchecked(len(guard.hosts) > 1), sorted(guard.verifier.notes)
+    unchecked = replay.unchecked((lambda x: not bounds_of(x).robots) if guard.hosts else None)
+    notes = sorted(guard.verifier.notes)
     if output_format == "json":
         record = json_line(
             trial,

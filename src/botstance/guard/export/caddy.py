@@ -71,12 +71,15 @@ def _rules(model: Model) -> list[str]:
     lines += ["", *_map(f"{{http.vars.{name}_bots}}", f"{name}_closed", closed)]
     if any(bots.proof for bots in model.bots):
         lines += ["", *comment("What keeps a request from being called forged."), *_excuses(model)]
+    forged = []
     for place, bots in enumerate(model.bots):
         if bots.proof:
             tests = _forgery(model, place, bots, bots.proof)
-            lines += _denial(model, f"{name}_forged{place}", tests, "forged")
+            forged += _denial(model, f"{name}_forged{place}", tests, "forged")
     tests = [f'expression `{{{name}_closed}}.contains("x")`']
-    return lines + _denial(model, f"{name}_disallowed", tests, "disallowed")
+    closed = _denial(model, f"{name}_disallowed", tests, "disallowed")
+    # The first `handle` to match answers, and the last `header` has the last word.
+    return lines + (closed + forged if model.dry_run else forged + closed)
 
 
 def _naming(model: Model) -> Iterator[str]:
@@ -171,7 +174,7 @@ def _denial(model: Model, matcher: str, tests: list[str], code: str) -> list[str
         "}",
     ]
     if model.dry_run:
-        action = [f"header @{matcher} +Botstance-Would-Deny {code}"]
+        action = [f"header @{matcher} Botstance-Would-Deny {code}"]
     if model.exempt_networks:
         tests = [*tests, f"not remote_ip {' '.join(model.exempt_networks)}"]
     return ["", f"@{matcher} {{", *(f"\t{each}" for each in (_EVERY_PATH, *tests)), "}", *action]

@@ -11,7 +11,7 @@ from botstance.robots.rule import Rule
 from botstance.robots.ruleset import RuleSet
 
 _REASONS = {
-    "forged": "this address does not belong to the crawler that the request names.",
+    "forged": "this request does not come from the crawler that it names.",
     "disallowed": "this site blocks this URL for the crawler that the request names.",
 }
 
