@@ -77,9 +77,9 @@ def _rules(model: Model) -> list[str]:
             tests = _forgery(model, place, bots, bots.proof)
             forged += _denial(model, f"{name}_forged{place}", tests, "forged")
     tests = [f'expression `{{{name}_closed}}.contains("x")`']
-    closed = _denial(model, f"{name}_disallowed", tests, "disallowed")
+    blocked = _denial(model, f"{name}_disallowed", tests, "disallowed")
     # The first `handle` to match answers, and the last `header` has the last word.
-    return lines + (closed + forged if model.dry_run else forged + closed)
+    return lines + (blocked + forged if model.dry_run else forged + blocked)
 
 
 def _naming(model: Model) -> Iterator[str]:
