@@ -288,5 +288,14 @@ def test_pages_that_redirect_to_one_of_many_categories_are_one_loss():
 
 
 def test_a_page_that_is_listed_at_its_old_and_its_new_address_is_not_lost():
-    moved = under("/2019/", lambda path: redirect(path.replace("2019", "blog")))
-    assert reach(audit(LargeSite([*numbered("2019", 30), *numbered("blog", 30)], moved))).share == 1
+    moved = under("/20", lambda path: redirect(f"/blog/{path.rpartition('/')[2]}"))
+    paths = [each for folder in ("2018", "2019", "blog") for each in numbered(folder, 30)]
+    assert reach(audit(LargeSite(paths, moved))).share == 1
+
+
+def test_an_error_that_quotes_a_number_is_no_text_of_its_own():
+    def gone(path):
+        return html(f"<p>Sorry, item 480{path[3:]} could not be found. It may have been sold.</p>")
+
+    site = LargeSite([*numbered("p", 60), *numbered("blog", 19)], under("/p/", gone))
+    assert lost(reach(audit(site))) == {"readable": 0.75}

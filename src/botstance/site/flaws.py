@@ -182,6 +182,10 @@ class _Comparison:
             return None
         key, own = page_key(target), path_on(self._origin, target)
         is_shared = self._arrivals[_place(self._pages[path])] >= (_MANY if self._is_linked else 2)
+        is_sound = key not in self._home and lack not in ("shared", "error")
+        if own and is_sound and _name(own) == _name(path) != "":
+            # It has moved, and counts once if it is listed at its new address too.
+            return Flaw("alias", "") if own in self._known else None
         if own and _folder(_place(self._pages[path])[0]) in self._catch_alls:
             folder = shortened(_folder(own))
             return Flaw("redirect", f"a redirect to one of a few pages in {folder}/")
@@ -189,9 +193,6 @@ class _Comparison:
             is_lost = own is None or lack in ("shared", "error")
         elif key in self._home or is_shared or lack in ("shared", "error"):
             is_lost = True
-        elif own in self._known and _name(own or "") == _name(path) != "":
-            # The page has moved, and is listed at both addresses.
-            return Flaw("alias", "")
         elif self._is_linked and (own is None or own in self._known):
             return Flaw("alias", "")
         else:

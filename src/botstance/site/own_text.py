@@ -117,7 +117,7 @@ class OwnText:
         gist = self._gists[path]
         if self._below[gist] >= _SEVERAL and _size(gist & text.prose) >= _SENTENCE:
             return "shared"
-        if not _PAGINATED.search(path) and (path in self._notices or self._is_one_notice(text)):
+        if path in self._notices or (not _PAGINATED.search(path) and self._is_one_notice(text)):
             return "shared"
         alike = self._prose[text.title, text.prose]
         is_apart = alike == len(self._texts) or any(self._lines[x] == alike for x in text.prose)

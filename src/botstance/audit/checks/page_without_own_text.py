@@ -20,7 +20,7 @@ WHY = "Search engines drop such pages as copies or errors, and an assistant has 
 def check(site: Site) -> Iterator[Problem]:
     for lost in lost_to(site, "page-without-own-text"):
         who = "crawlers find"
-        fix = "Send each page's own text in its HTML, even where a banner covers it."
+        fix = "Send each page's own text in its HTML, in place of the wall, error or notice."
         if not any(flaws_of(site).get(url.removeprefix(site.capture.origin)) for url in lost.urls):
             who = f"a browser gets the page, but the server gives {listed(lost.tokens, 3)}"
             fix = (
