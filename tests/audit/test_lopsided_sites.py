@@ -280,10 +280,10 @@ def test_the_changes_credit_a_mended_template_and_tell_a_shrunken_sitemap(cli, t
 
 def test_pages_that_redirect_to_one_of_many_categories_are_one_loss():
     def retired(path):
-        return redirect(f"/category/{int(path.rpartition('/')[2]) % 45}")
+        return redirect(f"/category/c{int(path.rpartition('/')[2]) % 45}")
 
     site = LargeSite([*numbered("shop", 450), *numbered("blog", 149)], under("/shop/", retired))
-    site.paths.update(numbered("category", 45))
+    site.paths.update(f"/category/c{number}" for number in range(45))
     assert [(each.stage, each.pages) for each in audit(site).lost_parts] == [("served", 450)]
 
 

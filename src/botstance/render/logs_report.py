@@ -122,6 +122,8 @@ def _table(
 def _obeyed(report: LogReport, everything: bool, keeps_zeros: bool) -> Iterator[Block]:
     if report.robots is not None:
         real = [bot for bot in report.bots if bot.hits > bot.forged]
+        # A service may ask for what only `*` blocks, so it is shown only where it broke a rule.
+        real = [bot for bot in real if bot.kind != "service" or bot.violations]
         others = [(each.name, each) for each in report.other_bots if each.judged]
         bound = [(bot.token, bot) for bot in real if not bot.may_not_obey]
         apart = [(bot.token, bot) for bot in real if bot.may_not_obey]
@@ -135,10 +137,7 @@ def _obeyed(report: LogReport, everything: bool, keeps_zeros: bool) -> Iterator[
         if total([*real, *report.other_bots], "violations"):
             yield Prose(_SERVED_AND_STOPPED, "note")
         clear = [
-            name
-            for name, bot in bound + others + apart
-            # A service may have asked for what only `*` blocks.
-            if bot.judged and not _is_in_question(bot) and getattr(bot, "kind", "") != "service"
+            name for name, bot in bound + others + apart if bot.judged and not _is_in_question(bot)
         ]
         if clear:
             names = listed(clear, None if everything else _MOST_LINES)
