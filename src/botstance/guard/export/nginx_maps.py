@@ -106,6 +106,7 @@ class Maps:
         name = f"{self._shared}name"
         yield Map("The name in a header of the usual shape.", _AGENT, name, [(PLAIN_HEADER, "$1")])
         quick = [(regex, self._value(place)) for regex, place in plain_names(model)]
+        quick += [*((f"*{regex}", f"{own}named") for regex in suspects(model)), (".", "")]
         yield Map("The same bot, found sooner.", name, f"{own}bot", quick, f"{own}named")
 
     def _value(self, place: int | None) -> str:
@@ -177,8 +178,16 @@ class Maps:
         yield Map(
             "Forged: the address is on no list of the bot's, and that list is not yet too old.",
             f"{':$bs_as ' * bool(exempt)}{own}bot:{own}lists:$msec:$bs_sig:{_AGENT}",
-            f"{own}fake",
+            f"{own}doubt",
             rules,
+        )
+        on_list = (f"{x}-:.*-{self.lists[proofs[x].networks]}-" for x in proofs)
+        yield Map(
+            "Most bots have no list, or are on it.",
+            f"{own}bot:{own}lists",
+            f"{own}fake",
+            [(f"^[^:p]*+(?::|p(?:{either}))", "") for either in packed(on_list)],
+            f"{own}doubt",
         )
 
     def _forged(self, place: int) -> str:
