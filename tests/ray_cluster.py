@@ -46,8 +46,8 @@ class Cluster:
             text=True,
         )
 
-    def kill_a_busy_worker(self):
-        """Wait until one of this cluster's workers is running a shard, and SIGKILL it."""
+    def kill_a_busy_worker(self, ports=()):
+        """SIGKILL a worker once it is running a shard, and is connected to one of any `ports`."""
         # Importing Ray puts its own copy of psutil on the path.
         pytest.importorskip("ray")
         import psutil
@@ -57,7 +57,10 @@ class Cluster:
             for child in psutil.Process(self._process.pid).children(recursive=True):
                 with suppress(psutil.Error):
                     title = " ".join(child.cmdline())
-                    if title.startswith("ray::") and "IDLE" not in title and "Agent" not in title:
+                    if not title.startswith("ray::") or "IDLE" in title or "Agent" in title:
+                        continue
+                    peers = (each.raddr for each in child.net_connections())
+                    if not ports or any(each and each.port in ports for each in peers):
                         return child.kill()
             time.sleep(0.005)
         raise AssertionError("no worker ran a shard")

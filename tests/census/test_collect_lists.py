@@ -190,7 +190,7 @@ def test_ray_collects_what_one_process_does(run, store, farm, write, ray_cluster
         "census", "collect", *sources, "-o", there, "--allow-private"
     ) as process:
         wait_for(lambda: any(farm.requests[8:]))
-        ray_cluster.kill_a_busy_worker()
+        ray_cluster.kill_a_busy_worker({int(url.rpartition(":")[2]) for url in farm.urls[8:]})
         farm.gate.set()
         out, err = process.communicate()
     assert (process.returncode, out.startswith("Source")) == (0, True), err

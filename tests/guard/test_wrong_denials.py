@@ -132,3 +132,10 @@ def test_logs_lists_services_apart_from_crawlers(cli, tmp_path, write):
     assert "AI and search crawlers alone: 0.0%" in out
     assert "Services" in out
     assert "blocked URLs" not in out
+
+
+def test_an_editor_is_no_bot_in_a_log(cli, write):
+    agent = "vs-code-gitlab-workflow/6.90.1 VSCode/1.125.0 Node.js/24.16.0 (darwin; arm64)"
+    line = f'203.0.113.9 - - [02/Jan/2026:05:00:00 +0000] "GET /a HTTP/1.1" 200 9 "-" "{agent}"\n'
+    [report] = cli("logs", write(line, "access.log"), "--offline", "--format", "json").records
+    assert report["bots"] == report["other_bots"] == []

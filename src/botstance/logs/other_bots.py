@@ -143,6 +143,9 @@ class OtherBots:
             return _called(text, needs_version=True)
         called = _called(text, needs_version=False)
         listed, tool = _listed(text, patterns, may_be_a_person)
+        # Innocent clients have such a word too, as VSCode has Code.
+        if tool and self._registry.token(tool) and self._registry.is_generic(tool):
+            tool = ""
         if len(own) > 2 and _BARE.fullmatch(called):
             called = own
         name = called if called.startswith(listed) else listed

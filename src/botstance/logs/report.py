@@ -8,37 +8,17 @@ from ipaddress import ip_address, ip_network
 from msgspec import Struct
 
 from botstance._util.masking import masked_target
-from botstance._util.wording import counted, listed, shortened
-from botstance.logs.counts import Example
-from botstance.logs.hit import NO_TIME
+from botstance._util.wording import counted, listed
+from botstance.logs.evidence import Evidence, evidence_of, time_of
 from botstance.logs.reading.file_counts import FileSummary
 from botstance.logs.reading.parser import is_address
-from botstance.logs.tally import STATUS_NAMES, UNVERIFIED, BotTally, served_target
+from botstance.logs.tally import STATUS_NAMES, BotTally
 from botstance.logs.traffic import MOST_NAMES, Traffic, violations_by_answer
 from botstance.registry import Kind, Obedience, Purpose, Registry, Token
-from botstance.stance.explain import RuleLine, explain
 
 _MOST_LISTED = 10
-_LONGEST_TEXT = 300
 # No bot's own name has brackets.
 _UNNAMED = "(more names)"
-
-
-class Evidence(Struct, frozen=True):
-    """A request, by its place in the log. An unverified client may be a person: no address."""
-
-    file: str
-    line: int
-    time: datetime | None
-    identity: str
-    address: str | None
-    method: str
-    # With its query values masked. The whole of it was judged.
-    target: str
-    status: int
-    # The robots.txt in force, and its rule for the request.
-    robots: str | None
-    rule: RuleLine | None
 
 
 class Reason(Struct, frozen=True):
@@ -238,8 +218,8 @@ def bot_of(token: Token, tally: BotTally, traffic: Traffic) -> Bot:
         share_of_requests=_share(verified + unverified, traffic.requests) or 0.0,
         share_of_bytes=_share(tally.size, traffic.size),
         statuses=tally.statuses.counts(),
-        first_seen=_moment(min(tally.first, tally.last)),
-        last_seen=_moment(tally.last),
+        first_seen=time_of(min(tally.first, tally.last)),
+        last_seen=time_of(tally.last),
         timeline={
             datetime.fromtimestamp(hour * 3600, UTC): hits
             for hour, hits in tally.hours.counts().items()
@@ -264,11 +244,11 @@ def bot_of(token: Token, tally: BotTally, traffic: Traffic) -> Bot:
         crawl_delay_breaches=tally.paces.breaches(),
         refused=tally.refused.count,
         evidence={
-            "forged": _evidence(tally.forged.examples),
-            "violations": _evidence(violations[0].examples + violations[1].examples),
-            "crawl_delay_breaches": _evidence(tally.paces.examples()),
-            "refused": _evidence(tally.refused.examples),
-            "robots_txt_failures": _evidence(tally.robots_failures.examples),
+            "forged": evidence_of(tally.forged.examples),
+            "violations": evidence_of(violations[0].examples + violations[1].examples),
+            "crawl_delay_breaches": evidence_of(tally.paces.examples()),
+            "refused": evidence_of(tally.refused.examples),
+            "robots_txt_failures": evidence_of(tally.robots_failures.examples),
         },
     )
 
@@ -391,29 +371,3 @@ def unread_robots_notes(bots: list[Bot]) -> Iterator[str]:
                 f"That may explain its {counted(bot.violations, 'violation')}; "
                 "serve /robots.txt to every client."
             )
-
-
-def _moment(time: int) -> datetime | None:
-    return None if time == NO_TIME else datetime.fromtimestamp(time, UTC)
-
-
-def _evidence(examples: list[Example]) -> list[Evidence]:
-    return [_cited(example) for example in examples]
-
-
-def _cited(example: Example) -> Evidence:
-    hit, window = example.hit, example.window
-    robots = window.current if window else None
-    agent = hit.agent if window and window.is_variant(hit.agent) else hit.token
-    return Evidence(
-        file=hit.file,
-        line=hit.line,
-        time=_moment(hit.time),
-        identity=STATUS_NAMES[example.real],
-        address=hit.address if example.real != UNVERIFIED and is_address(hit.address) else None,
-        method=shortened(hit.method, 20) if hit.method.isalpha() else "",
-        target=shortened(masked_target(hit.target[: 10 * _LONGEST_TEXT]), _LONGEST_TEXT),
-        status=hit.status,
-        robots=window.name if window else None,
-        rule=explain(robots, served_target(hit.target), agent).rule if robots else None,
-    )

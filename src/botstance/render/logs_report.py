@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from datetime import date, timedelta
 from functools import partial
 
 from botstance._util.wording import counted, listed, moment, shortened
@@ -21,10 +20,10 @@ from botstance.render.document import (
     Share,
     Size,
     Table,
-    TrendChart,
     Verbatim,
 )
 from botstance.render.logs_answers import summary, total
+from botstance.render.logs_timeline import timeline
 
 _IDENTITIES = ("Verified", "Forged", "Unverified")
 _MOST_CHARTED = 12
@@ -33,7 +32,6 @@ _MOST_BRIEF_CRAWLERS = 8
 _MOST_BRIEF_CASES = 1
 _MOST_BRIEF_NOTES = 3
 _MOST_DRAWN_ROWS = 15
-_LONGEST_DAILY_SPAN = timedelta(days=366)
 # By table id: the field of a bot that it counts, and its title.
 _COUNTS = {
     "crawl-delay": (
@@ -74,6 +72,7 @@ def logs_document(report: LogReport, everything: bool, draws: bool) -> Document:
     """Without `everything`, the first rows of the main tables, narrow enough for a terminal."""
     bots = report.bots
     most = _MOST_LINES if not everything else _MOST_DRAWN_ROWS if draws else None
+    when = list(timeline(bots, _MOST_LINES)) if everything else []
     sections = [
         Section("summary", "", list(summary(report))),
         Section(
@@ -83,7 +82,7 @@ def logs_document(report: LogReport, everything: bool, draws: bool) -> Document:
         Section("visits", "What do you get back?", list(_referrals(report, most))),
         Section("real", "Who forged a crawler's name?", list(_forgers(report, most))),
         Section("marks", "What did your guard mark?", list(_marks(report, most))),
-        Section("when", "When did they come?", list(_timeline(bots)) if everything else []),
+        Section("when", "When did they come?", when),
         Section(
             "detail",
             "In detail",
@@ -313,40 +312,6 @@ def _totals(name: str, title: str, totals: list[Total]) -> Table:
     ]
     header = [title, "Requests", *_IDENTITIES, "Data", "Data to forgers"]
     return _plain_table(name, f"By {title.lower()}", header, rows)
-
-
-def _timeline(bots: list[Bot]) -> Iterator[Block]:
-    hours = sorted({hour for bot in bots for hour in bot.timeline})
-    if not hours:
-        return
-    shown = bots[:_MOST_LINES]
-    first, last = hours[0].date(), hours[-1].date()
-    if first == last:
-        hits = sum(sum(bot.timeline.values()) for bot in shown)
-        bars = [
-            Bar(f"{hour:%H:%M}", [bot.timeline.get(hour, 0) for bot in shown], hits)
-            for hour in hours
-        ]
-        yield BarChart(
-            "timeline", "The busiest bots by hour (UTC)", [bot.token for bot in shown], bars
-        )
-        return
-    unit = "day" if last - first <= _LONGEST_DAILY_SPAN else "month"
-
-    def start_of(day: date) -> date:
-        return day if unit == "day" else day.replace(day=1)
-
-    if unit == "day":
-        starts = [first + timedelta(days=each) for each in range((last - first).days + 1)]
-    else:
-        # Only months with requests, since one wrong clock can add decades.
-        starts = sorted({start_of(hour.date()) for hour in hours})
-    counts = Counter[tuple[str, date]]()
-    for bot in shown:
-        for hour, hits in bot.timeline.items():
-            counts[bot.token, start_of(hour.date())] += hits
-    series = {bot.token: [counts[bot.token, start] for start in starts] for bot in shown}
-    yield TrendChart("timeline", f"The busiest bots by {unit} (UTC)", starts, {**series})
 
 
 def _cases(bots: list[Bot], kind: str) -> Iterator[list[str]]:
