@@ -13,7 +13,7 @@ from botstance.signals.page_facts import Content, PageFacts
 from botstance.site.contents import Site, facts_of, per_site, was_served
 from botstance.site.inventory import Inventory, inventory_of, origin_of, read_paths
 from botstance.site.own_text import Lack, OwnText
-from botstance.site.urls import page_key, path_on, path_shown, place_of
+from botstance.site.urls import folder_of, page_key, path_on, path_shown, place_of
 from botstance.stance.capture import Capture, Failure
 from botstance.stance.outcome import challenge_in, classify, is_about_the_file
 
@@ -105,7 +105,7 @@ class _Comparison:
         # Of many targets in one folder, a sample meets some only once.
         targets_in: dict[str, list[int]] = {}
         for (place, _), count in self._arrivals.items():
-            targets_in.setdefault(_folder(place), []).append(count)
+            targets_in.setdefault(folder_of(place), []).append(count)
         self._catch_alls = {
             folder
             for folder, counts in targets_in.items()
@@ -181,13 +181,14 @@ class _Comparison:
         if (target := self._moved.get(path)) is None:
             return None
         key, own = page_key(target), path_on(self._origin, target)
-        is_shared = self._arrivals[_place(self._pages[path])] >= (_MANY if self._is_linked else 2)
+        place = _place(self._pages[path])
+        is_shared = self._arrivals[place] >= (_MANY if self._is_linked else 2)
         is_sound = key not in self._home and lack not in ("shared", "error")
         if own and is_sound and _name(own) == _name(path) != "":
             # It has moved, and counts once if it is listed at its new address too.
             return Flaw("alias", "") if own in self._known else None
-        if own and _folder(_place(self._pages[path])[0]) in self._catch_alls:
-            folder = shortened(_folder(own))
+        if own and folder_of(place[0]) in self._catch_alls:
+            folder = shortened(folder_of(own))
             return Flaw("redirect", f"a redirect to one of a few pages in {folder}/")
         if path == self._first:
             is_lost = own is None or lack in ("shared", "error")
@@ -203,10 +204,6 @@ class _Comparison:
         if own and (is_shared or key in self._home):
             where = "the home page" if own == "/" else shortened(own.partition("?")[0])
         return Flaw("redirect", f"a redirect to {where}")
-
-
-def _folder(address: str) -> str:
-    return address.partition("?")[0].rstrip("/").rpartition("/")[0]
 
 
 def _name(path: str) -> str:

@@ -10,6 +10,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 from unicodedata import category
 
+from botstance.site.urls import folder_of
+
 # Sizes are in bytes of UTF-8, in which a sentence is about as long in every script.
 _BYLINE = 32
 _ENDING = 40
@@ -42,13 +44,13 @@ def notice_pages(bodies: Mapping[str, Body]) -> set[str]:
     }
     bare = {path for path, lines in keyed.items() if _is_bare(own[path], list(lines.values()))}
     articles = [path for path, lines in own.items() if _size("".join(lines)) >= _ARTICLE]
-    folders = set(map(_folder, articles)) - {""}
+    folders = set(map(folder_of, articles)) - {""}
     bare_times = Counter(key for path in bare for key in keyed[path])
     return {
         path
         for path in bare
         # A list or a photograph may have a blurb too, but does not stand among articles.
-        if (not bodies[path].has_more or _folder(path) in folders)
+        if (not bodies[path].has_more or folder_of(path) in folders)
         and any(
             _size(line) >= _SHORTEST_NOTICE and bare_times[key] >= max(_SEVERAL, _MOST * times[key])
             for key, line in keyed[path].items()
@@ -74,10 +76,6 @@ def _is_bare(own: list[str], lines: list[str]) -> bool:
     # Many products have one price, and a figure of the page's own is a fact.
     has_price = any(category(x) == "Sc" for line in lines if _size(line) < _BYLINE for x in line)
     return _size(said) <= _BYLINE and not has_price and not re.search(r"\d", said)
-
-
-def _folder(path: str) -> str:
-    return path.partition("?")[0].rstrip("/").rpartition("/")[0]
 
 
 def _size(text: str) -> int:

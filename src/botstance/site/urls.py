@@ -120,6 +120,11 @@ def licence_urls(base: str, robots: ParsedFile, linked: Iterable[str]) -> list[s
     return absolute([*stated, *linked])
 
 
+def folder_of(address: str) -> str:
+    """The address up to the slash before its last name."""
+    return address.partition("?")[0].rstrip("/").rpartition("/")[0]
+
+
 def path_shown(url: str) -> str:
     place = place_of(url)
     return shortened(place[1] if place else url)

@@ -4,7 +4,7 @@ Crawlers read `User-agent: ChatGPT Agent` as `ChatGPT`. That binds a crawler of 
 is no reason to accuse or deny whatever else starts with the word.
 """
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from botstance._util.patterns import regex
 from botstance.registry.outsiders import Outsiders
@@ -26,7 +26,10 @@ class Named:
             name = " ".join(_AFTER_NAME.split(source.written(line.start, end))[0].split())
             self._lines.setdefault(name.lower(), []).append(line)
             self.names.append(name)
-        self.outsiders = Outsiders(self.names, robots.fallbacks.registry)
+
+    @cached_property
+    def outsiders(self) -> Outsiders:
+        return Outsiders(self.names, self._robots.fallbacks.registry)
 
     def rules(self, name: str) -> RuleSet | None:
         """The rules of the groups with this name. None if there is no such group."""

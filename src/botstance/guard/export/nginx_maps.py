@@ -91,11 +91,12 @@ class Maps:
 
     def _naming(self) -> Iterator[Map]:
         model, own = self._model, self.own
+        sought = [f"*{regex}" for regex in suspects(model)]
         yield Map(
             "The header, if the name of a bot that can be denied is in it at all.",
             _AGENT,
             f"{own}agent",
-            [(f"*{regex}", _AGENT) for regex in suspects(model)],
+            [(regex, _AGENT) for regex in sought],
         )
         yield Map(
             "Which bot the header names: its rule sets (a, b) and its list of addresses (p).",
@@ -106,7 +107,7 @@ class Maps:
         name = f"{self._shared}name"
         yield Map("The name in a header of the usual shape.", _AGENT, name, [(PLAIN_HEADER, "$1")])
         quick = [(regex, self._value(place)) for regex, place in plain_names(model)]
-        quick += [*((f"*{regex}", f"{own}named") for regex in suspects(model)), (".", "")]
+        quick += [*((regex, f"{own}named") for regex in sought), (".", "")]
         yield Map("The same bot, found sooner.", name, f"{own}bot", quick, f"{own}named")
 
     def _value(self, place: int | None) -> str:
