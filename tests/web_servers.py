@@ -1,17 +1,21 @@
 """Real web servers on loopback, each running a piece of configuration under test."""
 
+import atexit
 import http.client
 import os
 import shutil
 import socket
 import subprocess
+import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import cycle
 from typing import NamedTuple
 
 import pytest
 
 APACHE_MODULES = "/usr/lib/apache2/modules"
+PORT_BLOCK = 200
 
 
 class Site(NamedTuple):
@@ -36,9 +40,29 @@ def program(name):
     return found or pytest.skip(f"{name} is not installed")
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+def listener_on(port):
+    with suppress(OSError):
+        return socket.create_server(("127.0.0.1", port))
+
+
+def unshared_ports():
+    """Yields ports that nothing else takes before a server has started on them.
+
+    They lie below those that the system hands out, in a block that this process claims by
+    holding its first port.
+    """
+    claim = next(filter(None, map(listener_on, range(20_000, 32_000, PORT_BLOCK))))
+    first = claim.getsockname()[1]
+    atexit.register(claim.close)
+    for port in cycle(range(first + 1, first + PORT_BLOCK)):
+        if listener := listener_on(port):
+            listener.close()
+            yield port
+
+
+def free_port(ports=unshared_ports(), lock=threading.Lock()):  # noqa: B008
+    with lock:
+        return next(ports)
 
 
 @contextmanager
