@@ -70,6 +70,7 @@ def batch_of(rows):
         "digest": digests,
     }
     same = {"scheme": "https", "source": "-", "redirects": [], "detail": "", "truncated": False}
+    same |= {"redirected_at": None, "answered_at": None}
     schema = pa.schema([each for each in CAPTURES if each.name in varied | same])
     columns = varied | {name: [value] * len(rows) for name, value in same.items()}
     return Batch(pa.table(columns, schema=schema), dict(zip(digests, bodies, strict=True)))

@@ -12,6 +12,8 @@ from http.client import parse_headers
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
+from web_servers import free_port
+
 ROBOTS = b"User-agent: GPTBot\nDisallow: /\n"
 
 
@@ -32,9 +34,8 @@ def reset(connection):
     socket.close(connection.detach())
 
 
-def closed_port(host="127.0.0.1"):
-    with socket.create_server((host, 0)) as listener:
-        return listener.getsockname()[1]
+def closed_port():
+    return free_port()
 
 
 @dataclass

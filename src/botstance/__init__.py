@@ -23,7 +23,8 @@ _NAMES_IN = {
     "audit.many.standing": "Standing",
     "audit.many.summary": "AuditRun SiteSummary",
     "audit.report": "AuditReport run_audit",
-    "census.collecting.job": "Collected collect_origins",
+    "census.collecting.archives.archive": "Archive",
+    "census.collecting.job": "Collected collect collect_origins",
     "census.notebook": "Census",
     "census.rows": "Entry",
     "census.store": "Store",
@@ -32,7 +33,6 @@ _NAMES_IN = {
     "edit.apply": "Applied",
     "edit.frameworks.form": "Form",
     "edit.planner": "UnprovenError",
-    "filtering.hosts": "collect",
     "filtering.url_filter": "EvidencedVerdicts UrlFilter Verdicts",
     "findings.finding": "Finding",
     "guard.admission": "Admission",
@@ -74,7 +74,8 @@ if TYPE_CHECKING:
     from botstance.audit.many.standing import Standing
     from botstance.audit.many.summary import AuditRun, SiteSummary
     from botstance.audit.report import AuditReport, run_audit
-    from botstance.census.collecting.job import Collected, collect_origins
+    from botstance.census.collecting.archives.archive import Archive
+    from botstance.census.collecting.job import Collected, collect, collect_origins
     from botstance.census.notebook import Census
     from botstance.census.rows import Entry
     from botstance.census.store import Store
@@ -83,7 +84,6 @@ if TYPE_CHECKING:
     from botstance.edit.apply import Applied
     from botstance.edit.frameworks.form import Form
     from botstance.edit.planner import UnprovenError
-    from botstance.filtering.hosts import collect
     from botstance.filtering.url_filter import EvidencedVerdicts, UrlFilter, Verdicts
     from botstance.findings.finding import Finding
     from botstance.guard.admission import Admission
@@ -115,7 +115,8 @@ if TYPE_CHECKING:
     from botstance.verification import Identity, Proof, Verdict, Verifier, hidden_bits
 
     __all__ = [
-        "Admission", "AgentAccess", "Applied", "AskReport", "AsyncRobotsClient", "AuditChanges",
+        "Admission", "AgentAccess", "Applied", "Archive", "AskReport", "AsyncRobotsClient",
+        "AuditChanges",
         "AuditReport", "AuditRun", "Brand", "Capture", "Census", "Change", "Client", "Collected",
         "Compliance", "Decision", "Difference", "Engine", "Entry", "EvidencedVerdicts",
         "Explanation", "Failure", "FetchSettings", "Finding", "Fixed", "Form", "Guard", "Identity",

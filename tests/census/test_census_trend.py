@@ -19,6 +19,7 @@ from stores import site, store_of
 import botstance
 from botstance.census.database import open_database
 from botstance.census.judging import Method
+from botstance.census.labels import Grouping
 from botstance.census.store import Store
 from botstance.census.trend import trend_of
 from botstance.registry import load_registry
@@ -78,10 +79,10 @@ def expected(entries, tokens, every, panel=False, since=date.min, group=None):
     return rows
 
 
-def trend(folder, *args, **options):
+def trend(folder, *args, by=None, **options):
     with open_database(Method(load_registry(), "standard", date.today())) as database:
         database.add_store(Store(folder))
-        return trend_of(database, *args, **options)
+        return trend_of(database, *args, grouping=Grouping(by), **options)
 
 
 def series(record):
@@ -182,23 +183,26 @@ def test_csv_has_a_row_for_each_group_period_and_token(cli, store):
     assert (rows[1]["closed_by_name_share"], rows[8]["closed_by_name_share"]) == ("0.5", "")
 
 
-def test_the_chart_has_a_real_time_axis_and_bands(cli, store):
+def test_the_chart_has_a_real_time_axis_whiskers_and_gaps(cli, store):
     svg = cli("census", "trend", store, "--agent", "GPTBot", "--format", "svg").out
     chart = ElementTree.fromstring(svg)
     assert chart.find(f"{SVG}title").text == "Blocked by name"
     paths = chart.find(f"{SVG}g").findall(f"{SVG}path")
-    line, band = (
-        [tuple(map(float, spot)) for spot in re.findall(r"([\d.]+) ([\d.]+)", path.get("d"))]
-        for key in ("stroke-dasharray", "fill-opacity")
+    line, whiskers = (
+        [
+            [tuple(map(float, spot.split())) for spot in stretch.split("L")]
+            for stretch in path.get("d").split("M")[1:]
+        ]
+        for key in ("stroke-dasharray", "stroke-opacity")
         for path in paths
         if path.get(key)
     )
-    (start, bottom), (end, top) = line[0], line[-1]
-    assert [90 * (x - start) / (end - start) for x, _ in line] == pytest.approx(
-        [0, 31, 62, 90], abs=0.1
-    )
-    shares = [(bottom - y) / (bottom - top) for _, y in (line[1], band[1], band[-2])]
-    assert shares == pytest.approx([0.5, 0.9055, 0.0945], abs=0.001)
+    # No counted site was captured in the fourth month.
+    (((start, bottom), second, (end, top)),) = line
+    assert 62 * (second[0] - start) / (end - start) == pytest.approx(31, abs=0.1)
+    (whisker,) = (each for each in whiskers if each[0][0] == second[0])
+    shares = [(bottom - y) / (bottom - top) for _, y in (second, *whisker)]
+    assert (len(whiskers), shares) == (3, pytest.approx([0.5, 0.0945, 0.9055], abs=0.001))
     page = cli("census", "trend", store, "--agent", "GPTBot", "--format", "html").out
     assert (
         b64decode(re.search('src="data:image/svg.xml;base64,(.*?)"', page)[1]).decode() == svg[:-1]

@@ -13,8 +13,7 @@ from collecting_helpers import counts_in, record, rows_in, warc
 from servers import ROBOTS, Site, redirect, reply
 
 from botstance.census import writer
-from botstance.census.collecting import folders, warcs
-from botstance.census.collecting import redirects as chains
+from botstance.census.collecting import folders, settling, warcs
 from botstance.census.collecting.job import collect
 
 
@@ -156,7 +155,7 @@ def test_a_copy_of_a_warc_is_duplicates(run, store, crawl, write):
 
 
 def test_a_run_stopped_at_any_commit_resumes(crawl, tmp_path, monkeypatch):
-    for module in (folders, warcs, chains):
+    for module in (folders, warcs, settling):
         monkeypatch.setattr(module, "COMMIT_ROWS", 1)
     sources = [*crawl, str(save(tmp_path / "saved", {"y.test.txt": b"y", "z.test.txt": b"z"}))]
     collect(sources, tmp_path / "whole")

@@ -45,7 +45,7 @@ def test_the_report_is_the_commands(cli, store, census):
     assert report.to_pylist() == expected
     assert report.schema.metadata == {
         name.encode(): record[name].encode()
-        for name in ("version", "reading", "registry_version", "as_of")
+        for name in ("version", "reading", "registry_version", "as_of", "store_sha256")
     }
 
 

@@ -42,7 +42,7 @@ def test_format_1_keeps_its_columns(tmp_path):
         writer.append([Entry("a.test", None, FULL)], "mine")
     assert " ".join(rows_in(tmp_path)[0]) == (
         "id snapshot host scheme time source rank columns url final_url status headers redirects "
-        "failure detail truncated digest body"
+        "failure detail truncated digest redirected_at answered_at body"
     )
 
 

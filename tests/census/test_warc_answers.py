@@ -9,7 +9,7 @@ import pytest
 from collecting_helpers import counts_in, record, rows_in, warc
 from servers import ROBOTS, Site, redirect, reply
 
-from botstance.census.collecting import warc_records
+from botstance.census.collecting import downloads
 
 URL = "https://a.test/robots.txt"
 OPEN = b"User-agent: *\nDisallow:\n"
@@ -153,7 +153,7 @@ def test_a_saved_file_that_goes_back_is_the_latest(run, write, latest, store, tm
 
 @pytest.fixture
 def waits(monkeypatch):
-    monkeypatch.setattr(warc_records.time, "sleep", (waits := []).append)
+    monkeypatch.setattr(downloads.time, "sleep", (waits := []).append)
     return waits
 
 

@@ -17,7 +17,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from servers import Site, closed_port, reply
 
-from botstance.filtering.delimited import read_delimited
+from botstance.inputs.datasets.delimited import read_delimited
 from botstance.inputs.layout import Layout
 
 YES, NO = "https://a.example/yes", "https://a.example/no,1"
@@ -83,11 +83,12 @@ def test_a_list_gets_two_more_fields_and_a_summary(run):
         "Opt-outs, for the 1 kept row                           Checked  Not checked",
         "robots.txt, with its Content-Signal and Content-Usage        1            0",
         "TDMRep, ai.txt and RSL licences                              0            1",
-        "the home page's headers and tags                             0            1",
-        "other pages' own headers and tags                            0            1",
+        "the page's own headers and tags                              0            1",
         "For 1 kept row the store holds only robots.txt. `botstance census collect --signals` "
         "reads the rest",
-        "for a list of hosts.",
+        "for listed hosts.",
+        "",
+        "Next: mend the URLs of 1 row, or name their column with --column.",
     ]
 
 
@@ -286,15 +287,19 @@ def test_parquet_types_are_kept(run, write, tmp_path):
     assert (tmp_path / "out.csv").read_bytes().endswith(b"\n,,,,,,unknown,no URL\n")
 
 
-def test_formulas_become_text_and_other_data_stays(run):
+def test_a_formula_becomes_text_only_on_its_way_into_a_table(run, tmp_path):
     plain = ["-5", "+1.5e3", "@handle", "- a point", "+1 (555) 010", "a=b"]
-    live = ["=1+1", " =A1", "@SUM(A1)", "-2+cmd|' /C x'!A0"]
-    text = "url,=note\n" + "".join(f"{YES},{cell}\n" for cell in plain + live) + "+a.example,\n"
-    result = run("-", stdin=text)
-    rows = list(csv.reader(io.StringIO(result.out)))
+    live = ["=1+1", " =A1", "@SUM(A1)", "-2+cmd|' /C x'!A0", "+1 photo(s)"]
+    cells = [["url", "=note"], *([YES, cell] for cell in plain + live), ["+a.example", ""]]
+    same = run("-", stdin="".join(",".join(row) + "\n" for row in cells))
+    assert [row[:2] for row in csv.reader(io.StringIO(same.out))] == cells
+    assert "formula" not in same.err
+    lines = (json.dumps(dict(zip(cells[0], row, strict=True))) for row in cells[1:])
+    result = run("-", "-o", tmp_path / "out.csv", stdin="\n".join(lines))
+    rows = list(csv.reader(io.StringIO((tmp_path / "out.csv").read_text())))
     assert [row[1] for row in rows[:-1]] == ["'=note", *plain, *(f"'{cell}" for cell in live)]
     assert rows[-1][0] == "'+a.example"
-    assert "6 formulas" in result.err
+    assert "7 formulas" in result.err
 
 
 @pytest.mark.parametrize(

@@ -16,8 +16,8 @@ from servers import Site, reply
 
 from botstance import InputError, UrlFilter
 from botstance.census.writer import open_writer
-from botstance.filtering.codes import CODES, NO_RESPONSE
-from botstance.filtering.dates import as_dates, moments_of
+from botstance.filtering.codes import CODES
+from botstance.inputs.datasets.dates import DATE_FAULTS, as_dates, moments_of
 from botstance.jobs.check import report_on
 from botstance.stance.capture import Capture, Failure
 from botstance.stance.outcome import read_capture
@@ -38,7 +38,7 @@ def at(time, *args, **rest):
 def read(cells):
     moments = moments_of(as_dates(cells)).to_pylist()
     start = datetime(1970, 1, 1, tzinfo=UTC)
-    return [NO_RESPONSE.get(each) or start + timedelta(microseconds=each) for each in moments]
+    return [DATE_FAULTS.get(each) or start + timedelta(microseconds=each) for each in moments]
 
 
 SPELLINGS = {
@@ -137,6 +137,19 @@ def test_a_day_is_its_end_and_a_time_is_exact(store):
     ]
 
 
+def test_a_date_is_read_alike_whatever_stands_beside_it():
+    chance = random.Random(0)
+    pieces = ["2026", "-11", "-03", "T10", " 10", ":15", ":30", ".5", "Z", "+01", "+0100", "+01:00"]
+    texts = {"+1794700000", "-1794700000", "1794700000.", ".5", "inf", "1e9", "+20261103", "0x10"}
+    texts |= {
+        "2026-11-03" + "".join(x for x in pieces[3:] if chance.random() < 0.5) for _ in range(999)
+    }
+    alone = {text: moments_of(as_dates([text]))[0].as_py() for text in texts}
+    beside = moments_of(as_dates([*alone, "junk"])).to_pylist()[:-1]
+    assert dict(zip(alone, beside, strict=True)) == alone
+    assert alone["+1794700000"] == 1794700000_000000
+
+
 def test_an_undated_capture_is_no_evidence_for_a_date_or_an_age(store):
     url = "https://undated.example/"
     assert codes(store, url, ["2030-01-01"]) == ["capture-undated"]
@@ -151,7 +164,7 @@ def test_age_is_counted_from_the_rows_date(store):
 
 
 def test_then_or_now_takes_the_stricter_with_its_evidence(store):
-    url_filter = UrlFilter(store, use="training", also_now=True, evidence=True)
+    url_filter = UrlFilter(store, use="training", also_now=True, max_age=9999, evidence=True)
     urls = [URL, URL, URL, "https://closing.example/", "https://failing.example/"]
     found = url_filter(urls, ["2021-01-01", "2022-06-01", "2019-01-01", *["2021-01-01"] * 2])
     assert list(zip(found.verdict, found.reason, found.captured_at, strict=True)) == [

@@ -3,6 +3,8 @@
 import json
 import random
 from contextlib import ExitStack
+from datetime import UTC, datetime
+from hashlib import sha256
 
 import pytest
 from servers import Site, closed_port, redirect, reply
@@ -206,15 +208,59 @@ def test_a_fetch_that_nothing_answered_does_not_succeed(cli, store):
         assert "none answered" in result.err
 
 
+@pytest.mark.parametrize(
+    ("home", "expected"),
+    [
+        (reply(b"<html>", headers=[("X-Robots-Tag", "noai")]), ("drop", "noai (the page)")),
+        (text('<html><meta name="robots" content="NoImageAI">'), ("drop", "noimageai (the page)")),
+        (text('<html><meta name="CCBot" content="noai">'), ("drop", "noai (the page)")),
+        (text('<html><meta name="Slurp" content="noai">'), ("keep", "robots.txt absent")),
+    ],
+)
+def test_a_home_page_speaks_for_itself(marks, home, expected):
+    kept = ("keep", "robots.txt absent")
+    assert marks({"/": redirect("/en/"), "/en/": home}, ["/", "/en/", "/a"]) == [
+        *[expected] * 2,
+        kept,
+    ]
+
+
+def test_the_evidence_is_the_file_that_decided(cli, collect, store):
+    files = {
+        "/robots.txt": b"User-agent: *\nDisallow: /no\nLicense: /rsl.xml",
+        TDMREP: b'[{"location": "/tdm", "tdm-reservation": 1}]',
+        "/ai.txt": b"User-agent: *\nDisallow: /ai",
+        "/rsl.xml": rsl(("/paid", usage("prohibits"))).partition(b"\r\n\r\n")[2],
+        "/": b'<html><meta name="robots" content="noai">',
+    }
+    with Site({path: reply(body) for path, body in files.items()}) as server:
+        collect(server)
+        between = datetime.now(UTC)
+        # A request that fails lifts nothing, so the earlier file still decides.
+        server.routes[TDMREP] = reply(b"", 503)
+        collect(server, options=["--again"])
+    urls = [server.url + path for path in ("/no", "/tdm", "/ai", "/paid", "/")]
+    url_filter = UrlFilter(store, use="training", evidence=True)
+    for found, is_new in (
+        (url_filter(urls), [True, False, True, True, True]),
+        (url_filter(urls, [between] * 5), [False] * 5),
+    ):
+        assert found.digest == [sha256(body).hexdigest() for body in files.values()]
+        assert [datetime.fromisoformat(each) > between for each in found.captured_at] == is_new
+    query = f"SELECT file, decode(body) AS body FROM side_files WHERE digest = '{found.digest[1]}'"
+    (row,) = cli("census", "sql", store, query, "--format=json").records
+    assert (row["file"], row["body"].encode()) == ("tdmrep", files[TDMREP])
+
+
 def test_the_summary_counts_what_was_checked(cli, collect, store, write):
     with Site({}) as read, Site({"/": reply(b"", 403)}) as shy, Site({}) as plain:
         collect(read, shy)
         cli("census", "collect", write(plain.url, "more.txt"), "--out", store, *FETCHING)
-    urls = [f"{read.url}/a", *[f"{shy.url}/a"] * 2, *[f"{plain.url}/a"] * 4]
+    urls = [f"{read.url}/a", read.url, f"{shy.url}/a", *[f"{plain.url}/"] * 4]
     result = cli("filter", "-", "--census", store, "--use=training", stdin="\n".join(urls))
     summary = " ".join(result.err.split())
     assert "Content-Usage 7 0 TDMRep, ai.txt and RSL licences 3 4" in summary
-    assert "home page's headers and tags 1 6" in summary
+    assert "page's own headers and tags 1 6" in summary
 
 
 # Each is a prefix of those after it, so that the narrowest is plain to see.

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from botstance import InputError, UrlFilter
-from botstance.filtering.origins import split_urls
+from botstance.inputs.datasets.origins import split_urls
 from botstance.net.origin import parse_origin
 from botstance.stance.capture import Failure
 from botstance.stance.parsed import parse_file
@@ -158,7 +158,7 @@ def test_the_shortcut_spells_an_origin_as_the_client_does(url):
 
 @pytest.mark.parametrize("shared_bytes", [1, 1 << 30])
 def test_real_urls_get_the_verdicts_of_allowed(tmp_path, monkeypatch, shared_bytes):
-    monkeypatch.setattr("botstance.filtering.index._MOST_BYTES_IN_MEMORY", shared_bytes)
+    monkeypatch.setattr("botstance.census.bodies._MOST_BYTES_IN_MEMORY", shared_bytes)
     monkeypatch.setattr("botstance.filtering.url_filter._BODY_BYTES_A_SHARD", 50_000)
     files = real_data.robots_files()
     lists = {name: urls for name, urls in corpus.url_lists().items() if name in files}

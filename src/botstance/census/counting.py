@@ -15,7 +15,7 @@ from botstance.census.tables.model import Basis, Column, CountQuery, Facts
 from botstance.errors import InputError
 
 MOST_GROUPS = 100
-_NONE, _OTHERS = "(none)", "(others)"
+UNLABELLED, _OTHERS = "(none)", "(others)"
 _BUILT_IN = {
     "rank": "rank",
     "tld": r"regexp_extract(host, '\.([a-z][a-z0-9-]*)(:\d+)?$', 1)",
@@ -43,6 +43,9 @@ class SiteSplit(NamedTuple):
     groups: list[str]
     # The groups are counted from the view `sites_by_group`, where a site may be in several.
     overlaps: bool = False
+    # The groups come from a file of labels, with what did not fit the store.
+    is_joined: bool = False
+    note: str = ""
 
 
 def latest_captures(name: str, captures: str, key: str, prefix: str = "") -> str:
@@ -75,7 +78,7 @@ def split_by(database: DuckDBPyConnection, sites: str, choice: str) -> SiteSplit
         raise InputError(f"no column {shortened(wanted)!r} to split by; choose {known}")
     if ends or name.lower() == "rank":
         return _bands(database, sites, name, columns[name], ends or _RANK_BANDS)
-    value = f"coalesce(nullif({columns[name]}, ''), '{_NONE}')"
+    value = f"coalesce(nullif({columns[name]}, ''), '{UNLABELLED}')"
     groups = _largest(database, sites, value)
     if len(groups) <= MOST_GROUPS:
         return SiteSplit(name, value, groups)
@@ -96,11 +99,11 @@ def _bands(
     cases = " ".join(
         f"WHEN {number} <= {end} THEN '{label}'" for end, label in zip(ends, labels, strict=False)
     )
-    sql = f"CASE WHEN {number} IS NULL THEN '{_NONE}' {cases} ELSE '{labels[-1]}' END"
+    sql = f"CASE WHEN {number} IS NULL THEN '{UNLABELLED}' {cases} ELSE '{labels[-1]}' END"
     present = _largest(database, sites, sql)
-    if present == [_NONE]:
+    if present == [UNLABELLED]:
         raise InputError(f"no site has a number for {shortened(name)!r} to make bands of")
-    return SiteSplit(name, sql, [label for label in (*labels, _NONE) if label in present])
+    return SiteSplit(name, sql, [label for label in (*labels, UNLABELLED) if label in present])
 
 
 def _largest(database: DuckDBPyConnection, sites: str, value: str) -> list[str]:

@@ -3,6 +3,7 @@
 docs/reference/census.md documents the views that users query.
 """
 
+import os
 import re
 import shutil
 from collections.abc import Iterator
@@ -32,6 +33,7 @@ from botstance.stance.uses import governed_uses
 
 # Past this, DuckDB works on disk. Each thread needs its own share.
 _MEMORY = "480MB"
+_MEMORY_VARIABLE = "BOTSTANCE_SQL_MEMORY"
 _MOST_THREADS = 4
 _SERVED = "('parsed', 'empty', 'html')"
 KNOWN = "('parsed', 'empty', 'html', 'absent')"
@@ -44,6 +46,7 @@ class Database:
         self.method = method
         self._engine = engine
         self._scratch = scratch
+        self.stores: dict[str, Store] = {}
 
     @cached_property
     def sql(self) -> duckdb.DuckDBPyConnection:
@@ -52,7 +55,7 @@ class Database:
             config={
                 "autoinstall_known_extensions": False,
                 "autoload_known_extensions": False,
-                "memory_limit": _MEMORY,
+                "memory_limit": os.environ.get(_MEMORY_VARIABLE) or _MEMORY,
                 "preserve_insertion_order": False,
                 "threads": min(Engine().size(), _MOST_THREADS),
                 "temp_directory": str(self._scratch / "spill"),
@@ -70,6 +73,7 @@ class Database:
 
         With `merges`, a capture's `body_key` may be that of another body which was judged alike.
         """
+        self.stores[prefix] = store
         judged = judged_files(store, JUDGE, self.method, self._engine, self._new_folder())
         stored = parquet(store.files("captures"))
         self.sql.execute(
@@ -122,6 +126,16 @@ class Database:
             SELECT host, unnest(page_signals, recursive := true) FROM visits;
             CREATE VIEW reservations AS
             SELECT host, unnest(reservations, max_depth := 2) FROM visits"""
+        )
+
+    def add_side_files(self, store: Store) -> None:
+        """A view of what every visit read."""
+        from botstance.census.evidence import LIST_SIDE_FILES as JOB
+
+        files = judged_files(store, JOB, self.method, self._engine, self._new_folder())
+        self.sql.register("no_side_files", JOB.schema.empty_table())
+        self.sql.execute(
+            f"CREATE VIEW side_files AS FROM {parquet(files) if files else 'no_side_files'}"
         )
 
     def add_details(self) -> None:
@@ -196,6 +210,13 @@ def open_database(method: Method, engine: Engine = IN_PROCESS) -> Iterator[Datab
         database = Database(method, engine, Path(scratch))
         try:
             yield database
+        except duckdb.OutOfMemoryException as error:
+            # DuckDB advises SET statements, which a query here cannot hold.
+            limit = os.environ.get(_MEMORY_VARIABLE) or _MEMORY
+            raise InputError(
+                f"the query needs more than {limit} of memory; "
+                f"run it again with more, as in {_MEMORY_VARIABLE}=8GB"
+            ) from error
         except duckdb.Error as error:
             message = str(error).partition("\n\nLINE ")[0].partition("\nLINE ")[0]
             raise InputError(" ".join(message.split())) from error

@@ -1,5 +1,8 @@
 """What is kept of a host's pages, so that they can be judged again without a new fetch."""
 
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
 import msgspec
 import pyarrow as pa
 from msgspec import Struct
@@ -7,6 +10,7 @@ from msgspec.structs import replace
 
 from botstance.census.cache import Job
 from botstance.census.judging import Method
+from botstance.census.rows import digest_of
 from botstance.net.origin import split_url
 from botstance.signals.page_facts import PageFacts, is_known
 from botstance.site.capture import Role, SiteCapture
@@ -41,6 +45,14 @@ _JUDGED = pa.schema(
         "reservations": pa.list_(_RESERVATION),
     }
 )
+_SIDE_FILES = pa.schema(
+    {
+        **dict.fromkeys(["host", "file", "url"], _TEXT),
+        "captured_at": pa.timestamp("us", "UTC"),
+        "digest": _TEXT,
+        "body": pa.binary(),
+    }
+)
 
 
 class VisitRecord(Struct, frozen=True):
@@ -53,6 +65,34 @@ class VisitRecord(Struct, frozen=True):
     legal: list[PageFacts] = []
     # The listed host's own robots.txt, where its home page is on another host.
     listed_robots: Capture | None = None
+    # The home page's time and the SHA-256 of its HTML.
+    home_at: datetime | None = None
+    home_digest: str | None = None
+
+
+class SideFile(Struct, frozen=True, array_like=True):
+    """What a visit read, as evidence. A page whose HTML was never hashed has no digest."""
+
+    time: datetime
+    digest: str | None = None
+
+
+def side_files(visit: VisitRecord) -> Iterator[tuple[str, str, SideFile, bytes | None]]:
+    """The role, URL, evidence and stored body of each file and page that the visit read."""
+    began = visit.capture.started_at
+    asked: list[tuple[str, Sequence[Capture | None]]] = [
+        ("robots.txt", [visit.capture.robots, visit.listed_robots]),
+        *visit.capture.files.items(),
+    ]
+    for role, captures in asked:
+        for each in filter(None, captures):
+            # Only the text of a legal page is kept, and nothing of a page in place of a file.
+            body = each.body or None
+            if was_served(each):
+                found = SideFile(each.fetched_at or began, body and digest_of(body))
+                yield role, each.url or each.final_url or "", found, body
+    if visit.home:
+        yield "home page", visit.home.url, SideFile(visit.home_at or began, visit.home_digest), None
 
 
 def sites_in(evidence: VisitRecord, method: Method) -> list[Site]:
@@ -110,6 +150,20 @@ JUDGE_VISITS = Job(
     few=500,
     table="signals",
     columns=("host", "time", "home", "cause", "evidence"),
+)
+
+
+def list_side_files(rows: pa.Table, method: Method) -> pa.Table:
+    listed = [
+        dict(zip(_SIDE_FILES.names, (host, role, url, file.time, file.digest, body), strict=True))
+        for host, packed in zip(rows["host"].to_pylist(), rows["evidence"].to_pylist(), strict=True)
+        for role, url, file, body in side_files(msgspec.msgpack.decode(packed, type=VisitRecord))
+    ]
+    return pa.Table.from_pylist(listed, _SIDE_FILES)
+
+
+LIST_SIDE_FILES = JUDGE_VISITS._replace(
+    name="side-files", shard=list_side_files, schema=_SIDE_FILES
 )
 
 

@@ -23,14 +23,15 @@ class Part(Struct, frozen=True):
     number: int
     rows: int
     crc32: int | None = None
+    sha256: str | None = None
 
 
 class Source(Struct, frozen=True, kw_only=True):
-    """One input in one snapshot: rows = captures - retried + duplicates + bad + other + pending."""
+    """One input in one snapshot: `rows` is the sum of the counts below, less `retried`."""
 
     name: str
     kind: str
-    """`list`, `warc`, `folder`, or `api` for captures that a program appended."""
+    """`list`, `warc`, `folder`, `table`, `index`, `replays`, `archive`, or a program's `api`."""
     key: str | None = None
     """A digest of its path or URL, by which a later run knows it."""
     snapshot: int = 1
@@ -43,6 +44,8 @@ class Source(Struct, frozen=True, kw_only=True):
     bad: int = 0
     other: int = 0
     """Sound, but no robots.txt: a page that a redirect led to, or another kind of file."""
+    gaps: int = 0
+    """Listed hosts of which an archive showed nothing."""
     samples: tuple[str, ...] = ()
     """What was wrong with the first bad rows."""
     formerly: tuple[str, ...] = ()
@@ -58,7 +61,8 @@ class Source(Struct, frozen=True, kw_only=True):
     @property
     def pending(self) -> int:
         """Rows that an interrupted run had yet to collect."""
-        return self.rows - self.captures + self.retried - self.duplicates - self.bad - self.other
+        passed_over = self.duplicates + self.bad + self.other + self.gaps
+        return self.rows - self.captures + self.retried - passed_over
 
 
 class Snapshot(Struct, frozen=True):

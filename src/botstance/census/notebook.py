@@ -12,6 +12,7 @@ from botstance._util.intervals import share_fields
 from botstance._util.wording import counted, shortened
 from botstance.census.database import KNOWN, open_database, query_table
 from botstance.census.judging import Method
+from botstance.census.labels import Grouping
 from botstance.census.querying import open_for_query
 from botstance.census.reporting import Request, hosts_behind, run_report, tokens_in
 from botstance.census.sql_text import values
@@ -26,6 +27,7 @@ from botstance.robots.readings import reading_named
 
 Names = str | Iterable[str]
 Day = dt.date | str | None
+Labels = str | os.PathLike[str] | None
 
 _FIGURES = pa.schema(
     dict.fromkeys(("id", "table", "row", "column", "label", "group"), pa.string())
@@ -71,6 +73,7 @@ class Census:
         table: Names = (),
         *,
         by: str | None = None,
+        labels: Labels = None,
         date: Day = None,
         agent: Names = (),
         cross: Names = (),
@@ -84,11 +87,12 @@ class Census:
         `count`, `of`, `share`, and `low` and `high`, its 95% Wilson interval. Each site counts
         once, by its latest capture or the one in force on `date`. As with `--agent`, `agent`
         chooses the crawlers of the table "together" and adds unknown ones; every crawler keeps its
-        rows. `cross` takes pairs, each as "GPTBot,CCBot".
+        rows. `cross` takes pairs, each as "GPTBot,CCBot". With a file of `labels`, `by` is one of
+        its columns.
         """
         tokens = _texts(agent), _texts(cross), _texts(training), _texts(answers)
         method = self._method_for(*tokens)
-        request = Request(_texts(table), by, _day(date), *tokens, lint)
+        request = Request(_texts(table), Grouping(by, labels), _day(date), *tokens, lint)
         report = run_report(self.store, method, self._engine, request)
         rows = [
             {"id": id_, "table": query.id, "row": row, "column": column.id, "label": column.title}
@@ -108,13 +112,22 @@ class Census:
         figure: str,
         *,
         by: str | None = None,
+        labels: Labels = None,
         date: Day = None,
         agent: Names = (),
         training: Names = (),
         answers: Names = (),
     ) -> pa.Table:
         """The `host` of each site behind a figure's `id`. Give the options that `report` had."""
-        request = Request((), by, _day(date), _texts(agent), (), _texts(training), _texts(answers))
+        request = Request(
+            (),
+            Grouping(by, labels),
+            _day(date),
+            _texts(agent),
+            (),
+            _texts(training),
+            _texts(answers),
+        )
         method = self._method_for([*request.tokens, *request.training, *request.answers])
         hosts = hosts_behind(self.store, method, self._engine, request, figure)
         return self._signed(pa.table({"host": pa.array(hosts, pa.string())}))
@@ -125,6 +138,7 @@ class Census:
         *,
         agent: Names = (),
         by: str | None = None,
+        labels: Labels = None,
         panel: bool = False,
         since: Day = None,
         until: Day = None,
@@ -140,7 +154,15 @@ class Census:
         first, last = _day(since), _day(until)
         with open_database(method, self._engine) as database:
             database.add_store(self.store)
-            trend = trend_of(database, tokens, every, by=by, panel=panel, since=first, until=last)
+            trend = trend_of(
+                database,
+                tokens,
+                every,
+                grouping=Grouping(by, labels),
+                panel=panel,
+                since=first,
+                until=last,
+            )
         if trend.captured.undated:
             left_out = counted(trend.captured.undated, "undated capture")
             warnings.warn(f"the trend leaves out {left_out}", stacklevel=2)
@@ -200,6 +222,7 @@ class Census:
                 "reading": reading,
                 "registry_version": registry.version,
                 "as_of": as_of.isoformat(),
+                "store_sha256": self.store.sha256(),
             }
         )
 

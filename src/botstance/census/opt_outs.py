@@ -1,13 +1,23 @@
 """What each visit found beyond robots.txt's rules, and what it could not read, for `filter`."""
 
 from collections.abc import Iterator
+from datetime import datetime
+from functools import partial
 
 import msgspec
 import pyarrow as pa
 from msgspec import Struct
 from msgspec.structs import replace
 
-from botstance.census.evidence import JUDGE_VISITS, VisitRecord, cause_of, is_answered, sites_in
+from botstance.census.evidence import (
+    JUDGE_VISITS,
+    SideFile,
+    VisitRecord,
+    cause_of,
+    is_answered,
+    side_files,
+    sites_in,
+)
 from botstance.census.judging import Method
 from botstance.net.origin import split_url
 from botstance.net.privacy import MASK
@@ -15,13 +25,14 @@ from botstance.robots.paths import escape_wildcards
 from botstance.signals.rsl import read_rsl
 from botstance.site.capture import Role
 from botstance.site.contents import Site, was_served
-from botstance.site.reservations import Reservation, reservations, tdm_file
+from botstance.site.reservations import Reservation, no_ai, reservations, tdm_file
 from botstance.site.urls import FIXED_FILES, TOKEN, licence_urls
 from botstance.stance.capture import Capture
 from botstance.stance.declared import Declared, names_a_licence
 from botstance.stance.outcome import cause_may_pass, challenge_in, should_ask_again
 
 TDM_FILE, AI_TXT, LICENCE, HOME_PAGE = "tdmrep.json", "ai.txt", "RSL licence", "home page"
+ROBOTS, VISIT = "robots.txt", "visit"
 _FIXED: dict[Role, str] = {"tdmrep": TDM_FILE, "ai.txt": AI_TXT}
 _FILE_OF_KIND = {"tdmrep": TDM_FILE, "ai.txt": AI_TXT, "rsl": LICENCE}
 # In the scope of a page that a redirect led to, where its query had a value.
@@ -31,7 +42,7 @@ _SCHEMA = pa.schema(
         "host": pa.string(),
         # The scheme that was visited; null if a visit to another host led here.
         "scheme": pa.string(),
-        "time": pa.int64(),
+        "time": pa.timestamp("us", "UTC"),
         # A list of OptOuts. Null if all was read and nothing is reserved.
         "said": pa.binary(),
     }
@@ -47,6 +58,8 @@ class OptOuts(Struct, frozen=True, omit_defaults=True):
     # Each file that could not be read, with the cause.
     unread: dict[str, str] = {}
     may_pass: bool = False
+    # Where evidence is wanted: each statement's `source`, `ROBOTS`, and the `VISIT` for the rest.
+    files: dict[str, SideFile] = {}
 
 
 def carrier_of(statement: Reservation) -> str:
@@ -54,12 +67,16 @@ def carrier_of(statement: Reservation) -> str:
     return _FILE_OF_KIND[statement.kind] if statement.carrier == "file" else HOME_PAGE
 
 
-def judge_opt_outs(rows: pa.Table, method: Method) -> pa.Table:
-    judged: list[tuple[str, str | None, int, bytes | None]] = []
-    for row, time in zip(rows.to_pylist(), rows["time"].cast(pa.int64()).to_pylist(), strict=True):
+def judge_opt_outs(rows: pa.Table, method: Method, with_evidence: bool = False) -> pa.Table:
+    judged: list[tuple[str, str | None, datetime, bytes | None]] = []
+    for row in rows.to_pylist():
         evidence = msgspec.msgpack.decode(row["evidence"], type=VisitRecord)
+        read = {url: file for _, url, file, _ in side_files(evidence)}
+        # A visit counts once all its files have come.
+        time = max([row["time"], *(each.time for each in read.values())])
+        files = read | {VISIT: SideFile(time)} if with_evidence else {}
         sites = sites_in(evidence, method)
-        found = [_opt_outs(site, evidence) for site in sites]
+        found = [_opt_outs(site, evidence, files) for site in sites]
         if row["home"] not in ("read", "absent"):
             unread = {**found[0].unread, HOME_PAGE: row["cause"] or "closed by robots.txt"}
             may_pass = found[0].may_pass or cause_may_pass(row["cause"])
@@ -76,6 +93,9 @@ def judge_opt_outs(rows: pa.Table, method: Method) -> pa.Table:
 
 
 JUDGE_OPT_OUTS = JUDGE_VISITS._replace(name="opt-outs", shard=judge_opt_outs, schema=_SCHEMA)
+EVIDENCED_OPT_OUTS = JUDGE_OPT_OUTS._replace(
+    name="evidenced-opt-outs", shard=partial(judge_opt_outs, with_evidence=True)
+)
 
 
 def _hosts_speaking_in(site: Site) -> set[str]:
@@ -90,16 +110,24 @@ def _hosts_speaking_in(site: Site) -> set[str]:
 
 
 def _packed(found: list[OptOuts]) -> bytes | None:
-    telling = [each for each in found if each != OptOuts()]
+    telling = [each for each in found if replace(each, files={}) != OptOuts()]
     return msgspec.msgpack.encode(telling) if telling else None
 
 
-def _opt_outs(site: Site, evidence: VisitRecord) -> OptOuts:
+def _opt_outs(site: Site, evidence: VisitRecord, files: dict[str, SideFile]) -> OptOuts:
     statements = [
-        replace(each, source="", quote="", scope=each.scope.replace(_MASKED, "*"))
-        for each in reservations(site)
+        replace(
+            each,
+            source=each.source if each.source in files else "",
+            quote="",
+            scope=each.scope.replace(_MASKED, "*"),
+        )
+        for each in (*reservations(site), *no_ai(site))
         if each.carrier != "robots.txt"
     ]
+    sources = {VISIT: VISIT, ROBOTS: site.capture.robots.url} | {
+        x.source: x.source for x in statements
+    }
     unread = dict(_unread(site, evidence))
     asked = (each for role in (*_FIXED, "licence") for each in site.capture.files.get(role, []))
     return OptOuts(
@@ -109,6 +137,7 @@ def _opt_outs(site: Site, evidence: VisitRecord) -> OptOuts:
         else b"",
         unread,
         bool(unread) and any(should_ask_again(each.status, each.failure) for each in asked),
+        {name: files[url] for name, url in sources.items() if url in files},
     )
 
 

@@ -1,7 +1,8 @@
 """A store opened for a user's query, with the costly views only if the query names them."""
 
 import re
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import date
 
 from botstance.census.database import Database, open_census
@@ -10,9 +11,10 @@ from botstance.census.store import Store
 from botstance.parallel.engines import Engine
 
 
+@contextmanager
 def open_for_query(
     store: Store, method: Method, engine: Engine, day: date | None, query: str
-) -> AbstractContextManager[Database]:
+) -> Iterator[Database]:
     def names(views: str) -> bool:
         return bool(re.search(rf"\b({views})\b", query, re.IGNORECASE))
 
@@ -23,4 +25,7 @@ def open_for_query(
         names("findings|capture_findings"),
         names("home_pages|page_signals|reservations"),
     )
-    return open_census(store, method, engine, day, lint, signals)
+    with open_census(store, method, engine, day, lint, signals) as database:
+        if names("side_files"):
+            database.add_side_files(store)
+        yield database

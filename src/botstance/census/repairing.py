@@ -85,7 +85,12 @@ def _salvaged(path: Path, table: str, part: Part) -> list[pa.Table] | None:
     if table == "bodies":
         groups = [each for each in groups if each.schema.equals(BODIES)]
         return [each.filter(pa.array(are_sound(each), pa.bool_())) for each in groups]
-    return [each for each in groups if table != "captures" or each.schema.equals(CAPTURES)]
+    return [each for each in groups if table != "captures" or _are_captures(each.schema)]
+
+
+def _are_captures(schema: pa.Schema) -> bool:
+    """Whether it has the columns, of which an outdated file lacks the last."""
+    return "digest" in schema.names and list(schema) == list(CAPTURES)[: len(schema)]
 
 
 def _without_orphans(writer: Writer, manifest: Manifest, unknown: _BySource) -> Manifest:
@@ -114,7 +119,7 @@ def _without_orphans(writer: Writer, manifest: Manifest, unknown: _BySource) -> 
         for name, value in (failed | {"digest": _EMPTY}).items():
             column = pc.if_else(lost, pa.scalar(value, rows[name].type), rows[name])
             rows = rows.set_column(CAPTURES.names.index(name), name, column)
-        manifest = writer.write_part(manifest, "captures", CAPTURES, [rows])
+        manifest = writer.write_part(manifest, "captures", rows.schema, [rows])
     return manifest if parts else writer.write_part(manifest, "captures", CAPTURES, [])
 
 
@@ -131,7 +136,7 @@ def _recount(
         keys = {(each.snapshot, name) for name in (each.name, *each.formerly)}
         captures = min(each.captures, sum(left[key] for key in keys))
         # A list's failures are tried again as it is.
-        void = sum(unknown[key] for key in keys) if each.kind in ("warc", "folder") else 0
+        void = sum(unknown[key] for key in keys) if each.kind not in ("list", "api") else 0
         if void or captures < each.captures or (is_held_lost and not each.finished):
             retried = min(each.retried + void, captures)
             each = replace(each, captures=captures, retried=retried, size=None, finished=False)

@@ -16,10 +16,10 @@ from botstance.census.counting import (
     count,
     query_named,
     sites_of,
-    split_by,
 )
 from botstance.census.database import Database, open_census
 from botstance.census.judging import Method
+from botstance.census.labels import Grouping
 from botstance.census.store import Store
 from botstance.census.tables import topics
 from botstance.census.tables.model import REPORT, Questions, Topic, basis_for
@@ -48,14 +48,17 @@ class Inputs(Struct, frozen=True):
     # Captures that are not the one in force for their host.
     not_in_force: int
     sites: int
+    # Listed hosts of which an archive showed nothing.
+    gaps: int = 0
 
 
 class Captured(Struct, frozen=True):
-    """The days of the first and last of the captures counted."""
+    """The days of the first and last of the captures counted, and the hash of their store."""
 
     first: date | None
     last: date | None
     undated: int
+    store_sha256: str
 
 
 class CensusReport(NamedTuple):
@@ -75,7 +78,7 @@ class Request(NamedTuple):
     """What a user asks of a report. Each text holds tokens in any letter case, with commas."""
 
     tables: Sequence[str] = ()
-    by: str | None = None
+    grouping: Grouping = Grouping()
     day: date | None = None
     tokens: Sequence[str] = ()
     pairs: Sequence[str] = ()
@@ -98,7 +101,7 @@ def run_report(
         queries = [each for each in queries if wanted & {each.id, each.id.partition(":")[0]}]
         sections = [x._replace(queries=[y for y in x.queries if y in queries]) for x in sections]
     with _opened(store, method, engine, request.day, questions) as database:
-        split = _split(database, request.by)
+        split = request.grouping.split(database.sql, REPORT.sites)
         counted = count(database.sql, basis_for(questions), queries, split)
         sites, captured = captures_in(database, "sites")
     sources = store.sources
@@ -110,6 +113,7 @@ def run_report(
         pending=sum(each.pending for each in sources),
         not_in_force=store.count() - sites,
         sites=sites,
+        gaps=sum(each.gaps for each in sources),
     )
     return CensusReport(
         method, request.day, captured, inputs, questions, sections, split, counted, chosen
@@ -124,7 +128,7 @@ def hosts_behind(
     questions = _questions(store, method.registry, request)
     wanted = cited([query for topic in topics(questions) for query in topic.queries], figure)
     with _opened(store, method, engine, request.day, questions) as database:
-        split = _split(database, request.by)
+        split = request.grouping.split(database.sql, REPORT.sites)
         yield from sites_of(database.sql, basis_for(questions), wanted, split)
 
 
@@ -134,16 +138,12 @@ def _opened(
     return open_census(store, method, engine, day, questions.lint, questions.signals)
 
 
-def _split(database: Database, by: str | None) -> SiteSplit | None:
-    return None if by is None else split_by(database.sql, REPORT.sites, by)
-
-
 def captures_in(database: Database, sites: str, prefix: str = "") -> tuple[int, Captured]:
     ((size, first, last, dated),) = database.sql.execute(
         f"""SELECT count(*), min(time)::DATE, max(time)::DATE, count(time)
         FROM {prefix}stored WHERE id IN (SELECT id FROM {sites}_ids)"""
     ).fetchall()
-    return size, Captured(first, last, size - dated)
+    return size, Captured(first, last, size - dated, database.stores[prefix].sha256())
 
 
 def _questions(store: Store, registry: Registry, request: Request) -> Questions:

@@ -1,7 +1,7 @@
 """The store's tables, and a Capture as a row. docs/reference/store.md is the contract."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from hashlib import sha256
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ import pyarrow as pa
 from msgspec import Struct
 
 from botstance.net.privacy import public_capture, public_cell
-from botstance.stance.capture import Capture, Failure, Redirect
+from botstance.stance.capture import REDIRECT_STATUSES, Capture, Failure, Redirect
 
 CAPTURES = pa.schema(
     [
@@ -30,6 +30,8 @@ CAPTURES = pa.schema(
         ("detail", pa.string()),
         ("truncated", pa.bool_()),
         ("digest", pa.string()),
+        ("redirected_at", pa.timestamp("us", "UTC")),
+        ("answered_at", pa.timestamp("us", "UTC")),
     ]
 )
 BODIES = pa.schema([("digest", pa.string()), ("size", pa.int64()), ("body", pa.binary())])
@@ -46,6 +48,8 @@ SIGNALS = pa.schema(
         ("evidence", pa.binary()),
     ]
 )
+# Responses further apart than this tell of different states of a site.
+CLOSE_IN_TIME = timedelta(days=14)
 # The details of captures whose body the store does not have.
 CUT_IN_WARC = "the WARC holds only a part of it"
 NO_ORIGINAL = "a revisit record whose original is not in the store"
@@ -63,6 +67,10 @@ class Entry(Struct, frozen=True):
     capture: Capture
     rank: int | None = None
     columns: dict[str, str] = {}
+    redirected_at: datetime | None = None
+    """For a redirect that an archive recorded apart from its target: when it was sent."""
+    answered_at: datetime | None = None
+    """And when its target answered. The capture's own time is the later of the two."""
 
 
 class Visit(NamedTuple):
@@ -106,6 +114,14 @@ class BatchBuilder:
         """The captures, or the visits if those are more."""
         return max(len(self._visits), len(self._rows))
 
+    def add_body(self, body: bytes, digest: str | None = None) -> str:
+        """Add a body, and return its digest."""
+        digest = digest or digest_of(body)
+        if digest not in self._bodies:
+            self._bodies[digest] = body
+            self.size += len(body)
+        return digest
+
     def add_visit(self, visit: Visit) -> None:
         self._visits.append(visit)
         self.size += len(visit.evidence) + sum(len(body or b"") for _, body in visit.tdm_files)
@@ -123,10 +139,8 @@ class BatchBuilder:
         capture = public_capture(entry.capture)
         if is_retry:
             self._retried.append(source)
-        digest = digest or digest_of(capture.body)
-        if has_body and digest not in self._bodies:
-            self._bodies[digest] = capture.body
-            self.size += len(capture.body)
+        if has_body or digest is None:
+            digest = self.add_body(capture.body, digest)
         self.size += sum([len(value) for _, value in capture.headers])
         self._rows.append(
             (
@@ -145,6 +159,8 @@ class BatchBuilder:
                 capture.detail,
                 capture.truncated,
                 digest,
+                entry.redirected_at,
+                entry.answered_at,
             )
         )
 
@@ -194,4 +210,28 @@ def to_capture(row: Mapping[str, Any], body: bytes) -> Capture:
 
 def to_entry(row: Mapping[str, Any], body: bytes) -> Entry:
     capture = to_capture(row, body)
-    return Entry(row["host"], row["scheme"], capture, row["rank"], dict(row["columns"]))
+    times = row["redirected_at"], row["answered_at"]
+    return Entry(row["host"], row["scheme"], capture, row["rank"], dict(row["columns"]), *times)
+
+
+def with_redirect_times(rows: pa.Table, warcs: set[str]) -> pa.Table:
+    """Captures that may lack the last two columns. A WARC's redirect then has its own time."""
+    if "answered_at" in rows.schema.names:
+        return rows
+    sent = none = pa.nulls(rows.num_rows, rows["time"].type)
+    if warcs:
+        cells = (rows[name].to_pylist() for name in ("source", "status", "redirects", "time"))
+        times = [
+            time if source in warcs and (hops or status in REDIRECT_STATUSES) else None
+            for source, status, hops, time in zip(*cells, strict=True)
+        ]
+        sent = pa.array(times, none.type)
+    return pa.table([*rows.columns, sent, none], schema=CAPTURES)
+
+
+def with_columns(rows: pa.Table, **columns: Any) -> pa.Table:
+    """The rows with other cells in these columns."""
+    for name, cells in columns.items():
+        field = rows.schema.field(name)
+        rows = rows.set_column(rows.schema.names.index(name), field, pa.array(cells, field.type))
+    return rows

@@ -3,42 +3,39 @@
 A reader needs no lock and sees the store as it was when opened. `writer.py` adds to one.
 """
 
+import hashlib
 import os
 import zlib
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from functools import cached_property, lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import msgspec
 import pyarrow as pa
 import pyarrow.parquet as pq
-from msgspec.structs import replace
 
 from botstance._util.files import atomic_file
 from botstance.census.manifest import Part, Source, read_manifest
-from botstance.census.rows import CUT_IN_WARC, Entry, to_capture, to_entry
+from botstance.census.rows import CAPTURES, Entry, to_entry, with_redirect_times
+from botstance.census.scrubbing import SCRUBBED_TABLES, Scrubber
 from botstance.errors import InputError
 from botstance.net.privacy import (
-    public_capture,
-    public_cell,
-    public_name,
-    public_text,
-    public_url,
     source_key,
 )
 from botstance.robots.readings import SIZE_LIMIT
-from botstance.stance.capture import Capture, Failure
+
+if TYPE_CHECKING:
+    from botstance.census.redirects import Followed
 
 _GROUP_ROWS = 5_000
-SCRUBBED_TABLES = ("captures", "signals", "held")
-_OF_CAPTURE = ["url", "final_url", "status", "headers", "redirects", "failure", "detail"]
 
 # Where judgements of each file are cached.
 JUDGED = "judged"
+_JUDGED_TABLES = ("captures", "bodies", "signals")
 _UNDATED = datetime.min.replace(tzinfo=UTC)
 
 
@@ -117,6 +114,11 @@ def crc32_of(path: str | Path) -> int:
     return crc
 
 
+def sha256_of(path: str | os.PathLike[str]) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def damaged(path: str | Path, how: str) -> DamagedPartError:
     folder = os.path.dirname(os.path.dirname(path)) or "."
     return DamagedPartError(
@@ -141,79 +143,6 @@ def takes_files(folder: Path) -> bool:
     except OSError:
         return False
     return True
-
-
-class Scrubber:
-    def __init__(self, sources: tuple[Source, ...]) -> None:
-        taken: set[str] = set()
-        places = [each.name for each in sources]
-        places += [old for each in sources for old in each.formerly]
-        self.names = {place: public_name(place, taken) for place in dict.fromkeys(places)}
-        self.warcs = {each.name for each in sources if each.kind == "warc"}
-        self.sources = tuple(
-            replace(
-                each,
-                name=self.names[each.name],
-                key=each.key or source_key(each.name),
-                formerly=tuple(self.names[old] for old in each.formerly),
-                samples=tuple(map(public_text, each.samples)),
-            )
-            for each in sources
-        )
-
-    def rows(self, table: str, rows: pa.Table, cut: set[str]) -> pa.Table:
-        """The scrubbed rows. `cut` are digests of bodies that end before a crawler would stop."""
-        if table == "signals":
-            evidence = list(map(_evidence, rows["evidence"].to_pylist()))
-            pages = [[(public_url(u), v) for u, v in row] for row in rows["tdm_pages"].to_pylist()]
-            return _with(rows, evidence=evidence, tdm_pages=pages)
-        sources = rows["source"].to_pylist()
-        rows = _with(rows, source=[self.names.get(each, each) for each in sources])
-        if table == "held":
-            held = (msgspec.msgpack.decode(x, type=Capture) for x in rows["capture"].to_pylist())
-            return _with(rows, capture=[msgspec.msgpack.encode(public_capture(x)) for x in held])
-        # It takes as long to import as the rest of Arrow does.
-        import pyarrow.compute as pc
-
-        if pc.any(pc.match_substring(rows["columns"].combine_chunks().items, "@")).as_py():
-            cells = [[(k, public_cell(v)) for k, v in row] for row in rows["columns"].to_pylist()]
-            rows = _with(rows, columns=cells)
-        if rows["url"].null_count == rows.num_rows:
-            return rows
-        fetched = rows.select([*_OF_CAPTURE, "truncated", "digest"]).to_pylist()
-        for row, source in zip(fetched, sources, strict=True):
-            _scrub(row, row["truncated"] and source in self.warcs and row["digest"] in cut)
-        return _with(rows, **{name: [row[name] for row in fetched] for name in _OF_CAPTURE})
-
-
-def _scrub(row: dict[str, Any], is_cut: bool) -> None:
-    capture = public_capture(to_capture(row | {"time": None}, b""), is_stored=True)
-    row["final_url"], row["detail"] = capture.final_url, capture.detail
-    row["headers"] = capture.headers
-    row["redirects"] = [(hop.url, hop.status) for hop in capture.redirects]
-    if is_cut and (row["status"] or 0) < 300:
-        row |= {"status": None, "failure": Failure.INCOMPLETE_BODY.value, "detail": CUT_IN_WARC}
-
-
-def _evidence(packed: bytes) -> bytes:
-    evidence = msgspec.msgpack.decode(packed)
-    site = evidence["capture"]
-    site["robots"] = _public(site["robots"])
-    site["files"] = {role: list(map(_public, files)) for role, files in site["files"].items()}
-    for page in filter(None, [evidence.get("home"), *evidence.get("legal", ())]):
-        page["url"] = public_url(page["url"])
-    return msgspec.msgpack.encode(evidence)
-
-
-def _public(capture: dict[str, Any]) -> Capture:
-    return public_capture(msgspec.convert(capture, Capture), is_stored=True)
-
-
-def _with(rows: pa.Table, **columns: list[Any]) -> pa.Table:
-    for name, cells in columns.items():
-        field = rows.schema.field(name)
-        rows = rows.set_column(rows.schema.names.index(name), field, pa.array(cells, field.type))
-    return rows
 
 
 class Store:
@@ -242,9 +171,23 @@ class Store:
         parts = self.manifest.tables.get(table, ())
         for part in parts:
             check_part(self.path_of(table, part), part, thorough=thorough or table != "bodies")
-        if self.manifest.is_public or table not in SCRUBBED_TABLES:
-            return [str(self.path_of(table, part)) for part in parts]
-        return [str(self._scrubbed(table, part)) for part in parts]
+        return [
+            str(self._upgraded(table, x) if self.is_outdated(table, x) else self.path_of(table, x))
+            for x in parts
+        ]
+
+    def sha256(self, *, reread: bool = False) -> str:
+        """One hash of all that is judged. Every copy of the store has it, whatever it has cached.
+
+        Unless `reread`, a file's own hash is the one that was recorded when it was written.
+        """
+        files = []
+        for table in _JUDGED_TABLES:
+            for part in self.manifest.tables.get(table, ()):
+                check_part(path := self.path_of(table, part), part, thorough=reread)
+                found = sha256_of(path) if reread or part.sha256 is None else part.sha256
+                files.append({"name": table, "bytes": path.stat().st_size, "sha256": found})
+        return hashlib.sha256(msgspec.json.encode(files, order="deterministic")).hexdigest()
 
     def count(self, table: str = "captures") -> int:
         """The number of rows in a table."""
@@ -279,39 +222,89 @@ class Store:
         """The stored bodies that have these digests, by digest."""
         return {row["digest"]: row["body"] for row in self.find("bodies", "digest", digests)}
 
-    def histories(self, hosts: Collection[str]) -> dict[str, list[Entry]]:
-        """Each host's captures, oldest first; undated ones come before dated ones."""
-        rows = list(self.find("captures", "host", hosts))
-        rows.sort(key=lambda row: (row["time"] or _UNDATED, row["id"]))
-        bodies = self.bodies({row["digest"] for row in rows})
+    def histories(
+        self, hosts: Collection[str], lent: Mapping[int, str] | None = None
+    ) -> dict[str, list[Entry]]:
+        """Each host's captures, oldest first; undated ones come before dated ones.
+
+        `lent` gives further captures by their ids, each to the host that answered, as of then.
+        """
+        rows = [(row["host"], row) for row in self.find("captures", "host", hosts)]
+        if lent:
+            others = ((lent[row["id"]], row) for row in self.find("captures", "id", lent))
+            rows += [
+                (host, row | {"time": row["answered_at"] or row["time"]})
+                for host, row in others
+                if host != row["host"]
+            ]
+        rows.sort(key=lambda each: (each[1]["time"] or _UNDATED, each[1]["id"]))
+        bodies = self.bodies({row["digest"] for _, row in rows})
         histories: dict[str, list[Entry]] = {host: [] for host in hosts}
-        for row in rows:
-            histories[row["host"]].append(to_entry(row, bodies[row["digest"]]))
+        for host, row in rows:
+            histories[host].append(to_entry(row, bodies[row["digest"]]))
         return histories
 
     def history(self, host: str) -> list[Entry]:
         """A host's entries, oldest first."""
         return self.histories([host])[host]
 
-    def scrubbed_groups(self, table: str, part: Part) -> tuple[pa.Schema, Iterator[pa.Table]]:
-        """A file of a store that is not public, as it would be written today."""
+    def is_outdated(self, table: str, part: Part) -> bool:
+        """Whether a file would be written otherwise today."""
+        if not self.manifest.is_public and table in SCRUBBED_TABLES:
+            return True
         path = self.path_of(table, part)
-        with open_part(path) as file:
-            schema = file.schema_arrow
-        cut = self._cut_bodies if table == "captures" else set()
-        return schema, (self._scrubber.rows(table, rows, cut) for rows in groups_in(path))
+        return table == "captures" and "answered_at" not in footer_of(path).schema.names
 
-    def _scrubbed(self, table: str, part: Part) -> Path:
-        """A reader leaves such a store as it is, and keeps a scrubbed copy with the judgements."""
+    def upgraded_groups(self, table: str, part: Part) -> tuple[pa.Schema, Iterator[pa.Table]]:
+        """An outdated file as it would be written today."""
+        groups = self._scrubbed_groups(table, part)
+        if table == "captures":
+            followed = self._followed
+            return CAPTURES, map(followed.amended, groups) if followed else groups
+        with open_part(self.path_of(table, part)) as file:
+            return file.schema_arrow, groups
+
+    def _scrubbed_groups(self, table: str, part: Part) -> Iterator[pa.Table]:
+        for rows in groups_in(self.path_of(table, part)):
+            if not self.manifest.is_public:
+                cut = self._cut_bodies if table == "captures" else set()
+                rows = self._scrubber.rows(table, rows, cut)
+            yield with_redirect_times(rows, self._warcs) if table == "captures" else rows
+
+    def _upgraded(self, table: str, part: Part) -> Path:
+        """A reader leaves such a store as it is, and keeps a copy with the judgements."""
         name = self.path_of(table, part).name
-        key = source_key(repr((self.manifest.snapshots[0], self._scrubber.names)))
-        copy = self.folder / JUDGED / f"scrubbed-{key}" / name
+        tables = self.manifest.tables["captures"] if self._warcs else ()
+        key = source_key(repr((self.manifest.snapshots[0], self._scrubber.names, tables)))
+        copy = self.folder / JUDGED / f"upgraded-{key}" / name
         if not is_whole(copy, part.rows) and not takes_files(copy.parent):
             copy = Path(self._scratch.name, name)
         if not is_whole(copy, part.rows):
             with atomic_file(copy, ours=True) as file:
-                write_groups(file, table, *self.scrubbed_groups(table, part))
+                write_groups(file, table, *self.upgraded_groups(table, part))
         return copy
+
+    def __getstate__(self) -> dict[str, object]:
+        return {"folder": self.folder, "manifest": self.manifest}
+
+    @cached_property
+    def _warcs(self) -> set[str]:
+        return {each.name for each in self.sources if each.kind == "warc"}
+
+    @cached_property
+    def _followed(self) -> "Followed | None":
+        """The redirects of outdated files, which took their targets however far apart they were."""
+        if not self._warcs:
+            return None
+        from botstance.census.redirects import Followed
+
+        def captures() -> Iterator[pa.Table]:
+            for part in self.manifest.tables["captures"]:
+                yield from self._scrubbed_groups("captures", part)
+
+        # A store that is not public has no labels, and would lose most redirects to a page.
+        sightings, is_public = self.tuples("labels", ["url", "time"]), self.manifest.is_public
+        return Followed(captures, sightings=sightings, presumes_close=not is_public)
 
     @cached_property
     def _scrubber(self) -> Scrubber:

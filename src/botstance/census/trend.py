@@ -12,9 +12,10 @@ from typing import Literal, NamedTuple
 from msgspec import Struct, structs
 
 from botstance._util.intervals import share_fields
-from botstance.census.counting import COLLECTIONS, Group, SiteSplit, split_by
+from botstance.census.counting import COLLECTIONS, Group, SiteSplit
 from botstance.census.database import KNOWN, Database
 from botstance.census.judging import Method
+from botstance.census.labels import Grouping
 from botstance.census.reporting import Captured
 from botstance.census.sql_text import literal
 from botstance.census.verdicts import unpacking
@@ -89,6 +90,8 @@ class Trend(NamedTuple):
     by: str | None
     # For all sites under None, then for each group.
     timelines: dict[Group, Timeline]
+    # On the labels.
+    note: str = ""
 
     @property
     def periods(self) -> list[Period]:
@@ -116,7 +119,7 @@ def trend_of(
     tokens: Sequence[str],
     every: Every = "month",
     *,
-    by: str | None = None,
+    grouping: Grouping,
     panel: bool = False,
     since: date | None = None,
     until: date | None = None,
@@ -130,17 +133,17 @@ def trend_of(
     ((first, last, undated),) = database.sql.execute(
         "SELECT min(time)::DATE, max(time)::DATE, count(*) - count(time) FROM stored"
     ).fetchall()
-    captured = Captured(first, last, undated)
+    captured = Captured(first, last, undated, database.stores[""].sha256())
     ends = _period_ends(captured, every, since, until)
-    split = None if by is None else split_by(database.sql, "stored", by)
+    split = grouping.split(database.sql, "stored")
     groups = split.groups if split else []
     steps = _count(database, tokens, every, ends, split, panel) if ends else {}
     timelines: dict[Group, Timeline] = {None: _timeline(steps.get(None, {}), ends, tokens)}
     for number, group in enumerate(groups):
         if number in steps:
             timelines[group] = _timeline(steps[number], ends, tokens)
-    name = split.name if split else None
-    return Trend(database.method, every, tokens, panel, captured, name, timelines)
+    name, note = (split.name, split.note) if split else (None, "")
+    return Trend(database.method, every, tokens, panel, captured, name, timelines, note)
 
 
 def _period_ends(
@@ -264,7 +267,7 @@ def _count(
     if split:
         group = f"list_position([{', '.join(map(literal, split.groups))}], {split.sql}) - 1"
     steps = steps_by("host", group)
-    if split and split.name.lower() in COLLECTIONS:
+    if split and not split.is_joined and split.name.lower() in COLLECTIONS:
         # As in a report, a site counts in each set that holds it, and once among all sites.
         steps = steps_by(f"host || ' ' || ({group})", group) | {None: steps.get(None, {})}
     database.sql.execute("DROP TABLE trend_spans; DROP TABLE trend_answers")

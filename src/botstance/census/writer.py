@@ -24,13 +24,13 @@ from botstance.census.manifest import MANIFEST_NAME, Manifest, Part, Snapshot, S
 from botstance.census.rows import BODIES, CAPTURES, SIGNALS, Batch, Entry, Visit, batch_of
 from botstance.census.store import (
     JUDGED,
-    SCRUBBED_TABLES,
     Store,
     check_part,
     crc32_of,
     footer_of,
     groups_in,
     open_part,
+    sha256_of,
     write_groups,
 )
 from botstance.errors import InputError
@@ -77,12 +77,11 @@ class Writer(Store):
         self._merged: set[str] = set()
 
     def prepare(self) -> None:
-        """Check the files, scrub a store that is not public, and clear up after a killed writer."""
+        """Check the files, upgrade those that are outdated, and clear up after a killed writer."""
         for name in self.manifest.tables:
             for part in self.manifest.tables[name]:
                 check_part(self.path_of(name, part), part, thorough=name != "bodies")
-        if not self.manifest.is_public:
-            self._scrub()
+        self._upgrade()
         self.sweep()
         if "captures" not in self.manifest.tables:
             self.commit(tables={"captures": CAPTURES.empty_table(), "bodies": BODIES.empty_table()})
@@ -139,17 +138,15 @@ class Writer(Store):
 
     def discard(self, unwanted: Callable[[pa.Table], Sequence[bool]]) -> None:
         """Take out the captures that `unwanted` marks in each file. They become pending again."""
-        manifest = self.manifest.with_table("captures", ())
         removed: Counter[str] = Counter()
-        for part in self.manifest.tables["captures"]:
-            with open_part(self.path_of("captures", part)) as file:
-                table = file.read(use_threads=False)
-            if any(marks := unwanted(table)):
-                removed.update(table.filter(marks)["source"].to_pylist())
-                kept = table.filter([not mark for mark in marks])
-                manifest = self.write_part(manifest, "captures", kept.schema, [kept])
-            else:
-                manifest = manifest.with_part("captures", part)
+
+        def kept(rows: pa.Table) -> pa.Table:
+            if not any(marks := unwanted(rows)):
+                return rows
+            removed.update(rows.filter(marks)["source"].to_pylist())
+            return rows.filter([not mark for mark in marks])
+
+        manifest = self._rewritten(kept)
         # A list may be back under a name that another has taken over, with the captures.
         current = self.current_sources().values()
         owners = {name: each.name for each in current for name in each.formerly}
@@ -184,14 +181,33 @@ class Writer(Store):
             self.publish(self.write_part(manifest, name, schema, groups))
             self._merged.update(paths)
 
-    def _scrub(self) -> None:
+    def amend(self, change: Callable[[pa.Table], pa.Table]) -> None:
+        """Rewrite each file of captures for which `change` returns other rows than it is given."""
+        self.publish(self._rewritten(change))
+
+    def _rewritten(self, change: Callable[[pa.Table], pa.Table]) -> Manifest:
+        manifest = self.manifest.with_table("captures", ())
+        for part in self.manifest.tables["captures"]:
+            with open_part(self.path_of("captures", part)) as file:
+                rows = file.read(use_threads=False)
+            if (changed := change(rows)) is rows:
+                manifest = manifest.with_part("captures", part)
+            else:
+                manifest = self.write_part(manifest, "captures", CAPTURES, [changed])
+        return manifest
+
+    def _upgrade(self) -> None:
         manifest = replace(self.manifest, sources=tuple(self.sources), is_public=True)
-        for name in self.manifest.tables.keys() & SCRUBBED_TABLES:
+        for name, parts in self.manifest.tables.items():
             manifest = manifest.with_table(name, ())
-            for part in self.manifest.tables[name]:
-                manifest = self.write_part(manifest, name, *self.scrubbed_groups(name, part))
-        shutil.rmtree(self.folder / JUDGED, ignore_errors=True)
-        self.publish(manifest)
+            for part in parts:
+                if self.is_outdated(name, part):
+                    manifest = self.write_part(manifest, name, *self.upgraded_groups(name, part))
+                else:
+                    manifest = manifest.with_part(name, part)
+        if manifest != self.manifest:
+            shutil.rmtree(self.folder / JUDGED, ignore_errors=True)
+            self.publish(manifest)
 
     @cached_property
     def _known(self) -> set[int]:
@@ -244,8 +260,8 @@ class Writer(Store):
         except OSError as error:
             path.unlink(missing_ok=True)
             raise InputError(f"cannot write {str(path)!r}: {error.strerror or error}") from error
-        manifest = manifest.with_part(name, Part(manifest.next_part, rows, crc32_of(path)))
-        return replace(manifest, next_part=manifest.next_part + 1)
+        part = Part(manifest.next_part, rows, crc32_of(path), sha256_of(path))
+        return replace(manifest.with_part(name, part), next_part=manifest.next_part + 1)
 
     def publish(self, manifest: Manifest) -> None:
         """Replace the manifest, which commits the files that it lists."""

@@ -1,6 +1,8 @@
 """`botstance filter`."""
 
 import sys
+from datetime import UTC, datetime
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -9,12 +11,10 @@ from botstance._util.wording import counted
 from botstance.cli.fetch_options import engine_options, fetch_options, progress_bar
 from botstance.cli.filter_dates import date_options
 from botstance.cli.options import complete_path, complete_token, complete_use, registry_option
-from botstance.cli.output import Status, complain, leaving_on_broken_pipe, show
+from botstance.cli.output import Status, complain, deliver, leaving_on_broken_pipe, show
 from botstance.net.settings import FetchSettings
 from botstance.parallel.engines import Engine
 from botstance.registry import USES, Registry
-from botstance.render.filter_runs import files_text, reproduction_text
-from botstance.render.filter_text import summary_text
 from botstance.render.terminal import safe
 
 if TYPE_CHECKING:
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 _FETCHED = "fetched by filter"
 _MOST_ERRORS = 10
+_REPORT_FORMATS = {".html": "html", ".htm": "html", ".md": "markdown", ".markdown": "markdown"}
 
 
 @click.command("filter")
@@ -74,6 +75,12 @@ _MOST_ERRORS = 10
     help="Record the run as JSON: versions, options, the store, hashes and counts.",
 )
 @click.option(
+    "--report",
+    metavar="FILE",
+    type=click.Path(dir_okay=False),
+    help="Write the facts of the run for a lawyer, as .html or .md.",
+)
+@click.option(
     "--reproduce",
     metavar="FILE",
     type=click.Path(),
@@ -92,6 +99,7 @@ def command(
     census: str,
     output: str | None,
     manifest: str | None,
+    report: str | None,
     reproduce: str | None,
     fetch: bool,
     settings: FetchSettings,
@@ -113,6 +121,7 @@ def command(
       botstance filter pages.parquet --census store --use training -o marked.parquet
       botstance filter urls.txt --census store --agent GPTBot --fetch --kept-only
       botstance filter shards/ --census store --use training -o marked/ --manifest run.json
+      botstance filter urls.csv --census store --use training -o marked.csv --report run.html
       botstance filter shards/ --census store --reproduce run.json
     """
     if reproduce is not None:
@@ -128,9 +137,13 @@ def command(
         raise click.UsageError("--also-now needs --date or --date-column.")
     if manifest == "-":
         raise click.UsageError("--manifest needs a file.")
+    if report is not None:
+        _check_report(report, [*sources, output, manifest, reproduce])
     from botstance.filtering.manifests import Options, read_manifest
     from botstance.filtering.reproducing import compare
     from botstance.filtering.runs import Request, run_filter
+    from botstance.render.filtering.runs import files_text, reproduction_text
+    from botstance.render.filtering.summary import summary_text
     from botstance.stance.questions import questions_about
 
     earlier = None if reproduce is None else read_manifest(reproduce)
@@ -152,11 +165,20 @@ def command(
         collect,
         manifest,
         earlier,
+        report is not None,
     )
     with leaving_on_broken_pipe():
         outcome = run_filter(request)
     summary, fetched, errors = outcome.summary, outcome.fetched, outcome.errors
-    lines = summary_text(summary, {each.use for each in questions})
+    if report is not None and outcome.manifest:
+        from botstance.render.filtering.report import report_document
+        from botstance.render.formats import render
+
+        is_kept = manifest is not None
+        document = report_document(outcome.manifest, summary, questions, datetime.now(UTC), is_kept)
+        deliver(render(document, _REPORT_FORMATS[Path(report).suffix.lower()]), report)
+    uses = {each.use for each in questions}
+    lines = summary_text(summary, options, uses, sources, census, fetch)
     show([*(files_text(outcome) if outcome.is_folder else ()), *lines], sys.stderr)
     for error in errors[:_MOST_ERRORS]:
         complain(error)
@@ -173,6 +195,18 @@ def command(
         if fetched.is_any_new or summary.rows("unknown") == summary.counts.total():
             status = Status.UNKNOWN
     return Status.BAD_INPUT if errors else status
+
+
+def _check_report(report: str, others: list[str | None]) -> None:
+    """Refuse before the run a report that could not be written after it."""
+    path = Path(report)
+    if path.suffix.lower() not in _REPORT_FORMATS:
+        raise click.UsageError("--report needs a file that ends in .html or .md.")
+    if path.resolve() in (Path(each).resolve() for each in others if each):
+        raise click.UsageError(f"{report!r} is an input or an output; name another report.")
+    # A run makes its own output folder.
+    if not path.parent.is_dir() and path.parent not in (Path(each) for each in others if each):
+        raise click.UsageError(f"cannot write {report!r}: its folder does not exist.")
 
 
 def _collector(census: str, settings: FetchSettings, engine: Engine) -> "Collect":

@@ -1,4 +1,4 @@
-"""The options of `filter` that say when rows are judged, and what evidence is written."""
+"""The options of `filter` that say which capture judges a row, and what evidence is written."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -21,13 +21,18 @@ _OPTIONS = (
     click.option(
         "--also-now",
         is_flag=True,
-        help="With a date, drop a row that was blocked or reserved then, or is now.",
+        help="With a date, drop a row that was refused then, or is now (in the last 90 days).",
     ),
     click.option(
         "--max-age",
         metavar="DAYS",
         type=click.IntRange(0, 36_500),
         help="A row is unknown if its capture is older. --fetch collects such a host again.",
+    ),
+    click.option(
+        "--share-www",
+        is_flag=True,
+        help="Judge a host that has no capture by the same host with or without www.",
     ),
     click.option("--evidence", is_flag=True, help="Add the columns code, captured_at and digest."),
 )

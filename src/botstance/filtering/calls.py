@@ -6,8 +6,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from botstance.filtering.dates import as_dates
-from botstance.filtering.rows import ROWS_AT_ONCE, Rows, text_of
+from botstance.inputs.datasets.dates import as_dates
+from botstance.inputs.datasets.rows import ROWS_AT_ONCE, Rows, text_of
 from botstance.robots.octets import to_octets
 
 

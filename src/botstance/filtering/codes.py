@@ -1,44 +1,53 @@
-"""How the response that a URL is judged by is coded, and the mark that the URL gets."""
+"""The mark that a URL gets, and the code of each cause."""
 
+from datetime import datetime
+from enum import IntEnum
 from functools import lru_cache
-from typing import Final
+from typing import Final, NamedTuple
 
-from botstance.stance.capture import Failure
+from botstance.inputs.datasets.dates import DATE_FAULTS
 
-# A response is coded as one integer, so that Arrow can group URLs by it. These stand for none.
-NOT_STORED: Final = -1
-NOT_CAPTURED_YET: Final = -2
-UNDATED_CAPTURE: Final = -3
-TOO_OLD: Final = -4
-# With those below, the row itself is at fault, and no side file is asked about it.
-INVALID_URL: Final = -5
-NO_URL: Final = -6
-MALFORMED_ROW: Final = -7
-NO_DATE: Final = -8
-INVALID_DATE: Final = -9
-AMBIGUOUS_DATE: Final = -10
-NO_RESPONSE: Final = {
-    NOT_STORED: "host not in the store",
-    NOT_CAPTURED_YET: "no capture by that date",
-    UNDATED_CAPTURE: "the capture has no date",
-    TOO_OLD: "the capture is too old",
-    INVALID_URL: "invalid URL",
-    NO_URL: "no URL",
-    MALFORMED_ROW: "malformed row",
-    NO_DATE: "no date",
-    INVALID_DATE: "invalid date",
-    AMBIGUOUS_DATE: "ambiguous date",
+# Raised when the same input, store and options may give other rows, so that a manifest can say so.
+RULES_VERSION: Final = 2
+
+
+class Mark(NamedTuple):
+    verdict: str
+    reason: str
+    # The reason without its particulars.
+    cause: str
+    # The side file that decided, if one did and evidence is wanted.
+    captured_at: datetime | None = None
+    digest: str | None = None
+
+
+class Gap(IntEnum):
+    """Why a URL has no response to be judged by."""
+
+    NOT_STORED = 0
+    NOT_CAPTURED_YET = 1
+    UNDATED_CAPTURE = 2
+    TOO_OLD = 3
+    # With those below, the row itself is at fault, and no side file is asked about it.
+    INVALID_URL = 4
+    NO_URL = 5
+    MALFORMED_ROW = 6
+    NO_DATE = 7
+    INVALID_DATE = 8
+    AMBIGUOUS_DATE = 9
+
+
+GAP_CAUSES: Final = {
+    Gap.NOT_STORED: "host not in the store",
+    Gap.NOT_CAPTURED_YET: "no capture by that date",
+    Gap.UNDATED_CAPTURE: "the capture has no date",
+    Gap.TOO_OLD: "the capture is too old",
+    Gap.INVALID_URL: "invalid URL",
+    Gap.NO_URL: "no URL",
+    Gap.MALFORMED_ROW: "malformed row",
+    **dict(zip(list(Gap)[Gap.NO_DATE :], DATE_FAULTS.values(), strict=True)),
 }
-
-# The others are `body * ENDINGS + ending`. An ending is an HTTP status, 0 for a file, or as below.
-ENDINGS: Final = 1 << 16
-# Added to a status where the file of http://HOST is all there is to judge https://HOST by.
-OVER_HTTP: Final = 1 << 14
-CHALLENGED: Final = 1 << 15
-FIRST_FAILURE: Final = CHALLENGED + 1
-FAILURES: Final = list(Failure)
-# A verdict, its reason, and the reason without its particulars.
-Mark = tuple[str, str, str]
+GARBLED: Final = "a broken encoding hides a refusal in robots.txt"
 # The code of each cause, by how it starts. Users' programs depend on the codes, so none changes.
 CODES: Final = {
     "allowed": "allowed",
@@ -51,12 +60,15 @@ CODES: Final = {
     "TDMRep reserved": "tdmrep",
     "X-Robots-Tag noai": "noai",
     "X-Robots-Tag noimageai": "noimageai",
+    "noai": "noai",
+    "noimageai": "noimageai",
     "the row's headers not read": "headers-unread",
     "disallowed by ai.txt": "ai-txt",
     "RSL licence refuses it": "rsl-refused",
     "RSL licence sets a condition": "rsl-condition",
     "robots.txt refused": "robots-refused",
     "robots.txt unreachable": "robots-unreachable",
+    GARBLED: "robots-garbled",
     "tdmrep.json not read": "tdmrep-unread",
     "ai.txt not read": "ai-txt-unread",
     "RSL licence not read": "rsl-unread",
@@ -64,16 +76,16 @@ CODES: Final = {
     "the side files are too old": "side-files-too-old",
     "the terms may reserve it": "terms",
     "only http is in the store": "http-only",
-    NO_RESPONSE[NOT_STORED]: "not-stored",
-    NO_RESPONSE[NOT_CAPTURED_YET]: "not-captured-yet",
-    NO_RESPONSE[UNDATED_CAPTURE]: "capture-undated",
-    NO_RESPONSE[TOO_OLD]: "capture-too-old",
-    NO_RESPONSE[INVALID_URL]: "invalid-url",
-    NO_RESPONSE[NO_URL]: "no-url",
-    NO_RESPONSE[MALFORMED_ROW]: "malformed-row",
-    NO_RESPONSE[NO_DATE]: "no-date",
-    NO_RESPONSE[INVALID_DATE]: "invalid-date",
-    NO_RESPONSE[AMBIGUOUS_DATE]: "ambiguous-date",
+    GAP_CAUSES[Gap.NOT_STORED]: "not-stored",
+    GAP_CAUSES[Gap.NOT_CAPTURED_YET]: "not-captured-yet",
+    GAP_CAUSES[Gap.UNDATED_CAPTURE]: "capture-undated",
+    GAP_CAUSES[Gap.TOO_OLD]: "capture-too-old",
+    GAP_CAUSES[Gap.INVALID_URL]: "invalid-url",
+    GAP_CAUSES[Gap.NO_URL]: "no-url",
+    GAP_CAUSES[Gap.MALFORMED_ROW]: "malformed-row",
+    GAP_CAUSES[Gap.NO_DATE]: "no-date",
+    GAP_CAUSES[Gap.INVALID_DATE]: "invalid-date",
+    GAP_CAUSES[Gap.AMBIGUOUS_DATE]: "ambiguous-date",
 }
 
 
@@ -83,4 +95,4 @@ def code_of(cause: str) -> str:
 
 
 def mark_of(verdict: str, cause: str, detail: str = "") -> Mark:
-    return verdict, f"{cause} ({detail})" if detail else cause, cause
+    return Mark(verdict, f"{cause} ({detail})" if detail else cause, cause)

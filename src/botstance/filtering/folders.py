@@ -22,6 +22,8 @@ from botstance.inputs.shards import RECEIPTS, Shard, find_shards, refuse_collisi
 from botstance.parallel.engines import IN_PROCESS, Engine
 
 _BYTES_WORTH_WORKERS = 8 << 20
+# A run holds the receipts of all its files at once.
+_HOSTS_A_RECEIPT = 500
 _RUN = "run"
 
 
@@ -143,12 +145,12 @@ def _filter_shard(shard: Shard, job: Job, run: _Run, engine: Engine = IN_PROCESS
         found = digest_of(shard.path, shard.name)
         marking = partial(filter_recorded, shard, found, name=name, job=job, engine=engine)
         if target is None:
-            return Receipt(run.key, *marking(None))
+            return _receipt(run.key, *marking(None))
         if run.resumes and (receipt := _finished(slip, run.key, found, target)):
             return receipt
         target.parent.mkdir(parents=True, exist_ok=True)
         with atomic_file(target) as stream:
-            receipt = Receipt(run.key, *marking(stream))
+            receipt = _receipt(run.key, *marking(stream))
         write_atomically(slip, msgspec.json.encode(receipt), ours=True)
         return receipt
     # Whatever one file holds, the others are still to be marked.
@@ -165,6 +167,10 @@ def _filter_shard(shard: Shard, job: Job, run: _Run, engine: Engine = IN_PROCESS
             problem = problem.replace(repr(path), repr(short))
         problem = problem.replace(run.folder + os.sep, "") if run.folder else problem
         return Receipt(run.key, FileRecord(found, error=spelt(problem)), FilterSummary())
+
+
+def _receipt(key: str, record: FileRecord, summary: FilterSummary) -> Receipt:
+    return Receipt(key, record, summary.with_fewer_hosts(_HOSTS_A_RECEIPT))
 
 
 def _finished(slip: Path, key: str, found: FileDigest, target: Path) -> Receipt | None:

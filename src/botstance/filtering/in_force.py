@@ -1,93 +1,193 @@
-"""What a store held about a batch of URLs at a moment: each one's response and visit."""
+"""What a store held about a batch of URLs at a moment: each one's capture and visit."""
 
+import datetime
+from collections import Counter
 from typing import TYPE_CHECKING, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
+from msgspec import Struct
 
-from botstance.filtering.ages import CaptureAges
-from botstance.filtering.codes import (
-    INVALID_URL,
-    MALFORMED_ROW,
-    NO_URL,
-    NOT_CAPTURED_YET,
-    NOT_STORED,
-    TOO_OLD,
-    UNDATED_CAPTURE,
-)
-from botstance.filtering.dates import DAY, Dating, moment_of
-from botstance.filtering.index import OriginIndex
-from botstance.filtering.origins import SplitUrls
-from botstance.filtering.rows import Rows
-from botstance.filtering.timeline import UNDATED, When
+from botstance.census.timeline import UNDATED, CaptureIndex, Found, When, www_twins
+from botstance.filtering.codes import Gap
+from botstance.inputs.datasets.dates import DATE_FAULTS, DAY, moment_of
+from botstance.inputs.datasets.origins import SplitUrls
+from botstance.inputs.datasets.rows import Rows
 
 if TYPE_CHECKING:
-    from botstance.filtering.opt_outs import Visits
+    from botstance.filtering.visits import Visits
+
+# The oldest capture that speaks for now, unless `max_age` says otherwise.
+DAYS_OF_NOW = 90
+_GAP = pa.int8()
+
+
+class Dating(Struct, frozen=True):
+    """When rows are judged, and how old a capture may be then."""
+
+    date: str | None
+    column: str | None
+    also_now: bool
+    # In days: before a row's date, or before `today` for a row with none.
+    max_age: int | None
+    today: datetime.date
+
+
+class CaptureAges(Struct, frozen=True):
+    """Counts of URLs by their capture's age in days, at the row's date or else today."""
+
+    at_date: dict[int, int] = {}
+    today: dict[int, int] = {}
+    # Those whose capture has no date.
+    undated: int = 0
+    # The first and the last of the rows' moments, if any has one.
+    span: tuple[int, ...] = ()
+
+    def __add__(self, other: "CaptureAges") -> "CaptureAges":
+        moments = self.span + other.span
+        return CaptureAges(
+            dict(Counter(self.at_date) + Counter(other.at_date)),
+            dict(Counter(self.today) + Counter(other.today)),
+            self.undated + other.undated,
+            moments and (min(moments), max(moments)),
+        )
 
 
 class InForce(NamedTuple):
-    """For each URL, what it is judged by."""
+    """For each URL, what it is judged by. A column is None if it would say nothing of any."""
 
-    responses: pa.Array
     # The capture's place in the index, also if it is too old; null if there is none.
     places: pa.Array
+    # The `Gap`, null where there is a capture to judge by.
+    gaps: pa.Array
+    is_http_only: pa.Array | None = None
     # The visit's place in `Visits.opt_outs`, and whether it is too old; null if there is none.
-    visits: pa.Array
-    is_visit_old: pa.Array
-    ages: CaptureAges
+    visits: pa.Array | None = None
+    is_visit_old: pa.Array | None = None
+    # Whether the host has no capture, while the same with or without `www` has one.
+    has_twin_only: pa.Array | None = None
+    # The capture under the other scheme whose refusals count too.
+    newer: "InForce | None" = None
+    # The age of each capture in days, which only the present keeps.
+    days_old: pa.Array | None = None
+    ages: CaptureAges = CaptureAges()
 
 
-def in_force(
-    rows: Rows,
-    split: SplitUrls,
-    moments: pa.Array | None,
-    index: OriginIndex,
-    visits: "Visits | None",
-    dating: Dating,
-) -> InForce:
-    """What was in force at each row's moment, or with no moments, what is now."""
-    origins, positions = split.origins, split.positions
-    # With no moments the work is done once for each origin, not for each row.
-    when = None if moments is None else When(positions, moments)
-    days = moment_of(dating.today) // DAY if moments is None else pc.divide(moments, DAY)
-    places, responses = index.in_force(origins, when)
-    lacks = pc.if_else(origins.is_valid(), NOT_STORED, INVALID_URL)
-    if moments is not None:
-        latest = index.times.take(index.in_force(origins)[0])
-        stored = pc.if_else(pc.equal(latest, UNDATED), UNDATED_CAPTURE, NOT_CAPTURED_YET)
-        lacks = pc.coalesce(stored, lacks).take(positions)
-        is_undated = pc.and_(pc.less(moments, 0), pc.not_equal(lacks, INVALID_URL))
-        lacks = pc.if_else(is_undated, moments, lacks)
-    times = index.times.take(places)
-    ages = pc.if_else(pc.equal(times, UNDATED), -1, _ages(times, days))
-    numbers, is_old = pa.nulls(len(places), pa.int64()), pa.nulls(len(places), pa.bool_())
-    if visits is not None:
-        numbers, visited = visits.in_force(origins, when)
-    if dating.max_age is not None:
-        responses = pc.if_else(pc.greater(ages, dating.max_age), TOO_OLD, responses)
-        responses = pc.if_else(pc.less(ages, 0), UNDATED_CAPTURE, responses)
-        if visits is not None:
-            is_old = pc.greater(_ages(visited, days), dating.max_age)
-    columns = [pc.coalesce(responses, lacks), places, numbers, is_old, ages]
-    if moments is None:
-        columns = [
-            pa.nulls(len(positions), c.type) if c.null_count == len(c) else c.take(positions)
-            for c in columns
-        ]
-    responses, places, numbers, is_old, ages = columns
-    if origins.null_count:
-        responses = pc.if_else(split.is_empty(), NO_URL, responses)
-    if rows.malformed:
-        is_malformed = pc.is_in(pa.arange(0, len(places)), pa.array(rows.malformed, pa.int64()))
-        responses = pc.if_else(is_malformed, MALFORMED_ROW, responses)
-        places, ages = (pc.if_else(is_malformed, None, each) for each in (places, ages))
-    counted = (each.to_pylist() for each in pc.value_counts(ages.drop_null()).flatten())
-    counts = dict(zip(*counted, strict=True))
-    undated = counts.pop(-1, 0)
-    tally = CaptureAges({}, counts, undated) if moments is None else CaptureAges(counts)
-    return InForce(responses, places, numbers, is_old, tally)
+class Lookup(NamedTuple):
+    """What the rows of one run are looked up in."""
+
+    captures: CaptureIndex
+    visits: "Visits | None"
+    dating: Dating
+    shares_www: bool
+
+    def in_force(self, rows: Rows, split: SplitUrls, moments: pa.Array | None) -> InForce:
+        """What was in force at each row's moment, or with no moments, what is now."""
+        origins, positions, dating = split.origins, split.positions, self.dating
+        # With no moments the work is done once for each origin, not for each row.
+        when = None if moments is None else When(positions, moments)
+        days = moment_of(dating.today) // DAY if moments is None else pc.divide(moments, DAY)
+        limit = dating.max_age
+        if limit is None and moments is None and dating.also_now:
+            limit = DAYS_OF_NOW
+        found, has_twin_only = self._found(origins, when)
+        gaps, ages = self._aged(found.places, days, limit)
+        if found.places.null_count:
+            lacks = self._lacks(origins, when)
+            gaps = pc.if_else(found.places.is_null(), lacks, gaps)
+        visits = is_old = newer = None
+        if self.visits is not None:
+            visits, visited = self.visits.in_force(origins, when, self.shares_www)
+            is_old = None if limit is None else pc.greater(_ages(visited, days), limit)
+
+        def by_row(column: pa.Array | None) -> pa.Array:
+            return column if column is None or moments is not None else column.take(positions)
+
+        if found.newer is not None:
+            too_old, _ = self._aged(found.newer, days, limit)
+            lacks = pc.if_else(found.newer.is_null(), _gap(Gap.NOT_STORED), too_old)
+            newer = InForce(by_row(found.newer), by_row(lacks))
+        places, gaps, ages = map(by_row, (found.places, gaps, ages))
+        if origins.null_count:
+            gaps = pc.if_else(split.is_empty(), _gap(Gap.NO_URL), gaps)
+        if rows.malformed:
+            is_bad = pc.is_in(pa.arange(0, len(positions)), pa.array(rows.malformed, pa.int64()))
+            gaps = pc.if_else(is_bad, _gap(Gap.MALFORMED_ROW), gaps)
+            places, ages = (pc.if_else(is_bad, None, each) for each in (places, ages))
+        return InForce(
+            places,
+            gaps,
+            by_row(found.is_http_only),
+            by_row(visits),
+            by_row(is_old),
+            by_row(has_twin_only),
+            newer,
+            ages if moments is None else None,
+            _counted(ages, places, moments),
+        )
+
+    def _found(self, origins: pa.Array, when: When | None) -> tuple[Found, pa.Array | None]:
+        found = self.captures.in_force(origins, when)
+        if not found.places.null_count:
+            return found, None
+        twins = self.captures.in_force(www_twins(origins), when)
+        if twins.places.null_count == len(twins.places):
+            return found, None
+        has_twin_only = pc.and_(found.places.is_null(), twins.places.is_valid())
+        if self.shares_www:
+            found = Found(*(either(has_twin_only, *x) for x in zip(twins, found, strict=True)))
+        return found, has_twin_only
+
+    def _aged(
+        self, places: pa.Array, days: pa.Array | int, limit: int | None
+    ) -> tuple[pa.Array, pa.Array]:
+        """The gap of each capture that is too old, and each dated one's age."""
+        times = self.captures.answered_at.take(places)
+        is_undated = pc.equal(times, UNDATED)
+        ages = _ages(pc.if_else(is_undated, None, times) if is_undated.true_count else times, days)
+        gaps = pa.nulls(len(places), _GAP)
+        if limit is not None:
+            gaps = pc.if_else(pc.greater(ages, limit), _gap(Gap.TOO_OLD), gaps)
+            gaps = pc.if_else(is_undated, _gap(Gap.UNDATED_CAPTURE), gaps)
+        return gaps, ages
+
+    def _lacks(self, origins: pa.Array, when: When | None) -> pa.Array:
+        """Why each origin, or each moment, would have no capture."""
+        lacks = pc.if_else(origins.is_valid(), _gap(Gap.NOT_STORED), _gap(Gap.INVALID_URL))
+        if when is None:
+            return lacks
+        latest = self.captures.answered_at.take(self._found(origins, None)[0].places)
+        later = _gap(Gap.UNDATED_CAPTURE), _gap(Gap.NOT_CAPTURED_YET)
+        lacks = pc.coalesce(pc.if_else(pc.equal(latest, UNDATED), *later), lacks)
+        lacks = lacks.take(when.positions)
+        if pc.min(when.moments).as_py() not in DATE_FAULTS:
+            return lacks
+        faults = pc.add(pc.index_in(when.moments, pa.array(DATE_FAULTS.keys())), Gap.NO_DATE)
+        return pc.if_else(
+            pc.equal(lacks, Gap.INVALID_URL), lacks, pc.coalesce(faults.cast(_GAP), lacks)
+        )
+
+
+def _gap(gap: Gap) -> pa.Scalar:
+    return pa.scalar(gap, _GAP)
+
+
+def either(choice: pa.Array, one: pa.Array | None, other: pa.Array | None) -> pa.Array | None:
+    """As `if_else`, for columns that may be None."""
+    return None if one is None and other is None else pc.if_else(choice, one, other)
 
 
 def _ages(times: pa.Array, days: pa.Array | int) -> pa.Array:
     """The calendar days in UTC from each time to its day."""
     return pc.max_element_wise(pc.subtract(days, pc.divide(times, DAY)), 0, skip_nulls=False)
+
+
+def _counted(ages: pa.Array, places: pa.Array, moments: pa.Array | None) -> CaptureAges:
+    counts = dict(zip(*(x.to_pylist() for x in pc.value_counts(ages).flatten()), strict=True))
+    counts.pop(None, None)
+    if moments is None:
+        return CaptureAges({}, counts, ages.null_count - places.null_count)
+    span = pc.min_max(moments).as_py()
+    if span["min"] in DATE_FAULTS:
+        span = pc.min_max(moments.filter(pc.greater(moments, 0))).as_py()
+    return CaptureAges(counts, span=tuple(filter(None, span.values())))

@@ -1,37 +1,30 @@
 """One file of `filter`: from its rows to marked rows."""
 
-import re
-import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
-from importlib import import_module
 from typing import IO, NamedTuple, cast
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from botstance._util.files import atomic_file
 from botstance.errors import InputError
-from botstance.filtering.readers import format_in_name, open_dataset
 from botstance.filtering.row_marks import by_column, mark_rows
-from botstance.filtering.rows import Rows, Wanted
 from botstance.filtering.summary import FilterSummary, summary_of
 from botstance.filtering.url_filter import UrlFilter
-from botstance.filtering.writers import RowWriter
-from botstance.inputs.files import ZSTD
+from botstance.inputs.datasets.outputs import Escape, Terminal, packing
+from botstance.inputs.datasets.readers import format_in_name, open_dataset
+from botstance.inputs.datasets.rows import Rows, Wanted
+from botstance.inputs.datasets.writers import RowWriter
 from botstance.inputs.shards import Shard
 from botstance.parallel.behind import behind
 from botstance.parallel.engines import Engine
 
 # One process reads and writes every row. More workers than it can feed would only take memory.
 _MOST_WORKERS = {"local": 3, "ray": 16}
-_UNWRITTEN = (".xls", ".xlsx", ".zip")
 
 # Adds captures and visits of these origins to the store.
 Collect = Callable[[list[str]], object]
-# Makes a line's text safe to show.
-Escape = Callable[[str], str]
 
 
 class Job(NamedTuple):
@@ -40,6 +33,8 @@ class Job(NamedTuple):
     url_filter: UrlFilter
     wanted: Wanted
     kept_only: bool
+    # Only a report needs them, but a receipt must serve a later one.
+    counts_kept_hosts: bool = False
 
 
 class Fetched(NamedTuple):
@@ -48,17 +43,6 @@ class Fetched(NamedTuple):
     hosts: int = 0
     is_any_new: bool = False
     is_unanswered: bool = False
-
-
-@contextmanager
-def open_output(target: str) -> Iterator[IO[bytes]]:
-    """Standard output for `-`, or else a file that appears only once it is whole."""
-    if target.lower().endswith(_UNWRITTEN):
-        raise InputError(f"cannot write {target!r}: use .txt, .csv, .tsv, .jsonl, .parquet or .gz")
-    with ExitStack() as stack:
-        stream = sys.stdout.buffer if target == "-" else stack.enter_context(atomic_file(target))
-        stack.callback(stream.flush)
-        yield stream
 
 
 def fetch_lacking(shards: Sequence[Shard], job: Job, engine: Engine, collect: Collect) -> Fetched:
@@ -94,9 +78,9 @@ def filter_file(
     named, added = format_in_name(name), job.wanted.added
     with ExitStack() as stack:
         if stream.isatty():
-            stream = cast(IO[bytes], _Terminal(stream, escape))
+            stream = cast(IO[bytes], Terminal(stream, escape))
             named = "text" if named in (None, "parquet") else named
-        elif packed := _packing(stream, name):
+        elif packed := packing(stream, name):
             stream = stack.enter_context(packed)
         opening = open_dataset(shard, job.wanted, None if named == "text" else named)
         dataset = stack.enter_context(opening)
@@ -106,43 +90,13 @@ def filter_file(
         for marked, has_headers in judged:
             columns, codes = marked.rows.columns, marked.codes
             is_kept = pc.equal(marked.marks["verdict"], "keep").take(codes)
-            summary += summary_of(marked, is_kept, has_headers)
+            summary += summary_of(marked, is_kept, has_headers, job.counts_kept_hosts)
             if job.kept_only:
                 columns, codes = [_kept(each, is_kept) for each in columns], codes.filter(is_kept)
             if len(codes):
                 later(writer.write, columns, marked.marks.select(added), codes)
     summary.formulas = writer.formulas
     return summary
-
-
-def _packing(stream: IO[bytes], name: str) -> IO[bytes] | None:
-    """A stream that compresses as the name says, and records no time or name."""
-    # Higher levels take several times as long as all the rest.
-    match name.lower().rpartition(".")[2] if "." in name else "":
-        case "gz":
-            packed = import_module("gzip").GzipFile("", "wb", 1, stream, mtime=0)
-        case "zst" | "zstd":
-            zstd = import_module(ZSTD)
-            packed = zstd.open(stream, "wb", options={zstd.CompressionParameter.checksum_flag: 1})
-        case "bz2":
-            packed = import_module("bz2").open(stream, "wb")
-        case "xz":
-            packed = import_module("lzma").open(stream, "wb", preset=1)
-        case _:
-            return None
-    return cast(IO[bytes], packed)
-
-
-class _Terminal:
-    """A stream of whole lines that escapes control characters, but for tabs and line feeds."""
-
-    def __init__(self, stream: IO[bytes], escape: Escape) -> None:
-        self._stream = stream
-        self._escape = escape
-
-    def write(self, data: bytes) -> None:
-        text = bytes(data).decode(errors="backslashreplace")
-        self._stream.write(re.sub(r"[^\t\n]+", lambda run: self._escape(run[0]), text).encode())
 
 
 def _kept(column: pa.Array, is_kept: pa.Array) -> pa.Array:

@@ -18,12 +18,13 @@ import pyarrow as pa
 from msgspec import Struct
 
 import botstance
-from botstance.census.store import Store
+from botstance.census.store import sha256_of
 from botstance.errors import InputError
+from botstance.filtering.codes import RULES_VERSION
 from botstance.filtering.job import Job
-from botstance.filtering.rows import Wanted
 from botstance.filtering.summary import FilterSummary
 from botstance.filtering.url_filter import UrlFilter
+from botstance.inputs.datasets.rows import Wanted
 from botstance.inputs.files import ZSTD, open_input
 from botstance.inputs.text import decode
 from botstance.registry import Registry
@@ -32,7 +33,6 @@ from botstance.signals.preferences import DECLARED_USES
 KIND = "botstance-filter"
 SCHEMA_VERSION = 1
 VERDICTS = ("keep", "drop", "unknown")
-_JUDGED_TABLES = ("captures", "bodies", "signals")
 
 
 class Options(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -43,13 +43,14 @@ class Options(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     column: tuple[str, ...] = ()
     headers_column: tuple[str, ...] = ()
     kept_only: bool = False
-    # The day from which `max_age` counts.
+    # The day from which ages count.
     today: datetime.date | None = None
     date: str | None = None
     date_column: str | None = None
     also_now: bool = False
     max_age: int | None = None
     evidence: bool = False
+    share_www: bool = False
 
 
 class FileDigest(Struct, frozen=True):
@@ -76,6 +77,7 @@ class Recipe(Struct, frozen=True):
     registry: RegistryIdentity
     store: StoreIdentity
     options: Options
+    rules: int = RULES_VERSION
 
     @property
     def key(self) -> str:
@@ -102,6 +104,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
     kind: str = KIND
     schema_version: int = SCHEMA_VERSION
     versions: dict[str, str]
+    rules: int = 1
     registry: RegistryIdentity
     store: StoreIdentity
     options: Options
@@ -149,9 +152,7 @@ class Digesting(RawIOBase):
 
 def digest_of(path: str | os.PathLike[str], name: str) -> FileDigest:
     try:
-        with open(path, "rb") as file:
-            found = hashlib.file_digest(file, "sha256").hexdigest()
-            return FileDigest(spelt(name), file.tell(), found)
+        return FileDigest(spelt(name), os.path.getsize(path), sha256_of(path))
     except OSError as error:
         raise InputError(f"cannot read {os.fspath(path)!r}: {error.strerror}") from None
 
@@ -172,6 +173,7 @@ def job_of(options: Options, census: str, registry: Registry) -> Job:
         also_now=options.also_now,
         max_age=options.max_age,
         evidence=options.evidence,
+        share_www=options.share_www,
     )
     if options.today is not None:
         url_filter.dating = msgspec.structs.replace(url_filter.dating, today=options.today)
@@ -180,7 +182,7 @@ def job_of(options: Options, census: str, registry: Registry) -> Job:
 
 
 def recipe_of(options: Options, job: Job, registry: Registry) -> Recipe:
-    if options.max_age is not None:
+    if options.max_age is not None or options.also_now:
         options = msgspec.structs.replace(options, today=job.url_filter.dating.today)
     versions = {
         "botstance": botstance.__version__,
@@ -191,7 +193,9 @@ def recipe_of(options: Options, job: Job, registry: Registry) -> Recipe:
         "zstd": import_module(ZSTD).zstd_version,
     }
     known = RegistryIdentity(registry.version, _sha256(registry.vendors))
-    return Recipe(versions, known, _identity(job.url_filter.store), options)
+    store = job.url_filter.store
+    stored = StoreIdentity(store.count(), store.count("signals"), store.sha256(reread=True))
+    return Recipe(versions, known, stored, options)
 
 
 def manifest_of(
@@ -240,16 +244,6 @@ def is_manifest(path: str) -> bool:
     return False
 
 
-def _identity(store: Store) -> StoreIdentity:
-    """The same for every copy of the store, wherever it lies and whatever it has cached."""
-    parts = []
-    for table in _JUDGED_TABLES:
-        store.files(table, thorough=True)
-        listed = store.manifest.tables.get(table, ())
-        parts += [digest_of(store.path_of(table, part), table) for part in listed]
-    return StoreIdentity(store.count(), store.count("signals"), _sha256(parts))
-
-
 def _signals(uses: set[Any], summary: FilterSummary) -> list[Signal]:
     kept, rows = summary.rows("keep"), summary.kept_with_headers
     checked = {"robots.txt": kept}
@@ -257,7 +251,7 @@ def _signals(uses: set[Any], summary: FilterSummary) -> list[Signal]:
         checked |= {
             "Content-Signal and Content-Usage in robots.txt": kept,
             "RSL licences": summary.kept_with_files,
-            "the home page's headers and tags": summary.kept_with_home,
+            "the home page's headers and tags": summary.kept_home_pages,
             "Content-Signal and Content-Usage in the row's headers": rows,
         }
     if "training" in uses:

@@ -1,5 +1,6 @@
 """Whether a run wrote what a manifest records, and if not, what differs."""
 
+from collections import Counter
 from typing import Literal, NamedTuple
 
 from botstance.filtering.manifests import FileDigest, FileRecord, Manifest
@@ -13,6 +14,9 @@ class Reproduction(NamedTuple):
     faults: dict[Fault, list[str]]
     is_same_store: bool
     is_same_registry: bool
+    is_same_rules: bool
+    # The fewest rows that must have another code, since a manifest holds counts and no rows.
+    rows_changed: int
     # Each library that has another version, with the recorded one and the present one.
     versions: list[tuple[str, str, str]]
     # Each code whose count changed, with the recorded count and the present one.
@@ -32,6 +36,8 @@ def compare(earlier: Manifest, now: Manifest) -> Reproduction:
         faults,
         earlier.store == now.store,
         earlier.registry.sha256 == now.registry.sha256,
+        earlier.rules == now.rules,
+        sum(_rows_changed(before[name], after[name]) for name in faults.get("output", ())),
         [each for each in versions if each[1] != each[2]],
         [each for each in codes if each[1] != each[2]],
     )
@@ -45,6 +51,10 @@ def _fault(before: FileRecord | None, after: FileRecord | None) -> Fault | None:
     if _content(before.output) == _content(after.output):
         return None
     return "failed" if after.output is None else "output"
+
+
+def _rows_changed(before: FileRecord, after: FileRecord) -> int:
+    return (Counter(after.codes) - Counter(before.codes)).total()
 
 
 def _content(digest: FileDigest | None) -> str | None:

@@ -3,7 +3,7 @@
 import ast
 import re
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache, reduce
 
@@ -13,33 +13,25 @@ import pyarrow.compute as pc
 
 from botstance._util.patterns import regex
 from botstance.filtering.codes import Mark, mark_of
-from botstance.filtering.rows import text_of
+from botstance.inputs.datasets.picking import HEADER_NAMES
+from botstance.inputs.datasets.rows import text_of
 from botstance.signals.preferences import DECLARED_USES, SYNTAX_OF_KEY, read_declaration
 from botstance.stance.questions import Question
 from botstance.stance.refusals import refusal_label
 
 _NO_AI = ("noai", "noimageai")
-_NAMES = "x[-_]robots[-_]tag|tdm[-_]reservation|content[-_]signal|content[-_]usage"
-_NAME = regex(_NAMES, re.IGNORECASE)
-_TITLE = regex(rf"(?i)(headers|(http|response)[ _-]?header|(^|\.)\s*({_NAMES}))\s*$")
-_OF_REQUEST = regex(r"(?i)request|(^|[._])req[._]")
+_NAME = regex(HEADER_NAMES, re.IGNORECASE)
 # A name before a colon, or the first of a pair.
 _ANY_HEADER = r"""[\w"'] *:|["'] *, *b?["']"""
 _FOLD = regex(r"\r?\n[ \t]+(?![ \t]|[\w]+-[\w-]+:)")
 _LINE_END = regex(r"\r\n|[\r\n]|(?:\\r)?\\n")
 # As in `HTTPHeaderDict({'X-Robots-Tag': …})`. A bare name may be in another header's list.
-_BURIED = regex(rf"""(?i)(?<![\w-])({_NAMES})(["']? *[:=]|["'],)""")
+_BURIED = regex(rf"""(?i)(?<![\w-])({HEADER_NAMES})(["']? *[:=]|["'],)""")
 _LONGEST_LITERAL = 256 << 10
 _UNREADABLE = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
 _UNREAD = mark_of("unknown", "the row's headers not read")
 
 _Pair = tuple[str, str]
-
-
-def header_columns(names: Iterable[str]) -> list[str]:
-    """The columns whose titles say that they hold a response's headers, or one such header."""
-    titled = [name for name in names if _TITLE.search(name) and not _OF_REQUEST.search(name)]
-    return [name for name in titled if not any(name.startswith(f"{each}.") for each in titled)]
 
 
 class HeaderJudge:
@@ -177,7 +169,7 @@ def _may_refuse(cells: pa.Array) -> pa.Array:
         lists = _as_lists(cells)
         rows = pc.list_parent_indices(lists).filter(_may_refuse(lists.flatten()))
         return pc.is_in(pa.arange(0, len(cells)), rows)
-    return _matches(cells, f"(?i){_NAMES}")
+    return _matches(cells, f"(?i){HEADER_NAMES}")
 
 
 def _has_headers(cells: pa.Array) -> pa.Array:

@@ -8,10 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from botstance.filtering.codes import Mark
-from botstance.filtering.marks import Marked, marks_batch, strictness
+from botstance.filtering.in_force import either
+from botstance.filtering.marks import Marked, distinct_pairs, marks_batch, strictness, with_columns
 from botstance.filtering.row_headers import HeaderJudge
-from botstance.filtering.rows import Rows
 from botstance.filtering.url_filter import UrlFilter
+from botstance.inputs.datasets.rows import Rows
 from botstance.parallel.engines import IN_PROCESS, Engine
 
 
@@ -58,44 +59,45 @@ def _titled(marked: Marked, title: str) -> Marked:
     told = {x: pc.binary_join_element_wise(title, marks[x], ": ") for x in ("reason", "cause")}
     # No one column is the cause of a row that all keep.
     told["cause"] = pc.if_else(pc.equal(marks["verdict"], "keep"), marks["cause"], told["cause"])
-    return marked._replace(marks=_with(marks, told))
+    return marked._replace(marks=with_columns(marks, told))
 
 
 def _stricter(one: Marked, other: Marked) -> Marked:
     """Where both give the verdict, the reason names both, and the evidence is the first's."""
-    count = len(other.marks)
-    pairs = pc.add(pc.multiply(one.codes.cast(pa.int64()), count), other.codes).dictionary_encode()
-    firsts = pc.divide(pairs.dictionary, count)
-    left = one.marks.take(firsts)
-    right = other.marks.take(pc.subtract(pairs.dictionary, pc.multiply(firsts, count)))
+    firsts, seconds, pairs = distinct_pairs(one.codes, other.codes)
+    left, right = one.marks.take(firsts), other.marks.take(seconds)
     lead = pc.subtract(strictness(left), strictness(right))
     chosen = {x: pc.if_else(pc.less(lead, 0), right[x], left[x]) for x in left.schema.names}
     both = pc.binary_join_element_wise(left["reason"], right["reason"], "; ")
     chosen["reason"] = pc.if_else(pc.equal(lead, 0), both, chosen["reason"])
+    is_others = pc.less(lead, 0).take(pairs)
+    origins = (each.origins.dictionary_decode() for each in (other, one))
     return one._replace(
-        marks=_with(left, chosen),
-        codes=pairs.indices,
-        is_home_read=pc.and_(one.is_home_read, other.is_home_read),
+        marks=with_columns(left, chosen),
+        codes=pairs,
+        origins=pc.if_else(is_others, *origins).dictionary_encode(null_encoding="encode"),
         ages=one.ages + other.ages,
+        has_twin_only=either(is_others, other.has_twin_only, one.has_twin_only),
+        is_home_read=_both(one.is_home_read, other.is_home_read),
+        is_home=_both(one.is_home, other.is_home),
     )
 
 
+def _both(one: pa.Array | None, other: pa.Array | None) -> pa.Array | None:
+    return None if one is None or other is None else pc.and_(one, other)
+
+
 def _overruled(marked: Marked, refusals: dict[int, Mark]) -> Marked:
-    """The batch, with these rows' marks where they are stricter. Their evidence stays."""
+    """The batch, with these rows' marks where they are stricter. The row is their evidence."""
     distinct: dict[Mark, int] = {}
     numbers = [distinct.setdefault(mark, len(distinct)) for mark in refusals.values()]
     rows, theirs = pa.array(list(refusals), pa.int64()), marks_batch(list(distinct)).take(numbers)
     codes = marked.codes.cast(pa.int64())
-    ours = marked.marks.take(codes.take(rows))
-    is_stricter = pc.greater(strictness(theirs), strictness(ours))
-    added = _with(ours, {name: theirs[name] for name in theirs.schema.names}).filter(is_stricter)
+    is_stricter = pc.greater(strictness(theirs), strictness(marked.marks).take(codes.take(rows)))
+    added = theirs.filter(is_stricter)
     is_overruled = pc.is_in(pa.arange(0, len(codes)), rows.filter(is_stricter))
     more = pa.arange(len(marked.marks), len(marked.marks) + len(added))
     return marked._replace(
         marks=pa.concat_batches([marked.marks, added]),
         codes=pc.replace_with_mask(codes, is_overruled, more),
     )
-
-
-def _with(marks: pa.RecordBatch, columns: dict[str, pa.Array]) -> pa.RecordBatch:
-    return pa.record_batch([columns.get(x, marks[x]) for x in marks.schema.names], marks.schema)

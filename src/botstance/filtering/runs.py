@@ -20,12 +20,10 @@ from botstance.filtering.folders import (
 )
 from botstance.filtering.job import (
     Collect,
-    Escape,
     Fetched,
     Job,
     fetch_lacking,
     filter_file,
-    open_output,
 )
 from botstance.filtering.manifests import (
     FileRecord,
@@ -38,8 +36,9 @@ from botstance.filtering.manifests import (
     manifest_text,
     recipe_of,
 )
-from botstance.filtering.readers import format_in_name
 from botstance.filtering.summary import FilterSummary
+from botstance.inputs.datasets.outputs import Escape, open_output
+from botstance.inputs.datasets.readers import format_in_name
 from botstance.inputs.shards import Shard, is_one_file
 from botstance.parallel.engines import Engine
 from botstance.registry import Registry
@@ -61,6 +60,8 @@ class Request:
     collect: Collect | None = None
     manifest: str | None = None
     earlier: Manifest | None = None
+    # A report needs a manifest, whether or not that is kept.
+    is_reported: bool = False
 
 
 @dataclass
@@ -83,6 +84,7 @@ def run_filter(request: Request) -> Outcome:
     job = job_of(request.options, request.census, request.registry)
     target = request.target or ""
     is_folder = not is_one_file(request.sources) or target.endswith("/") or os.path.isdir(target)
+    job = job._replace(counts_kept_hosts=is_folder or request.is_reported)
     with ExitStack() as stack:
         if is_folder:
             return _run_folder(request, job, stack)
@@ -101,13 +103,15 @@ def _run_file(request: Request, job: Job, stack: ExitStack) -> Outcome:
         if name != "-" and _ending(name) != _ending(recorded):
             raise InputError(f"the manifest's output is {recorded!r}; give -o the same ending")
         name = recorded
-    is_recorded = earlier is not None or request.manifest is not None
+    is_recorded = earlier is not None or request.manifest is not None or request.is_reported
     record_to = stack.enter_context(atomic_file(request.manifest)) if request.manifest else None
     stream = None
     if earlier is None or request.target:
         stream = stack.enter_context(open_output(request.target or "-"))
         if is_recorded and stream.isatty():
-            raise InputError("a manifest is of a file or a pipe, not a terminal; give -o FILE")
+            raise InputError(
+                "a manifest or report is of a file or a pipe, not a terminal; give -o FILE"
+            )
     if is_recorded or request.collect:
         shard = _readable_twice(shard, stack)
     outcome = Outcome(fetched=_fetched([shard], job, request))

@@ -5,39 +5,32 @@ import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from botstance.census.bodies import Bodies
 from botstance.census.store import Store
+from botstance.census.timeline import CaptureIndex, Response, distinct_rows, with_scheme
 from botstance.errors import InputError
 from botstance.filtering.calls import rows_in
-from botstance.filtering.codes import (
-    CHALLENGED,
-    ENDINGS,
-    FAILURES,
-    FIRST_FAILURE,
-    NOT_STORED,
-    OVER_HTTP,
-    TOO_OLD,
-    Mark,
-)
-from botstance.filtering.dates import Dating, moment_of, moments_of
-from botstance.filtering.in_force import InForce, in_force
-from botstance.filtering.index import Bodies, OriginIndex, with_scheme
-from botstance.filtering.judge import Group, RefusalCache, Shard
+from botstance.filtering.codes import Gap, Mark
+from botstance.filtering.in_force import Dating, InForce, Lookup
+from botstance.filtering.judge import Group, RefusalCache, Shard, judge_shard
 from botstance.filtering.marks import (
     EVIDENCE_COLUMNS,
     Marked,
+    borrowed,
     marks_batch,
     then_or_now,
     with_evidence,
+    yielding,
 )
-from botstance.filtering.origins import SplitUrls, split_urls
-from botstance.filtering.rows import ADDED_COLUMNS, Rows, as_text
-from botstance.filtering.shared_bodies import judge_with
+from botstance.inputs.datasets.dates import moment_of, moments_of
+from botstance.inputs.datasets.origins import SplitUrls, split_urls
+from botstance.inputs.datasets.rows import ADDED_COLUMNS, Rows, as_text
 from botstance.parallel.engines import IN_PROCESS, Engine
 from botstance.registry import Registry, load_registry
 from botstance.signals.preferences import DECLARED_USES
@@ -45,7 +38,7 @@ from botstance.stance.outcome import should_ask_again
 from botstance.stance.questions import Question, questions_about
 
 if TYPE_CHECKING:
-    from botstance.filtering.opt_outs import Visits
+    from botstance.filtering.visits import Visits
 
 _BODY_BYTES_A_SHARD = 8 << 20
 _SHARDS_WORTH_WORKERS = 4
@@ -59,13 +52,13 @@ class _Batch(NamedTuple):
     rows: Rows
     split: SplitUrls
     moments: pa.Array | None
-    captures: OriginIndex
+    captures: CaptureIndex
     found: InForce
 
 
-# For each shard under way, if it is its batch's last: what marks the batch, and its rows' order.
-_UnderWay = deque[tuple[Rows, OriginIndex, InForce, pa.Array] | None]
-_State = tuple[Store, RefusalCache, Dating, bool]
+# For each shard under way, if it is its batch's last: the batch, and its rows' order.
+_UnderWay = deque[tuple[_Batch, pa.Array] | None]
+_State = tuple[Store, RefusalCache, Dating, bool, bool]
 
 
 class Verdicts(NamedTuple):
@@ -76,7 +69,7 @@ class Verdicts(NamedTuple):
 
 
 class EvidencedVerdicts(NamedTuple):
-    """Verdicts, with each one's code and the ISO time and SHA-256 digest of its capture."""
+    """Verdicts, with each one's code and the ISO time and SHA-256 of the file that decided."""
 
     verdict: Any
     reason: Any
@@ -91,11 +84,12 @@ class UrlFilter:
     `census` is a store's folder. The filter sees it as it was when made, also once pickled.
     A URL is judged by the latest capture, or by the one in force at `date`, or at its own date in
     a table's `date_column` or in the call's `dates`. With `also_now` the latest may refuse too.
-    A capture older than `max_age` days makes it unknown.
+    A capture older than `max_age` days makes it unknown. With `share_www`, a host that has no
+    capture is judged by that of the same host with or without `www`.
     """
 
     _bodies: Bodies | None
-    _index: OriginIndex | None
+    _index: CaptureIndex | None
     _visits: "Visits | None"
 
     def __init__(
@@ -110,6 +104,7 @@ class UrlFilter:
         also_now: bool = False,
         max_age: int | None = None,
         evidence: bool = False,
+        share_www: bool = False,
     ) -> None:
         if date is not None:
             moment_of(date)
@@ -123,7 +118,7 @@ class UrlFilter:
         questions = questions_about(use, agent, registry)
         store = Store(census)
         store.folder = store.folder.absolute()
-        self.__setstate__((store, RefusalCache(questions, registry), dating, evidence))
+        self.__setstate__((store, RefusalCache(questions, registry), dating, evidence, share_www))
 
     @property
     def questions(self) -> tuple[Question, ...]:
@@ -154,37 +149,49 @@ class UrlFilter:
 
     def mark(self, batches: Iterable[Rows], engine: Engine = IN_PROCESS) -> Iterator[Marked]:
         """Each batch with its verdicts, in order."""
-        judged = self._judged(self._batches(batches, engine), engine)
-        for marked in judged:
-            yield then_or_now(marked, next(judged)) if self.dating.also_now else marked
+        passes = (x for each in self._batches(batches, engine) for x in _with_newer(each))
+        judged = self._judged(passes, engine)
+
+        def at_one_time(batch: _Batch, marked: Marked) -> Marked:
+            if batch.found.newer is not None:
+                marked = yielding(marked, next(judged)[1])
+            if self.share_www and marked.has_twin_only is not None:
+                marked = borrowed(marked, marked.has_twin_only)
+            return marked
+
+        for first in judged:
+            marked = at_one_time(*first)
+            yield (
+                then_or_now(marked, at_one_time(*next(judged))) if self.dating.also_now else marked
+            )
 
     def lacking(self, batches: Iterable[Rows], engine: Engine = IN_PROCESS) -> dict[str, bool]:
         """The origins worth fetching, and whether each is new, or else too old or failed."""
         lacking: dict[str, bool] = {}
-        for _, split, moments, _, found in self._batches(batches, engine):
-            responses = found.responses
-            endings = pc.bit_wise_and(responses, ENDINGS - 1)
-            worth = filter(_is_worth_asking, pc.unique(endings).to_pylist())
-            is_stale = pc.is_in(endings, pa.array(worth, pa.int64()))
+        for batch in self._batches(batches, engine):
+            found, (order, heads, sizes) = batch.found, _grouped(batch)
+            stale = [_is_worth_asking(each) for each in self._groups(batch, heads, sizes)]
+            is_stale = pc.scatter(_repeated(stale, sizes), order)
+            is_new = pc.equal(found.gaps, Gap.NOT_STORED).fill_null(False)
             if self._visits is not None:
-                may_pass = self._visits.may_pass.take(found.visits)
-                is_stale = pc.or_kleene(is_stale, pc.or_kleene(may_pass, found.is_visit_old))
-            is_stale = pc.if_else(pc.less(responses, 0), pc.less(responses, NOT_STORED), is_stale)
-            is_wanted = pc.greater_equal(responses, TOO_OLD)
-            if moments is not None:
+                is_stale = pc.or_kleene(is_stale, self._visits.may_pass.take(found.visits))
+            if self.dating.also_now and found.days_old is not None:
+                is_stale = pc.or_kleene(is_stale, pc.greater(found.days_old, 0))
+            is_wanted = pc.less_equal(found.gaps, Gap.TOO_OLD).fill_null(True)
+            if batch.moments is not None:
                 # A capture that is made now says nothing of an earlier moment.
-                is_ahead = pc.greater_equal(moments, moment_of(self.dating.today))
+                is_ahead = pc.greater_equal(batch.moments, moment_of(self.dating.today))
                 is_wanted = pc.and_(is_wanted, is_ahead)
-            for is_new, chosen in ((True, pc.equal(responses, NOT_STORED)), (False, is_stale)):
-                positions = pc.unique(split.positions.filter(pc.and_(chosen, is_wanted)))
-                lacking |= dict.fromkeys(split.origins.take(positions).to_pylist(), is_new)
+            for are_new, chosen in ((False, is_stale), (True, is_new)):
+                positions = pc.unique(batch.split.positions.filter(pc.and_(chosen, is_wanted)))
+                lacking |= dict.fromkeys(batch.split.origins.take(positions).to_pylist(), are_new)
         return lacking
 
     def any_responded(self, origins: list[str]) -> bool:
         """Whether the server of any of these stored origins sent a response for robots.txt."""
         asked = pa.array(origins)
-        endings = pc.bit_wise_and(self._indexed(asked).in_force(asked)[1], ENDINGS - 1)
-        return bool(pc.less(endings, FIRST_FAILURE).true_count)
+        index = self._indexed(asked)
+        return any(x and not x.failure for x in index.responses(index.in_force(asked).places))
 
     def reopen(self) -> None:
         """See what has been added to the store."""
@@ -195,9 +202,9 @@ class UrlFilter:
         dating = self.dating
         is_asked = any(each.use in DECLARED_USES for each in self.questions)
         if self._visits is None and is_asked and self._store.count("signals"):
-            from botstance.filtering.opt_outs import Visits
+            from botstance.filtering.visits import Visits
 
-            self._visits = Visits(self._store, self._cache.registry, engine)
+            self._visits = Visits(self._store, self._cache.registry, engine, self.evidence)
         for rows in batches:
             if not len(rows.urls):
                 continue
@@ -208,21 +215,21 @@ class UrlFilter:
                 raise InputError("to judge rows then and also now, give a date or a date column")
             split = split_urls(pc.utf8_trim_whitespace(as_text(rows.urls).fill_null("")))
             index = self._indexed(split.origins)
+            lookup = Lookup(index, self._visits, dating, self.share_www)
             for moments in (then, None) if dating.also_now else (then,):
-                found = in_force(rows, split, moments, index, self._visits, dating)
-                yield _Batch(rows, split, moments, index, found)
+                yield _Batch(rows, split, moments, index, lookup.in_force(rows, split, moments))
 
-    def _indexed(self, origins: pa.Array) -> OriginIndex:
+    def _indexed(self, origins: pa.Array) -> CaptureIndex:
         """An index that has the origins. Indexing the whole store pays from the second batch."""
         if self._bodies is None:
             self._bodies = Bodies(self._store)
-            return OriginIndex(self._store, self._bodies, with_scheme(origins).drop_null())
+            return CaptureIndex(self._store, self._bodies, with_scheme(origins).drop_null())
         if self._index is None:
-            self._index = OriginIndex(self._store, self._bodies)
+            self._index = CaptureIndex(self._store, self._bodies)
             pa.default_memory_pool().release_unused()
         return self._index
 
-    def _judged(self, batches: Iterable[_Batch], engine: Engine) -> Iterator[Marked]:
+    def _judged(self, batches: Iterable[_Batch], engine: Engine) -> Iterator[tuple[_Batch, Marked]]:
         under_way: _UnderWay = deque()
         rest = (shard for batch in batches for shard in self._shards(batch, under_way))
         first = deque(islice(rest, _SHARDS_WORTH_WORKERS))
@@ -231,62 +238,96 @@ class UrlFilter:
         marks: list[Mark] = []
         codes: list[pa.Array] = []
         common = self._cache, self._bodies if self._bodies and self._bodies.are_few else ()
-        for more_marks, more_codes in engine.map(judge_with, every, *common, small=small):
+        for more_marks, more_codes in engine.map(judge_shard, every, *common, small=small):
             codes.append(pc.add(more_codes, len(marks)))
             marks += more_marks
             if finished := under_way.popleft():
-                rows, index, found, order = finished
-                in_order = pc.scatter(pa.concat_arrays(codes), order.cast(pa.int64()))
-                is_home_read = pa.nulls(len(order), pa.bool_())
-                if self._visits is not None:
-                    is_read = self._visits.is_home_read.take(found.visits)
-                    is_home_read = pc.if_else(found.is_visit_old.fill_null(False), None, is_read)
-                marked = Marked(rows, marks_batch(marks), in_order, is_home_read, found.ages)
-                yield with_evidence(marked, found.places, index) if self.evidence else marked
+                batch, order = finished
+                yield batch, self._marked(batch, marks, pc.scatter(pa.concat_arrays(codes), order))
                 marks, codes = [], []
 
+    def _marked(self, batch: _Batch, marks: list[Mark], codes: pa.Array) -> Marked:
+        rows, split, _, index, found = batch
+        origins = pa.DictionaryArray.from_arrays(split.positions, split.origins, safe=False)
+        marked = Marked(rows, marks_batch(marks), codes, origins, found.ages, found.has_twin_only)
+        if self._visits is not None and found.visits is not None:
+            is_read = self._visits.is_home_read.take(found.visits)
+            if found.is_visit_old is not None:
+                is_read = pc.if_else(found.is_visit_old, None, is_read)
+            is_root = pc.is_in(split.paths(pa.arange(0, len(codes))), pa.array(["", "/"]))
+            marked = marked._replace(is_home_read=is_read, is_home=pc.and_(is_read, is_root))
+        return with_evidence(marked, found.places, index) if self.evidence else marked
+
     def _shards(self, batch: _Batch, under_way: _UnderWay) -> Iterator[Shard]:
-        """A batch's URLs, grouped by their response and their host's opt-outs."""
+        """A batch's URLs, in groups that are judged alike."""
         assert self._bodies is not None
-        found, keys = batch.found, batch.found.responses
-        opt_outs, kinds = [b""], 1
-        if self._visits is not None:
-            opt_outs, kinds = self._visits.opt_outs, 2 * len(self._visits.opt_outs)
-            is_old = found.is_visit_old.fill_null(False).cast(pa.int64())
-            numbers = pc.add(pc.multiply(found.visits.fill_null(0), 2), is_old)
-            numbers = pc.if_else(pc.greater_equal(keys, TOO_OLD), numbers, 0)
-            keys = pc.add_checked(pc.multiply_checked(keys, kinds), numbers)
-        order = pc.sort_indices(keys.dictionary_encode().indices)
-        # This too lists the keys as they first appear.
-        distinct, counts = (each.to_pylist() for each in pc.value_counts(keys).flatten())
-        needs_room = batch.moments is not None and len(distinct) > _MANY_FILES
+        order, heads, sizes = _grouped(batch)
+        needs_room = batch.moments is not None and len(heads) > _MANY_FILES
         most_bytes = _BODY_BYTES_A_SHARD // (3 if needs_room else 1)
         groups: list[Group] = []
         start = end = size = 0
-        for key, count in zip(distinct, counts, strict=True):
-            response, number = divmod(key, kinds)
-            is_sent = response >= 0 and not self._bodies.are_few
-            body = self._bodies[response // ENDINGS] if is_sent else b""
-            said = opt_outs[number // 2]
-            groups.append((response, body, said, number % 2 == 1, count))
-            end += count
-            size += len(body) + len(said)
+        for group in self._groups(batch, heads, sizes):
+            if not self._bodies.are_few and isinstance(group.response, Response):
+                group = group._replace(body=self._bodies[group.response.body])
+            groups.append(group)
+            end += group.size
+            size += len(group.body) + len(group.opt_outs)
             if size >= most_bytes or end == len(order):
-                is_last = end == len(order)
-                under_way.append((batch.rows, batch.captures, found, order) if is_last else None)
-                yield groups, batch.split.paths(order[start:end]), needs_room
+                under_way.append((batch, order) if end == len(order) else None)
+                yield Shard(groups, batch.split.paths(order[start:end]), needs_room)
                 groups, start, size = [], end, 0
 
+    def _groups(self, batch: _Batch, heads: pa.Array, sizes: pa.Array) -> Iterator[Group]:
+        """The group that each of these rows stands for, without its body."""
+        found = batch.found
+        opt_outs = self._visits.opt_outs if self._visits else [b""]
+        columns = (
+            repeat(None) if each is None else each.take(heads).to_pylist()
+            for each in (found.gaps, found.is_http_only, found.visits, found.is_visit_old)
+        )
+        responses = batch.captures.responses(found.places.take(heads))
+        for response, size, gap, is_http_only, visit, is_old in zip(
+            responses, sizes.to_pylist(), *columns, strict=False
+        ):
+            said = opt_outs[visit or 0] if gap is None or gap <= Gap.TOO_OLD else b""
+            judged_by = response if response and gap is None else Gap(gap)
+            yield Group(judged_by, b"", bool(is_http_only), said, bool(is_old), size)
+
     def __getstate__(self) -> _State:
-        return self._store, self._cache, self.dating, self.evidence
+        return self._store, self._cache, self.dating, self.evidence, self.share_www
 
     def __setstate__(self, state: _State) -> None:
-        self._store, self._cache, self.dating, self.evidence = state
+        self._store, self._cache, self.dating, self.evidence, self.share_www = state
         self._lock = threading.Lock()
         self._bodies = self._index = self._visits = None
 
 
-def _is_worth_asking(ending: int) -> bool:
-    if FIRST_FAILURE <= ending < FIRST_FAILURE + len(FAILURES):
-        return should_ask_again(None, FAILURES[ending - FIRST_FAILURE])
-    return ending < CHALLENGED and (ending >= OVER_HTTP or should_ask_again(ending or None, None))
+def _with_newer(batch: _Batch) -> Iterator[_Batch]:
+    yield batch
+    if batch.found.newer is not None:
+        yield batch._replace(found=batch.found.newer)
+
+
+def _grouped(batch: _Batch) -> tuple[pa.Array, pa.Array, pa.Array]:
+    """An order of the rows in which those judged alike stand together; each group's first, size."""
+    found = batch.found
+    others = found.gaps, found.is_http_only, found.visits, found.is_visit_old
+    telling = (each for each in others if each is not None and each.null_count < len(each))
+    groups = distinct_rows(batch.captures.kinds.take(found.places), *telling).indices
+    order = pc.sort_indices(groups).view(pa.int64())
+    # Groups are numbered as they first appear, and are counted in that order.
+    sizes = pc.value_counts(groups).field(1)
+    return order, order.take(pc.subtract(pc.cumulative_sum(sizes), sizes)), sizes
+
+
+def _repeated(values: list[bool], times: pa.Array) -> pa.Array:
+    runs = pa.RunEndEncodedArray.from_arrays(pc.cumulative_sum(times), pa.array(values))
+    return pc.run_end_decode(runs)
+
+
+def _is_worth_asking(group: Group) -> bool:
+    response = group.response
+    if isinstance(response, Gap) or group.are_old:
+        return True
+    is_lacking = group.is_http_only or should_ask_again(response.status, response.failure)
+    return is_lacking and not response.is_challenge

@@ -10,7 +10,7 @@ from botstance.errors import InputError
 from botstance.inputs.records import SEPARATORS
 
 _HOST = r"[^/\s:,;?#]+\.[^\W\d_][^\s./:,;?#]+|localhost|\d+(\.\d+){3}"
-_URL = regex(rf"\s*(https?://[^/\s]|({_HOST})(:\d+)?[/?])", re.IGNORECASE)
+_URL = regex(rf"\s*(https?://[^/\s]|(//)?({_HOST})(:\d+)?[/?])", re.IGNORECASE)
 _WEB_URL = regex(r"\s*https?://\S", re.IGNORECASE)
 _WORDS = regex(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 

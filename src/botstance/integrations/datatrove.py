@@ -10,11 +10,11 @@ from datatrove.pipeline.filters.base_filter import BaseFilter
 from datatrove.pipeline.writers.disk_base import DiskWriter
 
 from botstance.errors import InputError
-from botstance.filtering.dates import as_dates
-from botstance.filtering.row_headers import header_columns
 from botstance.filtering.row_marks import mark_rows
-from botstance.filtering.rows import Rows
 from botstance.filtering.url_filter import UrlFilter
+from botstance.inputs.datasets.dates import as_dates
+from botstance.inputs.datasets.picking import header_columns
+from botstance.inputs.datasets.rows import Rows
 from botstance.registry import Registry
 
 # If so many documents all lack a key, it is misspelt.
@@ -44,6 +44,7 @@ class RobotsFilter(BaseFilter):  # type: ignore[misc]
         max_age: int | None = None,
         keep_unknown: bool = False,
         evidence: bool = False,
+        share_www: bool = False,
         exclusion_writer: DiskWriter | None = None,
         batch_size: int = 2_000,
     ) -> None:
@@ -58,6 +59,7 @@ class RobotsFilter(BaseFilter):  # type: ignore[misc]
             also_now=also_now,
             max_age=max_age,
             evidence=True,
+            share_www=share_www,
         )
         # datatrove records a step's attributes in executor.json.
         self.census, self.questions = os.fspath(census), self._judge.questions

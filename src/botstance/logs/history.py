@@ -20,8 +20,13 @@ from botstance.stance.parsed import ParsedFile, parse_file
 _USUAL_CACHE_HOURS = 24
 # After so long an outage, RFC 9309 lets a crawler take it that there is no file.
 _LONGEST_OUTAGE = 30 * 86400
-# A crawler may take bad redirects for no file.
-_NO_OUTAGE = (Failure.BAD_REDIRECT, Failure.REDIRECT_LOOP, Failure.TOO_MANY_REDIRECTS)
+# A crawler may take bad redirects for no file, and what an archive lacks was served all the same.
+_NO_OUTAGE = (
+    Failure.BAD_REDIRECT,
+    Failure.REDIRECT_LOOP,
+    Failure.TOO_MANY_REDIRECTS,
+    Failure.NOT_ARCHIVED,
+)
 
 _MOST_HOSTS_REMEMBERED = 20_000
 

@@ -81,17 +81,14 @@ class _StoreHistory(History):
 
     def __init__(self, folder: str, name: str, registry: Registry) -> None:
         with explaining_extras():
-            import pyarrow as pa
-
             from botstance.census.store import Store
+            from botstance.census.timeline import hosts_in
 
         super().__init__(name, _dated_note(name), self._stored, self._read, by_host=True)
         self._store = Store(folder)
         self._registry = registry
-        tables = self._store.scan("captures", ["host"])
-        chunks = [each for table in tables for each in table["host"].chunks]
         # A scanner sends any number of made-up hosts, and those need no look-up.
-        self._hosts = pa.chunked_array(chunks, pa.string()).unique()
+        self._sites, self._hosts = hosts_in(self._store)
         self._loaded: set[str] = set()
         self._captures: dict[str, list[Capture]] = {}
 
@@ -103,18 +100,20 @@ class _StoreHistory(History):
         import pyarrow as pa
         import pyarrow.compute as pc
 
+        from botstance.census.timeline import histories
+
         new = pa.array(set(hosts) - self._loaded, pa.string())
         if len(new) and (wanted := set(self._hosts.filter(pc.is_in(self._hosts, new)).to_pylist())):
             self._loaded |= wanted
-            for host, entries in self._store.histories(wanted).items():
+            for host, entries in histories(self._store, wanted).items():
                 self._captures[host] = [entry.capture for entry in entries]
 
     def _stored(self, host: str) -> str | None:
         if host:
             return host if host in self._loaded else None
-        if len(self._hosts) > 1:
+        if len(self._sites) > 1:
             raise _needs_a_host(self.name)
-        return str(self._hosts[0]) if len(self._hosts) else None
+        return str(self._sites[0]) if len(self._sites) else None
 
     def _read(self, host: str) -> list[Version]:
         if host not in self._loaded:

@@ -15,13 +15,13 @@ from yarl import URL
 from botstance.errors import InputError
 from botstance.net import guard
 from botstance.net.decoding import ACCEPT_ENCODING, Response, whole_lines
-from botstance.net.failures import FETCH_ERRORS, REDIRECT_STATUSES, FetchError, explain, next_hop
+from botstance.net.failures import FETCH_ERRORS, FetchError, explain, next_hop
 from botstance.net.guard import Guard
 from botstance.net.machine import Proxies, Resolver, most_fetches
 from botstance.net.origin import Origin, split_url
 from botstance.net.politeness import Key, Pace, Turns
 from botstance.net.settings import FetchSettings, default_user_agent
-from botstance.stance.capture import Capture, Failure, Headers, Redirect
+from botstance.stance.capture import REDIRECT_STATUSES, Capture, Failure, Headers, Redirect
 
 Result = TypeVar("Result")
 

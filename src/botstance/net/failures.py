@@ -13,8 +13,6 @@ from aiohttp.http import HttpProcessingError
 from botstance.net.origin import Origin, has_scheme, split_url
 from botstance.stance.capture import Failure, Redirect
 
-REDIRECT_STATUSES = frozenset({301, 302, 303, 307, 308})
-
 
 class FetchError(Exception):
     """A failure that the client finds itself."""

@@ -53,6 +53,12 @@ def has_known_suffix(host: str) -> bool:
     return last in _RESERVED_SUFFIXES or _public_suffixes().publicsuffix(host) is not None
 
 
+def domain_of(authority: str) -> str:
+    """The registered domain of a host, or else the host itself."""
+    host = parse_origin(authority)
+    return (not host.is_address and _public_suffixes().privatesuffix(host.host)) or host.host
+
+
 def _reads_as_file(target: str, host: str, suffix: str | None) -> bool:
     folder, slash, _ = target.partition("/")
     # A mirror of a site is kept in a folder of the site's name.

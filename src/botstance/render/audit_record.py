@@ -7,10 +7,10 @@ from botstance.audit.record import InForce, PolicyTerm
 from botstance.audit.report import AuditReport
 from botstance.render.document import Block, Facts, Heading, Prose, Quote, Section, Verbatim
 from botstance.render.words import USE_TITLES
-from botstance.site.reservations import Kind, Reservation
+from botstance.site.reservations import Reservation
 
 _MOST_QUOTES = 40
-_KINDS: dict[Kind, str] = {
+_KINDS: dict[str, str] = {
     "tdmrep": "TDM Reservation Protocol",
     "content-signal": "Content-Signal",
     "content-usage": "Content-Usage",
@@ -104,7 +104,7 @@ def _rule_quotes(report: AuditReport) -> Iterator[Quote]:
 
 
 def _reservation_quotes(report: AuditReport) -> Iterator[Quote]:
-    alike: dict[tuple[str, Kind, tuple[str, ...]], list[Reservation]] = {}
+    alike: dict[tuple[str, str, tuple[str, ...]], list[Reservation]] = {}
     for each in report.reservations:
         alike.setdefault((each.quote, each.kind, each.agents), []).append(each)
     for (quote, kind, agents), same in alike.items():

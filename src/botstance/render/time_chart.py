@@ -1,4 +1,4 @@
-"""Shares over time as one SVG file, with Wilson bands and the denominators under them.
+"""Shares over time as one SVG file, with Wilson intervals and the denominators under them.
 
 Lines differ in dashes and marks as well as colour, so that they can be told apart in black and
 white. Styles are attributes, which every editor and converter reads.
@@ -20,7 +20,9 @@ MOST_PANELS = 12
 _WIDTH = 720
 # A panel's margins, and the height of the bars that show its denominators.
 _LEFT, _RIGHT, _STRIP = 60, 32, 26
+_INSET = 14
 _MOST_MARKS = 14
+_WHISKER_PITCH = 4.0
 _LABEL_WIDTH = 66
 _LETTER_WIDTH = 7.2
 _NOTE_LETTERS = 118
@@ -29,7 +31,7 @@ _Spot = tuple[float, float]
 
 
 class Panel(NamedTuple):
-    """For each date, the denominator and each line's count. Where it is 0, the lines break."""
+    """For each date, the denominator and each line's count. With none fresh, the lines break."""
 
     title: str
     sites: Sequence[int]
@@ -40,7 +42,7 @@ class Panel(NamedTuple):
 
 class _Line(NamedTuple):
     path: str
-    band: str
+    whiskers: str
     marks: list[_Spot]
 
 
@@ -87,9 +89,12 @@ def time_chart(
 
     def x_of(day: date) -> float:
         along = (day - dates[0]) / (dates[-1] - dates[0]) if len(dates) > 1 else 0.5
-        return round(bar_width / 2 + 2 + along * (width - bar_width - 4), 1)
+        return round(_INSET + along * (width - 2 * _INSET), 1)
 
     across = [*map(x_of, dates)]
+    # Each line stands a little aside, so that whiskers which overlap can be told apart.
+    aside = min(_WHISKER_PITCH, 0.7 * width / min(len(dates) or 1, _MOST_MARKS) / len(names))
+    shifts = [round(aside * (number - (len(names) - 1) / 2), 1) for number in range(len(names))]
     plots = []
     for index, panel in enumerate(panels):
         row, column = divmod(index, columns)
@@ -99,8 +104,8 @@ def time_chart(
                 shortened(panel.title, 40),
                 (_LEFT + column * _WIDTH // 2, top + row * pitch),
                 [
-                    _line(across, panel.counts[name], panel.sites, height, step * steps, number)
-                    for number, name in enumerate(names)
+                    _line([x + shift for x in across], panel, name, height, step * steps)
+                    for name, shift in zip(names, shifts, strict=True)
                 ],
                 [
                     [(x, _STRIP * n / most) for x, n in zip(across, sizes, strict=True) if n]
@@ -138,38 +143,24 @@ def _legend(names: Sequence[str]) -> Iterator[tuple[str, _Spot]]:
         x += room
 
 
-def _line(
-    across: Sequence[float],
-    counts: Sequence[int],
-    sites: Sequence[int],
-    height: int,
-    full: float,
-    number: int,
-) -> _Line:
+def _line(across: Sequence[float], panel: Panel, name: str, height: int, full: float) -> _Line:
     def y_of(share: float) -> float:
         return round(height - height * share / full, 1)
 
-    line, band, marks = [], [], []
+    counts, sites = panel.counts[name], panel.sites
+    line, whiskers, marks = [], [], []
     gap = ceil(len(across) / _MOST_MARKS)
-    for is_counted, indexes in groupby(range(len(across)), lambda index: sites[index] > 0):
-        if not is_counted:
+    for is_captured, indexes in groupby(range(len(across)), lambda index: panel.fresh[index] > 0):
+        if not is_captured:
             continue
         run = [*indexes]
         spots = {index: (across[index], y_of(counts[index] / sites[index])) for index in run}
         line.append(_path([*spots.values()]))
-        # Each line starts its marks at another point, so that lines that coincide all show.
-        marks += [spots[each] for each in run if (each - number) % gap == 0 or len(run) == 1]
-        # A lone point's band is given a width.
-        edges = [
-            (across[index] + shift, interval)
-            for index in run
-            if (interval := wilson(counts[index], sites[index]))
-            for shift in ((-4, 4) if len(run) == 1 else (0,))
-        ]
-        upper = [(x, y_of(interval.high)) for x, interval in edges]
-        lower = [(x, y_of(interval.low)) for x, interval in reversed(edges)]
-        band.append(_path(upper + lower) + "Z")
-    return _Line("".join(line), "".join(band), marks)
+        for index in run[::-gap]:
+            marks.append(spots[index])
+            bounds = wilson(counts[index], sites[index]) or ()
+            whiskers.append(_path([(across[index], y_of(each)) for each in bounds]))
+    return _Line("".join(line), "".join(whiskers), marks)
 
 
 def _path(spots: Sequence[_Spot]) -> str:

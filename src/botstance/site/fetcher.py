@@ -10,7 +10,6 @@ from msgspec.structs import replace
 
 from botstance._util.wording import shortened
 from botstance.net.client import Client
-from botstance.net.failures import REDIRECT_STATUSES
 from botstance.net.origin import Origin, split_url
 from botstance.net.politeness import Pace, StoppedError, asks_for_pause
 from botstance.net.privacy import KEPT_HEADERS, public_text
@@ -19,7 +18,7 @@ from botstance.site.capture import MIB, Gap
 from botstance.site.contents import was_served
 from botstance.site.firewalls import SIGN_HEADERS
 from botstance.site.urls import TOKEN, place_of
-from botstance.stance.capture import Capture, Failure
+from botstance.stance.capture import REDIRECT_STATUSES, Capture, Failure
 from botstance.stance.outcome import RobotsTxt, challenge_in, classify, read_capture
 
 # Requests done, requests known of so far, and the part of the audit that the last one served.

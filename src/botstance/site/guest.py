@@ -7,13 +7,13 @@ from msgspec.structs import replace
 
 from botstance._util.wording import shortened
 from botstance.net.client import Client
-from botstance.net.failures import REDIRECT_STATUSES, FetchError, next_hop
+from botstance.net.failures import FetchError, next_hop
 from botstance.net.origin import Origin, split_url
 from botstance.net.privacy import public_url
 from botstance.net.settings import default_user_agent
 from botstance.site.fetcher import Budget, Fetcher, Progress, is_open_to_us
 from botstance.site.urls import TOKEN
-from botstance.stance.capture import Capture, Failure, Redirect
+from botstance.stance.capture import REDIRECT_STATUSES, Capture, Failure, Redirect
 from botstance.stance.outcome import RobotsTxt, read_capture
 
 # The seconds that a visit spends on one site's Crawl-delay. What is left by then is not read.

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec import Struct
 
@@ -27,6 +27,8 @@ from botstance.stance.capture import Capture
 from botstance.stance.declared import Declared, addressed_lines
 
 Kind = Literal["tdmrep", "content-signal", "content-usage", "rsl", "ai.txt", "prose"]
+# A page's tags and headers that only `filter` takes for reservations, of that page.
+NoAi = Literal["noai", "noimageai"]
 Carrier = Literal["file", "robots.txt", "header", "meta", "script", "text"]
 
 # Real files state a handful of things. So many are compared in pairs, or listed from robots.txt.
@@ -41,7 +43,7 @@ _KIND_OF_KEY: dict[str, Kind] = {
 class Reservation(Struct, frozen=True, kw_only=True):
     """A refusal of a use or, where `allowed`, a permission. Mining counts as training."""
 
-    kind: Kind
+    kind: Kind | NoAi
     source: str
     carrier: Carrier
     use: DeclaredUse = "training"
@@ -98,6 +100,21 @@ def reservations(site: Site) -> list[Reservation]:
     """All the site's statements. The list is kept for the next caller, so do not change it."""
     readers = (_tdmrep, _robots_lines, _headers, _rsl, _ai_txt, _prose)
     return list(dict.fromkeys(each for read in readers for each in read(site)))
+
+
+def no_ai(site: Site) -> Iterator[Reservation]:
+    for page in site.pages:
+        for name in get_args(NoAi):
+            for each in (x for x in page.directives if x.name == name):
+                yield Reservation(
+                    kind=name,
+                    source=page.url,
+                    carrier="header" if each.carrier == "header" else "meta",
+                    allowed=False,
+                    scope=_page_scope(page.url),
+                    quote=name,
+                    agents=(each.scope,) if each.scope else (),
+                )
 
 
 def tdm_file(site: Site) -> tuple[str, TdmFile | None]:

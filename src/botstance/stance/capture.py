@@ -6,6 +6,7 @@ from enum import StrEnum
 from msgspec import Struct
 
 Headers = tuple[tuple[str, str], ...]
+REDIRECT_STATUSES = frozenset({301, 302, 303, 307, 308})
 
 
 class Failure(StrEnum):
@@ -30,6 +31,7 @@ class Failure(StrEnum):
     NO_RESOURCES = "no-resources"
     NO_NETWORK = "no-network"
     DISALLOWED = "disallowed"
+    NOT_ARCHIVED = "not-archived"
 
 
 OUR_FAILURES = frozenset({Failure.NO_RESOURCES, Failure.NO_NETWORK, Failure.PROXY})

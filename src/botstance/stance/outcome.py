@@ -171,6 +171,7 @@ _FAILURES: dict[Failure, tuple[str, str]] = {
     Failure.NO_RESOURCES: ("this machine ran out of resources", _OUR_FAULT),
     Failure.NO_NETWORK: ("this machine has no working network", _OUR_FAULT),
     Failure.DISALLOWED: ("not asked for", ""),
+    Failure.NOT_ARCHIVED: ("the archive or table does not give this response", ""),
     Failure.TIMEOUT: ("timed out", _ASSUME_CLOSED),
     Failure.BAD_RESPONSE: ("invalid HTTP response", _ASSUME_CLOSED),
     Failure.INCOMPLETE_BODY: ("the body was cut short", _ASSUME_CLOSED),

@@ -1,11 +1,13 @@
 """The `census collect` job. The network's modules load only for a source that needs them."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from botstance.census.collecting.archives.archive import Archive, Gaps
+from botstance.census.collecting.datasets import Datasets
 from botstance.census.collecting.folders import collect_folders
 from botstance.census.collecting.host_lists import Listed
 from botstance.census.collecting.lists import (
@@ -15,7 +17,7 @@ from botstance.census.collecting.lists import (
     forget_private_refusals,
     visited_hosts,
 )
-from botstance.census.collecting.row_counts import Fetched, Progress, endings, no_progress
+from botstance.census.collecting.row_counts import Fetched, Progress, Say, endings, no_progress
 from botstance.census.collecting.sources import Input, find_inputs
 from botstance.census.manifest import Source
 from botstance.census.writer import Writer, open_writer
@@ -24,6 +26,8 @@ from botstance.net.origin import Origin, parse_origin
 from botstance.net.privacy import public_name, source_key
 from botstance.net.settings import POLITE, FetchSettings
 from botstance.parallel.engines import IN_PROCESS, Engine
+
+_IMPORTED = ("table", "index", "replays", "archive")
 
 
 class Collected(Struct, frozen=True):
@@ -44,11 +48,13 @@ class Collected(Struct, frozen=True):
     nothing_answered: bool = False
     """No listed host has an answer, or this run had new hosts and got none."""
     undated: dict[str, int] = {}
-    """How many saved files have no date in their path, by set."""
+    """How many saved files have no date in their path, by set; and rows with none, by table."""
     datasets: list[str] = []
     """The sources of which only the hosts were taken."""
     unread: list[str] = []
-    """Why shards of those could not be read."""
+    """Why shards of those, or rows of an import, could not be read."""
+    gaps: Gaps | None = None
+    """What the archive did not show, if one was asked."""
 
 
 def collect(
@@ -59,12 +65,29 @@ def collect(
     *,
     again: bool = False,
     signals: bool = False,
+    column: str | Sequence[str] = (),
+    archive: Archive | None = None,
     progress: Progress = no_progress,
-    find: Callable[[list[str]], list[Input]] = find_inputs,
+    say: Say = lambda _: None,
 ) -> Collected:
-    """The job behind `botstance.collect`, whose own `find` reads datasets too."""
+    """Add what the store's latest snapshot lacks of the sources. Raises InputError.
+
+    With `again`, start a new snapshot first, unless the latest is unfinished for these sources.
+    With `signals`, also read the listed hosts' home pages, legal pages and well-known files.
+    `column` names a dataset's URL columns. With an `archive`, the listed hosts are looked up there
+    and not fetched; `say` is told beforehand how long that will take.
+    """
     paths = [sources] if isinstance(sources, str | os.PathLike) else sources
-    inputs = find([os.fspath(each) for each in paths])
+    columns = [column] if isinstance(column, str) else column
+    with progress("URL", None) as advance:
+        inputs = find_inputs(
+            [os.fspath(each) for each in paths], Datasets(columns, advance).inputs_in
+        )
+    if archive is not None:
+        if signals or not any(each.kind == "list" for each in inputs):
+            raise InputError("--archive needs a list of hosts as a source, and reads no --signals")
+        for each in (each for each in inputs if each.kind == "list"):
+            each.kind, each.archive = "archive", archive.name
     if signals and not any(each.kind == "list" for each in inputs):
         raise InputError("--signals fetches pages, so it needs a list of hosts as a source")
     # An engine that cannot run is refused before the store is touched.
@@ -82,12 +105,20 @@ def collect(
         undated: dict[str, int] = {}
         if folders := [each for each in inputs if each.kind == "folder"]:
             with progress("file", None) as advance:
-                found, undated = collect_folders(writer, folders, advance)
+                found, sets = collect_folders(writer, folders, advance)
+            undated |= sets
             inputs = list({each.place: each for each in (*inputs, *found)}.values())
             _name(writer, inputs)
             _enrol(writer, inputs)
         if warcs := [each for each in inputs if each.kind == "warc"]:
             _collect_warcs(writer, warcs, engine, progress)
+        gaps, unread = None, [error for x in inputs if x.dataset for error in x.dataset.errors]
+        if past := [each for each in inputs if each.kind in _IMPORTED]:
+            from botstance.census.collecting.archives.job import import_all
+
+            done = import_all(writer, past, archive, columns, settings, progress, say)
+            gaps = done.gaps if archive else None
+            unread, undated = unread + done.errors, undated | done.undated
         fetched, is_new = Fetched(), False
         if lists := [each for each in inputs if each.kind == "list"]:
             backlog, is_new = _plan(writer, lists, settings, signals)
@@ -108,9 +139,10 @@ def collect(
             writer.count("signals") - visits_before,
             dict(fetched.ours.most_common()),
             is_silent and not fetched.answered,
-            dict(undated),
-            [each.name for each in lists if each.dataset],
-            [error for each in lists if each.dataset for error in each.dataset.errors],
+            undated,
+            [each.name for each in inputs if each.dataset],
+            unread,
+            gaps,
         )
 
 

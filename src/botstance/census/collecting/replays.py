@@ -8,10 +8,10 @@ from urllib.parse import urljoin
 from msgspec.structs import replace
 
 from botstance.errors import InputError
-from botstance.net.failures import REDIRECT_STATUSES
 from botstance.net.origin import Origin, split_url
 from botstance.net.privacy import KEPT_HEADERS
-from botstance.stance.capture import Capture
+from botstance.stance.capture import REDIRECT_STATUSES, Capture
+from botstance.stance.outcome import CHALLENGE_HEADERS
 
 # Any site could serve such a path, and so speak for another. Only these are believed.
 _ARCHIVES = re.compile(
@@ -45,7 +45,7 @@ def archived(replayed: Capture, headers: dict[str, str]) -> tuple[Origin, Captur
     match = _REPLAY.fullmatch(replayed.url or "")
     assert match
     named = _ORIGINAL.search(headers.get("link", ""))
-    origin, path = split_url(named[1] if named else _unwrapped(match[0]))
+    origin, path = split_url(named[1] if named else original_url(match[0]))
     url, status = origin.url(path), replayed.status
     own = {
         name.removeprefix(_SITES_OWN): text
@@ -54,8 +54,13 @@ def archived(replayed: Capture, headers: dict[str, str]) -> tuple[Origin, Captur
     }
     is_memento = "memento-datetime" in headers or bool(own)
     if status in REDIRECT_STATUSES:
-        own["location"] = _unwrapped(urljoin(match[0], headers.get("location", "")))
-        is_same = own["location"] == _unwrapped(match[0])
+        # An archive rewrites a Location to its own replay, or else leaves it as the site sent it.
+        location = headers.get("location", "")
+        replay = urljoin(match[0], location)
+        own["location"] = (
+            original_url(replay) if _REPLAY.fullmatch(replay) else urljoin(url, location)
+        )
+        is_same = own["location"] == original_url(match[0])
         if not is_memento and (is_same or "x-archive-redirect-reason" in headers):
             return None
     elif status and status >= 400 and not is_memento:
@@ -63,15 +68,15 @@ def archived(replayed: Capture, headers: dict[str, str]) -> tuple[Origin, Captur
     elif status == 200 and not match["flag"] and "html" in headers.get("content-type", ""):
         raise InputError(f"{url} is inside the archive's own page; put id_ after its timestamp")
     # The other headers are the archive's, but for a revisit's references.
-    kept = [
-        (x, text) for x, text in replayed.headers if x.lower().startswith(("warc-", "content-type"))
-    ]
+    passed_on = ("warc-", "content-type", *CHALLENGE_HEADERS)
+    kept = [(x, text) for x, text in replayed.headers if x.lower().startswith(passed_on)]
     kept += [pair for pair in own.items() if pair[0] in KEPT_HEADERS]
     time = _time(match["stamp"], headers.get("memento-datetime"), url)
     return origin, replace(replayed, url=url, final_url=url, headers=tuple(kept), fetched_at=time)
 
 
-def _unwrapped(url: str) -> str:
+def original_url(url: str) -> str:
+    """The site's own URL, if this is a replay's."""
     match = _REPLAY.fullmatch(url)
     return f"{match['scheme'] or 'http'}://{match['rest']}" if match else url
 

@@ -15,6 +15,8 @@ from botstance.net.privacy import public_text
 Advance = Callable[[int], object]
 # Given a unit, such as "host", and the total if that is known.
 Progress = Callable[[str, int | None], AbstractContextManager[Advance]]
+# Tells the user what is about to be done.
+Say = Callable[[str], object]
 
 # A commit is made once this much is waiting.
 COMMIT_BYTES = 32 * 1024 * 1024
@@ -33,6 +35,7 @@ class RowCounts:
     bad: int = 0
     other: int = 0
     samples: list[str] = field(default_factory=list)
+    gaps: int = 0
 
     def reject(self, problem: object) -> None:
         self.bad += 1
@@ -50,7 +53,8 @@ class RowCounts:
         done = source.captures - source.retried
         return replace(
             source,
-            rows=done + waiting + self.duplicates + self.bad + self.other,
+            rows=done + waiting + self.duplicates + self.bad + self.other + self.gaps,
+            gaps=self.gaps,
             duplicates=self.duplicates,
             bad=self.bad,
             other=self.other,

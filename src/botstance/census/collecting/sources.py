@@ -30,6 +30,8 @@ class Input:
     """What the store calls it. Until a store has named it, its `place`."""
     dataset: DatasetHosts | None = None
     """In place of `data`, for a list that is a dataset."""
+    archive: str = ""
+    """The archive in which a list's hosts are looked up."""
 
     def __post_init__(self) -> None:
         self.name = self.name or self.place
@@ -42,7 +44,8 @@ class Input:
     def place(self) -> str:
         """The source's path or URL, without a URL's password and signature."""
         location = self.location
-        return storable(_URL_SECRETS.sub("", location) if has_scheme(location) else location)
+        place = storable(_URL_SECRETS.sub("", location) if has_scheme(location) else location)
+        return f"{place} in {self.archive}" if self.archive else place
 
 
 def gives_warcs(start: bytes) -> bool:
@@ -89,12 +92,20 @@ def _by_content(source: str, location: str) -> Iterator[Input]:
     if data[257:262] == b"ustar":
         raise InputError(f"{location!r} is a tar archive; unpack it and name the folder")
     if has_robots_line(data):
-        raise InputError(f"{location!r} is a robots.txt, not a list of hosts; name its folder")
+        raise InputError(
+            f"{location!r} is a robots.txt, not a list of hosts; name its folder, or for a "
+            "table of captures, its file, with columns titled url, time and body"
+        )
     if not _WARC_LIST.match(data):
         yield Input("list", location, data)
         return
     for line in filter(None, map(str.strip, decode(data, opened.label).split("\n"))):
-        path = os.path.abspath(os.path.join(os.path.dirname(location), line))
-        if line.startswith("crawl-data/") and not os.path.exists(path):
-            line = _COMMON_CRAWL + line
-        yield Input("warc", line if has_scheme(line) else path)
+        yield Input("warc", warc_location(line, location))
+
+
+def warc_location(name: str, listing: str) -> str:
+    """The URL or path of a WARC that the file `listing` names."""
+    path = os.path.abspath(os.path.join(os.path.dirname(listing), name))
+    if name.startswith("crawl-data/") and not os.path.exists(path):
+        return _COMMON_CRAWL + name
+    return name if has_scheme(name) else path

@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from botstance.census.evidence import VisitRecord, cause_of
-from botstance.census.rows import Visit
+from botstance.census.rows import Visit, digest_of
 from botstance.net.client import Client
 from botstance.net.origin import Origin, split_url
 from botstance.net.privacy import public_capture, public_url
@@ -59,6 +59,7 @@ async def visit_host(client: Client, listed: Origin, robots: Capture) -> Visit |
         absolute(legal_links(home)) if home else [],
         [PageFacts(url=public_url(each.url), text=each.text) for each in legal if each.text],
         _kept_rules(own_rules) if len(origins) > 1 else None,
+        *((page.fetched_at, digest_of(page.body)) if home and isinstance(page, Capture) else ()),
     )
     own = page_reservation(home) if home else None
     # A redirect from `/` makes it one page with two URLs.

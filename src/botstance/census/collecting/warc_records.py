@@ -1,43 +1,31 @@
 """Read one WARC. This is the shard function, so it knows nothing of the store."""
 
 import io
-import random
 import re
 import tempfile
-import time
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from typing import IO, NamedTuple
 
-import aiohttp
-import fsspec
 import pyarrow as pa
 from fastwarc.warc import ArchiveIterator, WarcRecord, WarcRecordType
 
 from botstance._util.wording import shortened
-from botstance.census.collecting.redirects import LABELS_SCHEMA, is_revisit
+from botstance.census.collecting.downloads import READ_ERRORS, TurnedAwayError, download, why_unread
 from botstance.census.collecting.replays import archived, is_replay
+from botstance.census.collecting.revisits import LABELS_SCHEMA, is_revisit
 from botstance.census.collecting.row_counts import RowCounts
 from botstance.census.collecting.sources import Input
-from botstance.census.collecting.warc_responses import all_headers, recorded
+from botstance.census.collecting.warc_responses import all_headers, recorded, unless_framed
 from botstance.census.manifest import MOST_SAMPLES
 from botstance.census.rows import Batch, BatchBuilder, Entry
 from botstance.errors import InputError
-from botstance.net.failures import REDIRECT_STATUSES, FetchError
-from botstance.net.machine import Proxies
 from botstance.net.origin import Origin, has_scheme, parse_origin, split_url
-from botstance.net.politeness import retry_wait
 from botstance.net.privacy import public_text
-from botstance.net.settings import FetchSettings
 from botstance.net.targets import MAX_FILE_BYTES
-from botstance.stance.capture import Capture
-
-# Seconds before each further try: of a host that is busy, and of a connection that broke.
-BUSY_WAITS = (1, 2, 4, 8, 16, 32, 60, 60, 60)
-_BROKEN_WAITS = (1, 4)
-LONGEST_WAIT = 600
+from botstance.stance.capture import REDIRECT_STATUSES, Capture
 
 CUT_OFF = "the WARC is cut off"
 DAMAGED = "the WARC's compression is damaged"
@@ -51,54 +39,6 @@ _MOST_PAGE_BYTES = 32 * 1024 * 1024
 _PLAIN_URL = re.compile(r"(https?)://([a-z0-9.-]+)/robots\.txt")
 _LABELLING = ("WARC-Record-ID", "WARC-Payload-Digest")
 _Label = tuple[str, str | None, datetime | None]
-
-
-class TurnedAwayError(InputError):
-    """A host's refusal or lasting overload, which asking for the next file would make worse."""
-
-
-def download(url: str, copy: str) -> None:
-    """Download to a path, since s3fs and others cannot write to an open file."""
-    options: dict[str, object] = {}
-    if url.lower().startswith("http"):
-        options = {
-            "proxy": Proxies().choose(parse_origin(url)),
-            "headers": {"User-Agent": FetchSettings().user_agent},
-            "client_kwargs": {"timeout": aiohttp.ClientTimeout(sock_connect=30, sock_read=60)},
-            # Escapes would be respelt otherwise, which spoils a signature.
-            "encoded": "%" in url,
-        }
-    system, path = fsspec.core.url_to_fs(url, **options)
-    busy, broken = list(BUSY_WAITS), list(_BROKEN_WAITS)
-    while True:
-        try:
-            system.get_file(path, copy)
-            return
-        except aiohttp.ClientResponseError as error:
-            time.sleep(_wait_after(error, busy))
-        except (OSError, aiohttp.ClientError) as error:
-            if isinstance(error, FileNotFoundError | PermissionError) or not broken:
-                raise
-            time.sleep(broken.pop(0))
-        except Exception as error:
-            # Each file system has errors of its own, such as botocore's NoCredentialsError.
-            raise InputError(type(error).__name__) from error
-
-
-def _wait_after(error: aiohttp.ClientResponseError, waits: list[int]) -> float:
-    status = error.status
-    if status == 403:
-        raise TurnedAwayError("HTTP 403") from None
-    if status < 500 and status not in (408, 429):
-        raise error
-    retry_after = ("Retry-After", error.headers.get("Retry-After", "") if error.headers else "")
-    asked = retry_wait(Capture(status=503, headers=(retry_after,))) or 0
-    if asked > LONGEST_WAIT:
-        raise TurnedAwayError(f"HTTP {status}, with a wait of {asked:,.0f} s") from None
-    if not waits:
-        raise TurnedAwayError(f"HTTP {status}, {len(BUSY_WAITS) + 1} times") from None
-    # Workers that were turned away together must not come back together.
-    return max(asked, waits.pop(0) * random.uniform(1, 1.5))
 
 
 class Unzipped:
@@ -186,10 +126,10 @@ def read_warc(warc: Input) -> WarcResult:
     labels: list[_Label] = []
     try:
         with _open(warc) as file:
-            captures = _responses(file, counts, labels)
+            captures = responses_in(file, counts, labels)
             size = file.seek(0, io.SEEK_END)
-    except (OSError, ImportError, ValueError, aiohttp.ClientError, FetchError) as error:
-        counts = RowCounts(samples=[public_text(f"it cannot be read: {_why(error)}")])
+    except READ_ERRORS as error:
+        counts = RowCounts(samples=[public_text(f"it cannot be read: {why_unread(error)}")])
         is_turned_away = isinstance(error, TurnedAwayError)
         return WarcResult(warc.name, BatchBuilder().build(), [], counts, None, None, is_turned_away)
     direct, held = BatchBuilder(), []
@@ -202,17 +142,6 @@ def read_warc(warc: Input) -> WarcResult:
             counts.other += not capture.ends_at_robots_txt
     table = pa.table(list(zip(*labels, strict=True)), schema=LABELS_SCHEMA) if labels else None
     return WarcResult(warc.name, direct.build(), held, counts, size, table)
-
-
-def _why(error: Exception) -> str:
-    """The error in words, without the URL, which may be signed."""
-    if isinstance(error, aiohttp.ClientResponseError):
-        return f"HTTP {error.status}"
-    if isinstance(error, FileNotFoundError):
-        return "no such file"
-    if isinstance(error, OSError | aiohttp.ClientError):
-        return getattr(error, "strerror", None) or type(error).__name__
-    return error.detail if isinstance(error, FetchError) else shortened(str(error), 200)
 
 
 @contextmanager
@@ -230,7 +159,7 @@ def _open(warc: Input) -> Iterator[IO[bytes]]:
                 yield file
 
 
-def _responses(
+def responses_in(
     file: IO[bytes], counts: RowCounts, labels: list[_Label]
 ) -> list[tuple[Origin, Capture]]:
     is_zipped = file.read(2) == b"\x1f\x8b"
@@ -261,6 +190,9 @@ def _responses(
                 labels += _labels(record, found[1])
         except (ValueError, OSError):
             damage = "what follows is no WARC record" if number else "it is no WARC"
+            # The record's length may be what is wrong, and the rest of its body what follows.
+            if is_latest:
+                captures[-1] = captures[-1][0], unless_framed(captures[-1][1])
         if isinstance(stream, Unzipped):
             damage = stream.damage or damage
             # A gzip checksum comes after the record that it condemns.

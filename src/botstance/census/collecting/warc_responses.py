@@ -10,15 +10,17 @@ from msgspec.structs import replace
 from botstance.census.rows import CUT_IN_WARC, NO_ORIGINAL
 from botstance.errors import InputError
 from botstance.net.decoding import decode, whole_lines
-from botstance.net.failures import REDIRECT_STATUSES, FetchError
+from botstance.net.failures import FetchError
 from botstance.net.privacy import KEPT_HEADERS
 from botstance.net.settings import FetchSettings
 from botstance.robots.readings import SIZE_LIMIT
-from botstance.stance.capture import Capture, Failure, Headers
+from botstance.stance.capture import REDIRECT_STATUSES, Capture, Failure, Headers
 
 _MAX_BYTES = FetchSettings().max_bytes
 _MAX_HEADER_BYTES = 1024 * 1024
 _HEAD_END = re.compile(rb"\n\r?\n")
+# Such as 100 Continue and 103 Early Hints, when the final response follows.
+_INTERIM = re.compile(rb"HTTP/\S+ 1\d\d\b[^\n]*\n(?:[^\r\n][^\n]*\n)*+\r?\n(?=HTTP/)")
 _CHUNK_START = re.compile(rb"([0-9a-fA-F]+)[ \t]*(?:;[^\r\n]*)?(?:\r\n|\r?\Z)")
 _BINARY = re.compile(rb"[\0-\x08\x0e-\x1a\x1c-\x1f]")
 _KEPT = frozenset(name.encode() for name in (*KEPT_HEADERS, "transfer-encoding"))
@@ -36,6 +38,8 @@ def warc_time(text: str) -> datetime:
 def recorded(record: WarcRecord, url: str, block: bytes, is_cut: bool) -> Capture:
     """The capture in a record. A revisit is a failure until its original is found."""
     when = warc_time(record.headers.get("WARC-Date") or "")
+    while interim := _INTERIM.match(block):
+        block = block[interim.end() :]
     http = _parsed(block, "none")
     head = http.http_headers
     status = head.status_code
@@ -63,6 +67,15 @@ def recorded(record: WarcRecord, url: str, block: bytes, is_cut: bool) -> Captur
     if is_cut or len(body) > _MAX_BYTES:
         return replace(capture, body=whole_lines(body[:_MAX_BYTES]), truncated=True)
     return replace(capture, body=body)
+
+
+def unless_framed(capture: Capture) -> Capture:
+    """The capture as cut short, unless its own Content-Length or chunks have shown it whole."""
+    names = {name.lower() for name, _ in capture.headers}
+    if names & {"content-length", "transfer-encoding"} or not 200 <= (capture.status or 0) < 300:
+        return capture
+    failure = Failure.INCOMPLETE_BODY
+    return replace(capture, body=b"", status=None, failure=failure, detail=CUT_IN_WARC)
 
 
 def all_headers(block: bytes) -> dict[str, str]:

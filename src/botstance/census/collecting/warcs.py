@@ -10,7 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 from msgspec.structs import replace
 
-from botstance.census.collecting.redirects import HELD, LABELS, held_table, record_key, settle
+from botstance.census.collecting.revisits import HELD, LABELS
 from botstance.census.collecting.row_counts import (
     COMMIT_BYTES,
     COMMIT_ROWS,
@@ -18,6 +18,7 @@ from botstance.census.collecting.row_counts import (
     KnownRecords,
     stored,
 )
+from botstance.census.collecting.settling import held_table, record_key, settle
 from botstance.census.collecting.sources import Input
 from botstance.census.collecting.warc_records import WarcResult, read_warc
 from botstance.census.manifest import Source
@@ -102,11 +103,12 @@ class _Commits:
         # Each robots.txt whose redirect is still to be followed.
         held = writer.tuples(HELD, ["source", "url", "time", "is_start"])
         starts = {record_key(url, when): source for source, url, when, is_start in held if is_start}
-        columns = ["url", "time", "failure", "digest", "detail"]
-        for source, url, when, failure, digest, detail in stored(writer, ["warc"], columns):
+        columns = ["url", "time", "redirected_at", "failure", "digest", "detail"]
+        for source, url, when, sent, failure, digest, detail in stored(writer, ["warc"], columns):
             if detail != LOST_BODY:
-                self._known_records.remember(self._key(url, when, failure, digest), source)
-                starts.pop(record_key(url, when), None)
+                key = record_key(url, sent) if sent else self._key(url, when, failure, digest)
+                self._known_records.remember(key, source)
+                starts.pop(record_key(url, sent or when), None)
         for key, source in starts.items():
             self._known_records.remember(key, source)
         self._waiting = Counter(starts.values())

@@ -13,6 +13,7 @@ from botstance.render.json_lines import json_line
 
 if TYPE_CHECKING:
     from botstance.census.judging import Method
+    from botstance.census.labels import Grouping
 
 
 @click.command("diff")
@@ -35,7 +36,7 @@ def command(
     everything: bool,
     tokens: tuple[str, ...],
     figure: str | None,
-    by: str | None,
+    grouping: "Grouping",
     output_format: str,
     out: str | None,
     method: "Method",
@@ -53,7 +54,7 @@ def command(
       botstance census diff store --hosts closed/GPTBot/newly
     """
     from botstance.census.comparing import CHANGES, add_sides, changes, compare
-    from botstance.census.counting import cited, sites_of, split_by
+    from botstance.census.counting import cited, sites_of
     from botstance.census.database import open_database
     from botstance.census.reporting import tokens_in
     from botstance.census.store import Store
@@ -69,7 +70,7 @@ def command(
     stores = Store(old), None if new is None else Store(new)
     with open_database(method, engine) as database:
         sides = add_sides(database, *stores, since, until)
-        split = None if by is None else split_by(database.sql, CHANGES.sites, by)
+        split = grouping.split(database.sql, CHANGES.sites)
         if wanted is not None:
             hosts = sites_of(database.sql, CHANGES, wanted, split)
             deliver(judged.host_lines(hosts, output_format), out)

@@ -32,11 +32,29 @@ day_option = date_option(
     help="Count the captures in force at the end of this day (UTC), not the latest.",
 )
 lint_option = click.option("--lint", is_flag=True, help="Also run the lint rules, which is slower.")
-by_option = click.option(
-    "--by",
-    metavar="COLUMN",
-    help="Split by a column of the host list, or by rank, tld or source. "
-    "COLUMN:100,1000 makes bands that end at those numbers.",
+
+
+def _grouping(by: str | None, labels: str | None) -> object:
+    from botstance.census.labels import Grouping
+
+    return Grouping(by, labels)
+
+
+by_option = option_group(
+    "grouping",
+    _grouping,
+    click.option(
+        "--by",
+        metavar="COLUMN",
+        help="Split by a column of the host list or of --labels, or by rank, tld or source. "
+        "COLUMN:100,1000 makes bands that end at those numbers.",
+    ),
+    click.option(
+        "--labels",
+        metavar="FILE",
+        type=click.Path(readable=False, allow_dash=True),
+        help="A table of sites with their rank, sector or other columns. Nothing is fetched.",
+    ),
 )
 hosts_option = click.option(
     "--hosts", "figure", metavar="ID", help="List the hosts behind the figure with this id."

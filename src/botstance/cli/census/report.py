@@ -15,6 +15,7 @@ from botstance.render.json_lines import json_line
 
 if TYPE_CHECKING:
     from botstance.census.judging import Method
+    from botstance.census.labels import Grouping
     from botstance.census.reporting import CensusReport, Request
 
 
@@ -47,7 +48,7 @@ def command(
     everything: bool,
     tables: tuple[str, ...],
     figure: str | None,
-    by: str | None,
+    grouping: "Grouping",
     tokens: tuple[str, ...],
     pairs: tuple[str, ...],
     training: tuple[str, ...],
@@ -68,6 +69,7 @@ def command(
     Example:
       botstance census report store
       botstance census report store --by sector --format html -o census.html
+      botstance census report store --labels tranco.csv --by rank
       botstance census report store --hosts access/GPTBot/closed-by-name
     """
     from botstance.census.reporting import Request, hosts_behind, run_report
@@ -75,7 +77,7 @@ def command(
     from botstance.render.census.answer import brief_tables
 
     store = Store(folder)
-    request = Request(tables, by, day, tokens, pairs, training, answers, lint)
+    request = Request(tables, grouping, day, tokens, pairs, training, answers, lint)
     if figure is None:
         is_brief = output_format == "text" and not (is_full or everything or tables)
         report = run_report(store, method, engine, request, brief_tables(request) * is_brief)

@@ -42,9 +42,9 @@ def command(
     """Query a store with DuckDB's SQL. A QUERY of - is read from standard input.
 
     The views are sites, captures, agents, stances, names, platforms, preferences, findings, tokens,
-    bodies, home_pages, page_signals and reservations. For every capture, of any date, there are
-    capture_agents, capture_stances, capture_names, capture_platforms, capture_preferences and
-    capture_findings. `DESCRIBE agents` lists a view's columns.
+    bodies, home_pages, page_signals, reservations and side_files. For every capture, of any date,
+    there are capture_agents, capture_stances, capture_names, capture_platforms,
+    capture_preferences and capture_findings. `DESCRIBE agents` lists a view's columns.
 
     \b
     Example:

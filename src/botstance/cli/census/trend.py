@@ -12,6 +12,7 @@ from botstance.parallel.engines import Engine
 
 if TYPE_CHECKING:
     from botstance.census.judging import Method
+    from botstance.census.labels import Grouping
     from botstance.census.trend import Every
 
 
@@ -45,7 +46,7 @@ def command(
     since: date | None,
     until: date | None,
     panel: bool,
-    by: str | None,
+    grouping: "Grouping",
     output_format: str,
     out: str | None,
     method: "Method",
@@ -72,7 +73,9 @@ def command(
     store = Store(folder)
     with open_database(method, engine) as database:
         database.add_store(store)
-        trend = trend_of(database, chosen, every, by=by, panel=panel, since=since, until=until)
+        trend = trend_of(
+            database, chosen, every, grouping=grouping, panel=panel, since=since, until=until
+        )
     deliver(trend_lines(trend, measure.replace("-", "_"), output_format), out)
     if output_format in ("json", "csv", "svg"):
         for caution in cautions(trend):

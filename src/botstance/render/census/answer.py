@@ -117,6 +117,8 @@ def _found(report: CensusReport) -> str:
         found = f"Left out of these shares, of {counted(sites, 'site')}: {listed(rest)}."
     else:
         found = "Every site has robots.txt rules, so none is left out of these shares."
+    if report.inputs.gaps:
+        found += f" An archive showed nothing of {counted(report.inputs.gaps, 'listed host')}."
     if report.inputs.pending:
         found += f" The collection is unfinished: {report.inputs.pending:,} more are pending."
     return found
@@ -152,7 +154,7 @@ def brief(report: CensusReport, request: Request, selection: ShownParts) -> list
     blocks.append(
         Prose(
             "The figures say what sites ask, not what crawlers do. --full shows every table; "
-            "-o report.html adds charts."
+            f"-o report.html adds charts. Store: SHA-256 {report.captured.store_sha256[:16]}..."
         )
     )
     return [Section("answer", "", blocks)]
@@ -208,7 +210,7 @@ def _split_table(
         else:
             rows.append([group, *sizes, *closed])
     header = [split.name, "Sites", "Sites with rules", *(f"Block {token}" for token in shown)]
-    notes = ["Shares are of each group's sites with rules."]
+    notes = ["Shares are of each group's sites with rules.", *filter(None, [split.note])]
     if split.overlaps:
         notes.append("A site counts in every group that has a capture of it.")
     if len(groups) < len(split.groups):

@@ -1,6 +1,6 @@
 """What `census collect` did, for a terminal."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from botstance._util.wording import counted, listed
@@ -9,10 +9,11 @@ from botstance.render.terminal import paragraph, table
 from botstance.stance.capture import Failure
 
 if TYPE_CHECKING:
+    from botstance.census.collecting.archives.archive import Gaps
     from botstance.census.collecting.job import Collected
     from botstance.census.repairing import Repaired
 
-_COUNTS = ("rows", "captures", "duplicates", "bad", "other", "pending", "retried")
+_COUNTS = ("rows", "captures", "duplicates", "bad", "other", "gaps", "pending", "retried")
 _MOST_SOURCES = 12
 
 
@@ -41,13 +42,15 @@ def collect_text(result: "Collected") -> list[str]:
             f"Private addresses are refused, which stopped {counted(private, 'host')}. "
             "To fetch listed hosts that are private, run this again with --allow-private."
         )
+    if result.gaps:
+        lines += (line for each in _gaps(result.gaps) for line in paragraph(each))
     if result.datasets:
         lines += paragraph(f"Only the hosts of {listed(result.datasets, 3)} were taken.")
     if result.undated:
         files = counted(sum(result.undated.values()), "file")
         lines += paragraph(
             f"No date was found for {files} in {listed(result.undated, 3)}. To use files over "
-            "time, put the day in their path, as in HOST/2026-01-31.txt."
+            "time, put the day in their path, as in HOST/2026-01-31.txt, or in a column 'time'."
         )
     added = [counted(result.added, "capture")] if result.added else []
     added += [f"the signals of {counted(result.signals, 'host')}"] if result.signals else []
@@ -56,6 +59,31 @@ def collect_text(result: "Collected") -> list[str]:
         return [*lines, *paragraph(f"{done}, snapshot {result.snapshot}.")]
     hint = " For a new snapshot, use --again." if _total(sources, "captures") else ""
     return [*lines, *paragraph(f"Nothing new for {result.store}.{hint}")]
+
+
+def _gaps(gaps: "Gaps") -> Iterator[str]:
+    if gaps.hosts:
+        reasons = listed(f"{count:,} {reason}" for reason, count in gaps.hosts.items())
+        hosts = counted(sum(gaps.hosts.values()), "host")
+        yield (
+            f"The archive showed nothing of {hosts}: {reasons}. These are gaps, and not sites "
+            "without a robots.txt. The same command asks again where a reply failed or was blank."
+        )
+    if gaps.periods:
+        yield (
+            f"The hosts that it gave in this run lack a capture in {gaps.periods:,} of their weeks "
+            "or months. There a host counts by its earlier capture, if it has one."
+        )
+    if gaps.replays:
+        yield (
+            f"It lists {counted(gaps.replays, 'capture')} that it did not give. Each is stored as "
+            "unreachable, and the same command asks again."
+        )
+    if gaps.twins:
+        yield (
+            f"It has {counted(gaps.twins, 'host')} only with, or only without, www. They are "
+            "stored under that name; `filter --share-www` lets it speak for the listed one."
+        )
 
 
 def repair_text(result: "Repaired") -> list[str]:

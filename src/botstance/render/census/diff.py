@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 from botstance._util.wording import counted
 from botstance.census.comparing import CensusDiff
-from botstance.census.counting import Counted
+from botstance.census.counting import Counted, SiteSplit
+from botstance.render.census.answer import INTERVALS
 from botstance.render.census.tables import (
     ShownParts,
     days_of,
+    figure,
     group_sections,
     groups_json,
     method_json,
@@ -26,6 +28,11 @@ from botstance.render.document import (
     Section,
     Table,
     percent,
+)
+
+_BASE = (
+    "Every share here is of the compared sites: those known on both sides, with or without rules. "
+    "`census report` and `census trend` count only sites with rules, so their shares are higher."
 )
 
 
@@ -58,6 +65,8 @@ def diff_document(
             ]
         ),
     ]
+    if compared:
+        opening.append(Prose(_BASE, "note"))
     if diff.not_recaptured:
         same = counted(diff.not_recaptured, "site")
         note = f"No change could be seen at {same}, where one capture stands for both sides."
@@ -76,17 +85,44 @@ def diff_document(
         Section(diff.topic.id, diff.topic.title, [Prose(diff.topic.intro), *blocks]),
     ]
     if diff.split:
+        sections.insert(1, _split_summary(diff, diff.split, mover, charts))
         sections += group_sections(diff.counted, diff.split.name, selection)
     settings: list[list[Cell]] = [
         ["Old captures", days_of(diff.old)],
         ["New captures", days_of(diff.new)],
         *method_rows(diff.method),
+        ["Old store (SHA-256)", diff.old.store_sha256],
+        ["New store (SHA-256)", diff.new.store_sha256],
     ]
     sections.append(
         Section("method", "Method", [Table("method", "", ["Setting", "Value"], settings)])
     )
     subtitle = f"Old captures: {days_of(diff.old)}. New captures: {days_of(diff.new)}."
     return Document("What changed for AI crawlers", subtitle, sections)
+
+
+def _split_summary(diff: CensusDiff, split: SiteSplit, token: str, charts: bool) -> Section:
+    closed = {group: diff.counted[group]["closed"].rows[token] for group in split.groups}
+    rows: list[list[Cell]] = []
+    for group, row in closed.items():
+        before, after = figure(row["before"]), figure(row["after"])
+        moves = figure(row["newly"], False), figure(row["no-longer"], False)
+        rows.append([group, before.of, before, before.range, after, after.range, *moves])
+    header = [split.name, "Compared sites", "Before", "95% interval", "After", "95% interval"]
+    title = f"Sites that block {token} everywhere, by group"
+    note = f"{split.note} {INTERVALS}".strip()
+    blocks: list[Block] = [
+        Table("split", title, [*header, "Newly", "No longer"], rows, note, False, wraps_header=True)
+    ]
+    bars = [
+        Bar(f"{group}, {side}", [row[side].sites], row[side].of)
+        for group, row in closed.items()
+        for side in ("before", "after")
+        if row[side].of
+    ]
+    if charts and bars:
+        blocks.insert(0, BarChart("split", title, ["Blocked"], bars, intervals=True))
+    return Section("split", f"By {split.name}", blocks)
 
 
 def diff_json(diff: CensusDiff) -> dict[str, object]:
@@ -116,5 +152,6 @@ def diff_json(diff: CensusDiff) -> dict[str, object]:
         **counts(diff.counted[None]),
         "not_recaptured": diff.not_recaptured,
         "by": diff.split and diff.split.name,
+        "by_note": diff.split and diff.split.note,
         "groups": groups_json(diff.counted, counts),
     }

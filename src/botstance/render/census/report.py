@@ -70,6 +70,7 @@ def census_document(report: CensusReport, selection: ShownParts, charts: bool) -
     if report.split:
         sections += group_sections(report.counted, report.split.name, selection)
     rows: list[list[Cell]] = [["Captures", days_of(report.captured)], *method_rows(report.method)]
+    rows.append(["Store (SHA-256)", report.captured.store_sha256])
     rows += [["In force on", str(report.day)]] * bool(report.day)
     method = Table("method", "", ["Setting", "Value"], rows)
     sections.append(Section("method", "Method", [Prose(_METHOD), method]))
@@ -117,6 +118,7 @@ def _inputs(report: CensusReport) -> Table:
         ("duplicates", "... duplicates", inputs.duplicates),
         ("other", "... not a robots.txt", inputs.other),
         ("pending", "... not yet collected", inputs.pending),
+        *[("gaps", "... hosts that an archive did not show", inputs.gaps)] * bool(inputs.gaps),
         ("not-in-force", "... a site's other captures", inputs.not_in_force),
         ("sites", "... counted as sites", inputs.sites),
     ]
@@ -139,11 +141,13 @@ def census_json(report: CensusReport) -> dict[str, object]:
     return {
         **method_json(report.method),
         "method": _METHOD,
+        "store_sha256": report.captured.store_sha256,
         "date": report.day,
         "captured": report.captured,
         "input": report.inputs,
         **counts(report.counted[None]),
         "by": report.split and report.split.name,
+        "by_note": report.split and report.split.note,
         "groups": groups_json(report.counted, counts),
     }
 

@@ -52,6 +52,7 @@ def trend_json(trend: Trend) -> dict[str, object]:
     return {
         **method_json(trend.method),
         "method": _METHOD,
+        "store_sha256": trend.captured.store_sha256,
         "every": trend.every,
         "panel": trend.panel,
         "captured": trend.captured,
@@ -69,6 +70,8 @@ def cautions(trend: Trend) -> Iterator[str]:
     """What was left out, and why nothing was counted."""
     if undated := trend.captured.undated:
         yield f"Left out, for want of a date: {counted(undated, 'capture')}."
+    if trend.note:
+        yield trend.note
     if not trend.periods:
         yield "The store has no dated capture, so it has no trend. `census report` counts it."
     elif not any(period.sites for period in trend.periods):
@@ -81,6 +84,7 @@ def cautions(trend: Trend) -> Iterator[str]:
 
 def _document(trend: Trend, measure: str, charts: bool) -> Document:
     settings: list[list[Cell]] = [["Captures", days_of(trend.captured)], *method_rows(trend.method)]
+    settings.append(["Store (SHA-256)", trend.captured.store_sha256])
     method: list[Block] = [Prose(_METHOD), Table("method", "", ["Setting", "Value"], settings)]
     sections = [Section("answer", "", [*_answer(trend, measure)])]
     if any(period.sites for period in trend.periods):
@@ -204,10 +208,12 @@ def _svg(trend: Trend, measure: str, groups: list[Group]) -> str:
     sizes = sorted({period.sites for period in trend.periods} or {0})
     span = f"{sizes[0]:,} to {sizes[-1]:,}" if len(sizes) > 1 else f"{sizes[0]:,}"
     notes = [
-        "Bands are 95% Wilson intervals. Bars are the sites whose file had rules at the end of "
-        f"each {trend.every} ({'a fixed panel of ' * trend.panel}{span} in all): dark if captured "
-        f"in that {trend.every}, pale if counted by an earlier file.",
+        f"Whiskers are 95% Wilson intervals. A {trend.every} in which no counted site was captured "
+        "has no point, and breaks the lines. Bars are the sites whose file had rules after each "
+        f"{trend.every} ({'a fixed panel of ' * trend.panel}{span} in all): dark if captured in "
+        f"that {trend.every}, pale if counted by an earlier file.",
         *(caution.replace("`", "") for caution in cautions(trend)),
+        f"Store: SHA-256 {trend.captured.store_sha256[:16]}...",
     ]
     subtitle = f"Share of sites whose robots.txt {meaning}"
     return time_chart(name, subtitle, [period.date for period in trend.periods], panels, notes)

@@ -1,0 +1,1 @@
+"""Past captures from tables, from Common Crawl's index, and from web archives."""

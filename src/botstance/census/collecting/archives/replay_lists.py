@@ -1,0 +1,86 @@
+"""A list of the URLs at which archives replay robots.txt files."""
+
+from collections.abc import Sequence
+
+from botstance._util.patterns import regex
+from botstance._util.wording import counted, duration
+from botstance.census.collecting.archives.archive import usual_rate
+from botstance.census.collecting.archives.columns import replay_in
+from botstance.census.collecting.archives.importing import Importer
+from botstance.census.collecting.archives.requests import (
+    GapError,
+    Requests,
+    StoppedError,
+    client_for,
+)
+from botstance.census.collecting.row_counts import Progress, Say
+from botstance.census.collecting.settling import recorded_entry
+from botstance.errors import InputError
+from botstance.inputs.datasets.readers import url_batches
+from botstance.inputs.datasets.rows import as_text
+from botstance.net.privacy import source_key
+from botstance.net.settings import FetchSettings
+from botstance.stance.capture import Failure
+
+_STAMP = regex(r"/(\d{4,17})(?:[a-z]{2}_)?/")
+
+
+async def import_replays(
+    importer: Importer,
+    path: str,
+    url_titles: Sequence[str],
+    settings: FetchSettings,
+    progress: Progress,
+    say: Say,
+) -> list[str]:
+    """Store each replay as its site's capture. Returns why any was not; those stay pending."""
+    urls = _unread(importer, path, url_titles)
+    importer.pending = len(urls)
+    errors: list[str] = []
+    rate = min(map(usual_rate, urls), default=0)
+    if not urls:
+        return errors
+    if seconds := len(urls) * 60 / rate:
+        say(f"Asking for {counted(len(urls), 'replay')}, which takes at least {duration(seconds)}.")
+    async with client_for(settings, rate) as client:
+        requests = Requests(client, rate, rate)
+        with progress("replay", len(urls)) as advance:
+            for url, key in urls.items():
+                advance(1)
+                try:
+                    capture = await requests.replay(url)
+                except GapError as error:
+                    errors.append(f"the archive did not give {url}: {error}")
+                    continue
+                except StoppedError as error:
+                    hint = "; allow it with --allow-private" * (
+                        str(error) == Failure.PRIVATE_ADDRESS
+                    )
+                    return [*errors, f"the archive was asked no more: {error}{hint}"]
+                if capture.ends_at_robots_txt:
+                    importer.add(recorded_entry(capture))
+                    importer.note(key)
+                else:
+                    importer.hold(capture)
+                importer.pending -= 1
+                importer.end_row()
+    return errors
+
+
+def _unread(importer: Importer, path: str, url_titles: Sequence[str]) -> dict[str, str]:
+    """The URLs that give each body as it was captured, with the keys by which they are noted."""
+    urls: dict[str, str] = {}
+    cells = (x for batch in url_batches(path, url_titles) for x in as_text(batch[0]).to_pylist())
+    for number, cell in enumerate(cells, 1):
+        try:
+            if not (url := replay_in(cell or "")):
+                raise InputError(
+                    "it is no replay of a robots.txt; list hosts in a file of their own"
+                )
+        except InputError as error:
+            importer.counts.reject(f"row {number:,}: {error}")
+            continue
+        url = _STAMP.sub(r"/\1id_/", url, 1)
+        importer.counts.duplicates += url in urls
+        urls[url] = f"{importer.writer.snapshot} replay {source_key(url)}"
+    return {url: key for url, key in urls.items() if key not in importer.notes}

@@ -1,0 +1,130 @@
+"""Requests to a web archive: one at a time, at its rate, and no more once it turns us away."""
+
+import asyncio
+from datetime import datetime
+from math import inf
+from time import monotonic
+from urllib.parse import quote, urljoin
+
+from msgspec.structs import replace
+
+from botstance.census.collecting.archives.archive import Archive
+from botstance.census.collecting.archives.cdx import Listing, read_page, stamp_of
+from botstance.census.collecting.downloads import LONGEST_WAIT
+from botstance.census.collecting.replays import archived, original_url
+from botstance.census.evidence import cause_of
+from botstance.net.client import Client
+from botstance.net.origin import split_url
+from botstance.net.politeness import retry_wait
+from botstance.net.settings import FetchSettings
+from botstance.stance.capture import Capture, Failure
+
+BLANK = "blank reply"
+# Seconds before each further try, for an archive that takes a request a second.
+RETRY_WAITS = (1, 4)
+MOST_FAILURES_IN_A_ROW = 5
+# The Wayback Machine bans an address that goes on asking in the minute after HTTP 429.
+_TOO_MANY_WAIT = 60
+_ROWS_A_PAGE = 50_000
+_MOST_PAGES = 200
+_PAGE_BYTES = 64 << 20
+_MOST_DATE_REDIRECTS = 5
+# An index may take this long to answer.
+_SHORTEST_TIMEOUT = 60
+
+
+class GapError(Exception):
+    """Why the archive did not give what was asked for."""
+
+
+class StoppedError(Exception):
+    """Why the archive is asked nothing more in this run."""
+
+
+def client_for(settings: FetchSettings, rate: float) -> Client:
+    """A connection is kept, which spares an archive. On loopback, pywb is quicker without."""
+    timeout = max(settings.timeout, _SHORTEST_TIMEOUT)
+    return Client(replace(settings, timeout=timeout, max_retry_wait=None, keep_alive=rate < inf))
+
+
+class Requests:
+    def __init__(self, client: Client, lookups: float, replays: float) -> None:
+        """The rates are in requests a minute. Lookups count among the replays too."""
+        self._client = client
+        self._lookup_interval, self._interval = 60 / lookups, 60 / replays
+        self._lookup_due = self._due = -inf
+        self._failures = 0
+
+    async def listings(
+        self, archive: Archive, url: str, since: datetime, until: datetime
+    ) -> list[Listing]:
+        """The captures of a URL under either scheme, with and without `www`, oldest first."""
+        listings: dict[Listing, None] = {}
+        resuming = ""
+        for _ in range(_MOST_PAGES):
+            reply = await self._get(
+                f"{archive.index}?url={quote(url.partition('://')[2], '/:')}&output=json"
+                f"&from={stamp_of(since)}&to={stamp_of(until)}"
+                f"&limit={_ROWS_A_PAGE}&showResumeKey=true{resuming}",
+                is_lookup=True,
+            )
+            if reply.status != 200:
+                raise GapError(cause_of(reply))
+            if not reply.body.strip():
+                raise GapError(BLANK)
+            try:
+                page = read_page(b"[" if reply.truncated else reply.body)
+            except ValueError:
+                raise GapError("unreadable reply") from None
+            listings |= dict.fromkeys(page.listings)
+            if page.resume_key:
+                # It comes escaped.
+                resuming = f"&resumeKey={quote(page.resume_key, '%+')}"
+            elif page.rows >= _ROWS_A_PAGE and page.listings and not resuming:
+                # pywb has no such key.
+                since = page.listings[-1].time
+            else:
+                return sorted(listings, key=lambda each: each.time)
+        raise GapError("endless reply")
+
+    async def replay(self, url: str) -> Capture:
+        """The site's response that a replay's URL gives, which may be of another date."""
+        for _ in range(_MOST_DATE_REDIRECTS):
+            reply = await self._get(url)
+            headers = {name.lower(): text for name, text in reply.headers}
+            if reply.failure:
+                raise GapError(cause_of(reply))
+            try:
+                if found := archived(reply, headers):
+                    return found[1]
+                later = urljoin(url, headers.get("location", ""))
+                if split_url(later)[0] != split_url(url)[0] or original_url(later) == later:
+                    break
+            except ValueError:
+                break
+            url = later
+        raise GapError(cause_of(reply))
+
+    async def _get(self, url: str, is_lookup: bool = False) -> Capture:
+        for wait in (*RETRY_WAITS, 0):
+            due = max(self._due, self._lookup_due) if is_lookup else self._due
+            await asyncio.sleep(max(0, due - monotonic()))
+            reply = await self._client.get(url, max_bytes=is_lookup * _PAGE_BYTES, follow=is_lookup)
+            self._due = monotonic() + self._interval
+            if is_lookup:
+                self._lookup_due = monotonic() + self._lookup_interval
+            # An error that the site once sent is an answer.
+            is_replayed = any(name.lower() == "memento-datetime" for name, _ in reply.headers)
+            asked = None if is_replayed else retry_wait(reply)
+            if asked is None:
+                break
+            if asked > LONGEST_WAIT:
+                raise StoppedError(f"{cause_of(reply)}, with a wait of {asked:,.0f} s")
+            wait = max(wait, _TOO_MANY_WAIT * (reply.status == 429 and self._interval > 0))
+            self._due = monotonic() + max(asked, wait * max(1, self._lookup_interval))
+        is_down = reply.failure not in (None, Failure.INCOMPLETE_BODY, Failure.BAD_ENCODING)
+        is_busy = reply.status in (429, 503) or (is_lookup and (reply.status or 0) >= 500)
+        self._failures = self._failures + 1 if (is_down or is_busy) and not is_replayed else 0
+        if self._failures >= MOST_FAILURES_IN_A_ROW or reply.failure is Failure.PRIVATE_ADDRESS:
+            raise StoppedError(cause_of(reply))
+        return reply

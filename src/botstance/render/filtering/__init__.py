@@ -1,0 +1,1 @@
+"""What `filter` says of a run."""
