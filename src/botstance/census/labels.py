@@ -7,7 +7,6 @@ import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
 from botstance._util.wording import counted, listed, shortened
-from botstance.census.collecting.host_lists import read_hosts
 from botstance.census.counting import UNLABELLED, SiteSplit, split_by
 from botstance.census.rows import CAPTURES
 from botstance.errors import InputError
@@ -73,6 +72,8 @@ class Grouping(NamedTuple):
 
 def _read(path: str) -> tuple[pa.Table, list[str], int]:
     """The rows, the titles that can be split by, and how many rows have no host."""
+    from botstance.census.collecting.host_lists import read_hosts
+
     with open_input(path) as opened:
         data = opened.read()
     titles: dict[str, None] = {}

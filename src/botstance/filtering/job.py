@@ -1,5 +1,6 @@
 """One file of `filter`: from its rows to marked rows."""
 
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
@@ -17,7 +18,7 @@ from botstance.inputs.datasets.readers import format_in_name, open_dataset
 from botstance.inputs.datasets.rows import Rows, Wanted
 from botstance.inputs.datasets.writers import RowWriter
 from botstance.inputs.shards import Shard
-from botstance.parallel.behind import behind
+from botstance.parallel.behind import ahead, behind
 from botstance.parallel.engines import Engine
 
 # One process reads and writes every row. More workers than it can feed would only take memory.
@@ -85,7 +86,11 @@ def filter_file(
         opening = open_dataset(shard, job.wanted, None if named == "text" else named)
         dataset = stack.enter_context(opening)
         writer = stack.enter_context(closing(RowWriter(stream, dataset, named, added)))
-        judged = mark_rows(job.url_filter, dataset.rows, dataset.url_titles, engine)
+        rows = dataset.rows
+        # A pipe may never end, and its reader could not be stopped.
+        if os.path.isfile(shard.path):
+            rows = stack.enter_context(ahead(rows))
+        judged = mark_rows(job.url_filter, rows, dataset.url_titles, engine)
         later = stack.enter_context(behind())
         for marked, has_headers in judged:
             columns, codes = marked.rows.columns, marked.codes

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
+_Item = TypeVar("_Item")
 # Waits for the call before, raising its error, and starts a function on some arguments.
 Behind = Callable[..., None]
 
@@ -25,3 +26,17 @@ def behind() -> Iterator[Behind]:
     with ThreadPoolExecutor(1) as thread:
         yield start
         finish()
+
+
+@contextmanager
+def ahead(items: Iterator[_Item]) -> Iterator[Iterator[_Item]]:
+    """The items, each made while the one before it is used. None may be None."""
+
+    def made() -> Iterator[_Item]:
+        coming = thread.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = thread.submit(next, items, None)
+            yield item
+
+    with ThreadPoolExecutor(1) as thread:
+        yield made()

@@ -36,9 +36,12 @@ class SplitUrls(NamedTuple):
 
 
 def split_urls(urls: pa.Array) -> SplitUrls:
-    # Splitting is several times as quick as the pattern, which then sees only distinct values.
-    parts = pc.list_slice(pc.split_pattern(urls, "/", max_splits=3), 0, 3)
-    roughly = pc.binary_join(parts, "/").dictionary_encode()
+    # The pattern is slow, so it sees only the distinct texts up to a slash beyond `https://`.
+    lengths = pc.binary_length(urls)
+    skipped = pc.min_element_wise(lengths, pa.scalar(len("https://"), pa.int32()))
+    slashes = pc.find_substring(_halves(urls, skipped), "/")[1::2]
+    ends = pc.if_else(pc.less(slashes, 0), lengths, pc.add(slashes, skipped))
+    roughly = _halves(urls, ends)[0::2].dictionary_encode()
     starts = pc.extract_regex(roughly.dictionary, _UP_TO_PATH).field(0).dictionary_encode()
     origins = starts.dictionary
     is_odd = pc.invert(pc.match_substring_regex(origins, _CANONICAL))
@@ -49,16 +52,15 @@ def split_urls(urls: pa.Array) -> SplitUrls:
         ]
         origins = pc.replace_with_mask(origins, is_odd, pa.array(spelt, pa.string()))
     positions = starts.indices.take(roughly.indices)
-    return SplitUrls(
-        origins, positions, _halves(urls, pc.binary_length(starts.dictionary), positions)
-    )
+    cuts = pc.binary_length(starts.dictionary).take(positions)
+    return SplitUrls(origins, positions, _halves(urls, cuts))
 
 
-def _halves(urls: pa.Array, lengths: pa.Array, positions: pa.Array) -> pa.Array:
+def _halves(urls: pa.Array, lengths: pa.Array) -> pa.Array:
     """The same bytes under twice the offsets: Arrow cannot cut each string at its own place."""
     _, offsets, data = urls.buffers()
     bounds = pa.Array.from_buffers(pa.int32(), len(urls) + 1, [None, offsets], offset=urls.offset)
-    cuts = pc.add(bounds[:-1], lengths.take(positions))
+    cuts = pc.add(bounds[:-1], lengths)
     both = array("i", bytes(4 * (2 * len(urls) + 1)))
     both[0::2], both[1::2] = _integers(bounds), _integers(cuts)
     return pa.Array.from_buffers(pa.string(), 2 * len(urls), [None, pa.py_buffer(both), data])
