@@ -41,7 +41,7 @@ ROWS = {
     "A WARC's pages kept as": "census.collecting.warc_records _MOST_PAGE_BYTES",
     "A WARC sent to a Ray worker": "census.collecting.warcs _MOST_SENT_BYTES",
     "Retry-After of a WARC's host": "census.collecting.downloads LONGEST_WAIT",
-    "Failed requests in a row": "census.collecting.archives.requests MOST_FAILURES_IN_A_ROW",
+    "Failures in a row at an archive": "census.collecting.archives.requests MOST_FAILURES_IN_A_ROW",
     "A record that an index names": "census.collecting.archives.ranges MOST_RECORD_BYTES",
     "Hosts tallied by `filter`": "filtering.summary MOST_HOSTS",
     "Groups of `--by`": "census.counting MOST_GROUPS",

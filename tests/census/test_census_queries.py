@@ -77,7 +77,7 @@ def test_the_manual_names_each_view_s_columns(cli, store):
     views = re.findall(
         r"^\| `(\w+)` \| .*? \| (.*) \|$", manual.partition("## SQL")[2].partition("\n## ")[0], re.M
     )
-    assert len(views) == 13
+    assert len(views) == 14
     for view, columns in views:
         records = cli("census", "sql", store, f"DESCRIBE {view}", "--format", "json").records
         assert set(re.findall(r"`(\w+)`", columns)) <= {each["column_name"] for each in records}

@@ -80,9 +80,13 @@ def test_redirects_and_errors_come_from_pywb_as_the_sites_sent_them(cli, tmp_pat
         on(9, twin[3], "closed"),
         # pywb gives the first of two captures of one second for both.
         *(on(9, both[0], "open"), on(9, both[2], "closed")),
+        *(
+            on(9, "https://left.localhost", "open"),
+            on(10, "http://left.localhost", "https://new.localhost"),
+        ),
         *(on(9, down[2], "open"), on(40, down[2], 503)),
     ]
-    names = ["w", "moved", "stale", "twin", "both", "down", "never"]
+    names = ["w", "moved", "stale", "twin", "both", "down", "never", "left"]
     hosts = write("host,sector\n" + "".join(f"{x}.localhost,news\n" for x in names), "hosts.csv")
     with pywb(tmp_path, as_warc(answers)) as url:
         result = cli("census", "collect", hosts, "--archive", url, *SPAN, "--out", store)
@@ -93,11 +97,12 @@ def test_redirects_and_errors_come_from_pywb_as_the_sites_sent_them(cli, tmp_pat
     found = UrlFilter(store, use="training", date="2024-06-30", evidence=True)(urls)
     assert found.code == [
         *("disallowed", "disallowed", "robots-unreachable", "not-stored", "robots-unreachable"),
-        *("robots-unreachable", "not-stored", "disallowed", "disallowed"),
+        *("robots-unreachable", "not-stored", "allowed", "disallowed", "disallowed"),
     ]
+    assert UrlFilter(store, use="training")(["http://left.localhost/"]).verdict == ["drop"]
     assert found.captured_at[:2] == ["2024-01-10T00:00:02Z", "2024-01-13T00:00:00Z"]
     report = cli("census", "report", store, "--by", "sector", "--format=json").records[0]
-    assert (report["groups"][0]["sites"], report["input"]["gaps"]) == (6, 1)
+    assert (report["groups"][0]["sites"], report["input"]["gaps"]) == (7, 1)
 
 
 class Wayback(Site):

@@ -73,6 +73,12 @@ def outcomes(store):
         gzip.compress(delimited(ROWS).encode("utf-8-sig"), mtime=0),
         delimited(spelt(lambda body: repr(body.encode()))),
         delimited(spelt(lambda body: body.replace("\r", r"\r").replace("\n", r"\n"))),
+        delimited(
+            spelt(lambda x: "".join(chr(y) if 31 < y < 128 else f"\\x{y:02X}" for y in x.encode()))
+        ),
+        delimited(spelt(lambda body: body and f"\\x{body.encode().hex()}")),
+        delimited(spelt(lambda body: body.replace("\r", "_x000D_"))),
+        lines(spelt(lambda body: base64.b64encode(body.encode()).decode())),
         lines(ROWS),
         lines(spelt(lambda body: base64.b64encode(body.encode()).decode(), "body_base64")),
         lines(
@@ -110,6 +116,8 @@ def test_what_a_table_does_not_say_is_never_an_open_site(cli, write, store):
         "timeout": ("timeout", ""),
         "silent": (None, ""),
         "moved": (301, ""),
+        "part": (206, BODY),
+        "formula": (200, "#NAME?"),
         "cut": (200, "#" * 32_767),
     }
     rows = [
@@ -122,10 +130,18 @@ def test_what_a_table_does_not_say_is_never_an_open_site(cli, write, store):
         ROWS[0],
         ROWS[0],
     ]
+    later = ROWS[0] | {"time": "2024-05", "body": ""}
+    rows += [later | {"url": "https://a.test/robots.txt?x=1"}, later | {"time": "2099-01-01"}]
+    rows += [later | {"url": "lost.test", "error": "ReadTimeout"}]
     result = cli("census", "collect", write(lines(rows) + "{cut", "t.jsonl"), "--out", store)
-    assert (result.status, counts_in(store)) == (0, (11, 7, 1, 2, 1))
-    assert "row 7: ambiguous date '03/04/2024'" in result.err
+    assert (result.status, counts_in(store)) == (0, (16, 10, 1, 3, 2))
+    assert "row 9: ambiguous date '03/04/2024'" in result.err
     assert outcomes(store) == {"a.test": "parsed", **{f"{x}.test": "unreachable" for x in cases}}
+
+
+def test_a_table_that_lost_its_line_ends_is_not_read_as_open(write, store):
+    collect(write(delimited(spelt(lambda body: " ".join(body.split()))), "t.csv"), store)
+    assert outcomes(store) == {"a.test": "unreachable", "b.test": "absent"}
 
 
 def test_a_table_that_ends_within_a_body_loses_only_that_row(write, store):
@@ -215,7 +231,8 @@ def test_a_list_of_replays_gives_the_sites_own_captures(cli, write, store):
     memento = [("Memento-Datetime", "Thu, 14 Mar 2024 10:15:00 GMT")]
     routes = {
         "/web/2024id_/https://a.test/robots.txt": redirect(exact, 302),
-        exact: reply(ROBOTS, headers=memento),
+        exact: redirect("/rules", headers=memento),
+        exact.replace("robots.txt", "rules"): reply(ROBOTS, headers=memento),
     }
     with Site(routes) as archive:
         urls = [

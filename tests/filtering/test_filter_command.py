@@ -88,7 +88,7 @@ def test_a_list_gets_two_more_fields_and_a_summary(run):
         "reads the rest",
         "for listed hosts.",
         "",
-        "Next: mend the URLs of 1 row, or name their column with --column.",
+        "Next: mend 1 row with no URL, an invalid one or too many cells.",
     ]
 
 

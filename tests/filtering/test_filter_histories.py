@@ -193,6 +193,17 @@ def short(response):
         (warc(short(b"HTTP/1.1 200 OK\r\n\r\n" + ROBOTS)), "robots-unreachable"),
         (record("https://a.test/robots.txt", reply()) + b"junk", "disallowed"),
         *(
+            (record("https://a.test/robots.txt", reply(ROBOTS, 206, [("Content-Range", x)])), code)
+            for x, code in (
+                ("bytes 0-30/99", "robots-unreachable"),
+                ("bytes 0-30/31", "disallowed"),
+            )
+        ),
+        (
+            record("https://a.test/robots.txt", reply("License: /a".encode("utf-16"))),
+            "robots-garbled",
+        ),
+        *(
             (record("https://a.test/robots.txt", interim + reply()), "disallowed")
             for interim in (
                 b"HTTP/1.1 100 Continue\r\n\r\n",
@@ -245,7 +256,7 @@ def test_www_and_the_bare_host_speak_for_each_other_only_if_asked(cli, stored):
         "disallowed for GPTBot (line 3)",
         "host not in the store",
     ]
-    assert "Next: add --fetch, which asks the hosts of 1 row" in shared.err
+    assert "Next: add --fetch, which asks again wherever that may help: up to 1 row" in shared.err
     early = cli(*command, "--share-www", "--date=2023-05-01", stdin=urls[0])
     assert early.out.endswith("no capture by that date\n")
     assert "--archive wayback --from 2023-01-31 --to 2023-05-01" in early.err

@@ -225,6 +225,11 @@ def test_a_home_page_speaks_for_itself(marks, home, expected):
     ]
 
 
+def test_an_ai_txt_in_a_broken_encoding_is_not_read(marks):
+    routes = {"/ai.txt": reply("User-agent: *\nDisallow: /".encode("utf-16"))}
+    assert marks(routes, ["/a"]) == [("unknown", "ai.txt not read (broken encoding)")]
+
+
 def test_the_evidence_is_the_file_that_decided(cli, collect, store):
     files = {
         "/robots.txt": b"User-agent: *\nDisallow: /no\nLicense: /rsl.xml",

@@ -22,6 +22,7 @@ from botstance.census.judging import Method
 from botstance.net.origin import split_url
 from botstance.net.privacy import MASK
 from botstance.robots.paths import escape_wildcards
+from botstance.signals.mining import read_ai_txt
 from botstance.signals.rsl import read_rsl
 from botstance.site.capture import Role
 from botstance.site.contents import Site, was_served
@@ -29,6 +30,7 @@ from botstance.site.reservations import Reservation, no_ai, reservations, tdm_fi
 from botstance.site.urls import FIXED_FILES, TOKEN, licence_urls
 from botstance.stance.capture import Capture
 from botstance.stance.declared import Declared, names_a_licence
+from botstance.stance.garbling import as_meant
 from botstance.stance.outcome import cause_may_pass, challenge_in, should_ask_again
 
 TDM_FILE, AI_TXT, LICENCE, HOME_PAGE = "tdmrep.json", "ai.txt", "RSL licence", "home page"
@@ -163,6 +165,13 @@ def _unread(site: Site, evidence: VisitRecord) -> Iterator[tuple[str, str]]:
     _, file = tdm_file(site)
     if file is not None and file.is_invalid:
         yield TDM_FILE, "invalid"
+    for each in site.files("ai.txt"):
+        heard, meant = (
+            [rule for *rule, _, _ in read_ai_txt(body, site.registry.token)]
+            for body in (each.body, as_meant(each.body) or each.body)
+        )
+        if heard != meant:
+            yield AI_TXT, "broken encoding"
     linked = [url for page in site.pages for url in page.licence_urls]
     for url in licence_urls(capture.origin + "/", site.robots, linked):
         if cause := _lack(site, url, capture.files.get("licence", [])):

@@ -187,7 +187,7 @@ class Store:
                 check_part(path := self.path_of(table, part), part, thorough=reread)
                 found = sha256_of(path) if reread or part.sha256 is None else part.sha256
                 files.append({"name": table, "bytes": path.stat().st_size, "sha256": found})
-        return hashlib.sha256(msgspec.json.encode(files, order="deterministic")).hexdigest()
+        return hashlib.sha256(msgspec.json.encode(files)).hexdigest()
 
     def count(self, table: str = "captures") -> int:
         """The number of rows in a table."""

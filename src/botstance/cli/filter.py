@@ -190,7 +190,7 @@ def command(
         return Status.NO if result.faults else Status.FINE
     status = Status.FINE
     if fetched.is_unanswered:
-        complain(f"of {counted(fetched.hosts, 'host')} fetched, none answered; check the network")
+        complain(f"of {counted(fetched.hosts, 'host')} fetched, none answered")
         # Hosts that stay dead are asked on every run, and must not fail each.
         if fetched.is_any_new or summary.rows("unknown") == summary.counts.total():
             status = Status.UNKNOWN

@@ -111,11 +111,14 @@ class RefusalCache:
         robots = robots_txt.robots
         site = _Refusals(mark_of("keep", _OPEN[outcome]))
         site.objectors = [one for each in self.questions for one in objectors_in(robots, each)]
+        may_be_licensed = any(each.use not in (None, "user") for each in self.questions)
         meant = as_meant(body) if outcome in ("parsed", "empty") else None
         if meant is not None:
             mended = parse_file(meant, registry=self.registry)
             site.garbled = [one for each in self.questions for one in objectors_in(mended, each)]
-        may_be_licensed = any(each.use not in (None, "user") for each in self.questions)
+            if may_be_licensed and names_a_licence(mended) and not names_a_licence(robots):
+                site.otherwise = mark_of("unknown", GARBLED)
+                return site
         if may_be_licensed and not was_visited and names_a_licence(robots):
             site.otherwise = mark_of("unknown", "RSL licence not read", "needs collect --signals")
         elif is_http_only:

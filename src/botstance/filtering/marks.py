@@ -68,7 +68,13 @@ def strictness(marks: pa.RecordBatch) -> pa.Array:
 def then_or_now(then: Marked, now: Marked) -> Marked:
     """Each row's mark at its date, unless the present one is stricter."""
     merged = _overruled(then, _reworded(now, "now: ", ""), _is_stricter(now, then))
-    return merged._replace(ages=then.ages + now.ages)
+    # Side files that were read only now have still had their say.
+    read = {
+        name: pc.coalesce(getattr(then, name), getattr(now, name))
+        for name in ("is_home_read", "is_home")
+        if now.is_home is not None
+    }
+    return merged._replace(ages=then.ages + now.ages, **read)
 
 
 def yielding(own: Marked, newer: Marked) -> Marked:

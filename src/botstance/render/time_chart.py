@@ -168,15 +168,9 @@ def _path(spots: Sequence[_Spot]) -> str:
 
 
 def _ticks(dates: Sequence[date], most: int) -> list[tuple[date, str]]:
-    """The first days of years, quarters or months, or over a short span the dates themselves."""
-    if not dates:
-        return []
-    first, last = dates[0], dates[-1]
-    if last - first < timedelta(100):
-        return [(day, f"{day.day} {day:%b %Y}") for day in dates[:: ceil(1.2 * len(dates) / most)]]
-    months = range(first.year * 12 + first.month - (first.day == 1), last.year * 12 + last.month)
-    for step in (1, 2, 3, 6, 12, 24, 60, 120, 240, 600, 1200):
-        days = [date(each // 12, each % 12 + 1, 1) for each in months if each % step == 0]
-        if len(days) <= most:
-            break
-    return [(day, f"1 {day:%b %Y}" if step < 12 else str(day.year)) for day in days]
+    """Every so many of the dates: a month's last by that month's name, and any other in full."""
+    are_months = all((day + timedelta(1)).day == 1 for day in dates)
+    step = ceil((1 if are_months else 1.2) * len(dates) / most) or 1
+    if are_months:
+        step = next((each for each in (1, 2, 3, 6) if each >= step), 12 * ceil(step / 12))
+    return [(day, f"{'' if are_months else day.day} {day:%b %Y}".strip()) for day in dates[::-step]]

@@ -51,6 +51,7 @@ def recorded(record: WarcRecord, url: str, block: bytes, is_cut: bool) -> Captur
     if record.record_type == WarcRecordType.revisit and status not in REDIRECT_STATUSES:
         return _revisit(record, capture)
     is_cut = is_cut or "WARC-Truncated" in record.headers or "WARC-Segment-Number" in record.headers
+    is_cut = is_cut or is_partial(status, head.get("Content-Range") if status == 206 else None)
     if status is None and is_cut:
         return replace(capture, failure=Failure.INCOMPLETE_BODY, detail=CUT_IN_WARC)
     if status is None or not 100 <= status <= 999:
@@ -67,6 +68,12 @@ def recorded(record: WarcRecord, url: str, block: bytes, is_cut: bool) -> Captur
     if is_cut or len(body) > _MAX_BYTES:
         return replace(capture, body=whole_lines(body[:_MAX_BYTES]), truncated=True)
     return replace(capture, body=body)
+
+
+def is_partial(status: int | None, content_range: str | None) -> bool:
+    """Whether a response holds only a range of its file."""
+    whole = re.fullmatch(r"bytes 0-(\d{1,18})/(\d{1,18})", (content_range or "").strip())
+    return status == 206 and not (whole and int(whole[1]) + 1 == int(whole[2]))
 
 
 def unless_framed(capture: Capture) -> Capture:

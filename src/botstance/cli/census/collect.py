@@ -73,7 +73,7 @@ def command(
     engine: Engine,
     output_format: str,
 ) -> Status:
-    """Fill a store from host lists, datasets, web archives or saved files.
+    """Fill a store from host lists, datasets, archives or saved files.
 
     A SOURCE is a list of hosts (plain, CSV or TSV; zipped or not; - for standard input), a dataset
     of URLs (Parquet, JSONL or CSV; a file, folder or glob), a table of URL, time and body, a WARC

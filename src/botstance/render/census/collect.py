@@ -74,6 +74,11 @@ def _gaps(gaps: "Gaps") -> Iterator[str]:
             f"The hosts that it gave in this run lack a capture in {gaps.periods:,} of their weeks "
             "or months. There a host counts by its earlier capture, if it has one."
         )
+    if gaps.twin_periods:
+        yield (
+            f"In {gaps.twin_periods:,} of those it has the same host with or without www, which "
+            "may serve another file, and was not taken. To have that too, list it as well."
+        )
     if gaps.replays:
         yield (
             f"It lists {counted(gaps.replays, 'capture')} that it did not give. Each is stored as "

@@ -93,8 +93,8 @@ def report_document(
 def _answer(manifest: Manifest, summary: FilterSummary, asked: str) -> Iterator[Block]:
     rows, counts = manifest.rows, manifest.verdicts
     yield Prose(
-        f"{counted(rows, 'row')} {'was' if rows == 1 else 'were'} checked against the "
-        f"machine-readable opt-outs that their sites address to {asked}.",
+        f"This run looked for the machine-readable opt-outs that sites address to {asked}. It "
+        f"found an answer for {rows - counts['unknown']:,} of {counted(rows, 'row')}.",
         "lead",
     )
     tiles = [
@@ -131,7 +131,7 @@ def _method(
             "a refusal in either counts."
         )
     limit = "None was set." if options.max_age is None else f"{counted(options.max_age, 'day')}."
-    hosts = "A row is judged by the file of its own host."
+    hosts = "A row is judged by the file of its own host, or the one to which that redirects."
     if options.share_www:
         hosts += (
             " Where none was stored, that of the same host with or without www stood in, for "

@@ -20,7 +20,7 @@ _MOST_HOSTS = 5
 _LACKING = {"not-stored", "http-only", "not-captured-yet", "capture-undated", "capture-too-old"}
 _PASSING = {"robots-unreachable", "tdmrep-unread", "ai-txt-unread", "side-files-too-old"}
 _OF_DATES = {"no-date", "ambiguous-date", "invalid-date"}
-_OF_URLS = {"no-url", "invalid-url", "malformed-row"}
+_OF_ROWS = {"no-url", "invalid-url", "malformed-row"}
 
 
 def summary_text(
@@ -71,8 +71,8 @@ def _step(summary: FilterSummary, options: Options, collect: str, fetched: bool)
         is_past = is_dated and "now: " not in cause
         if verdict != "unknown":
             continue
-        if code in _OF_DATES or code in _OF_URLS:
-            steps["dates" if code in _OF_DATES else "urls"] += count
+        if code in _OF_DATES or code in _OF_ROWS:
+            steps["dates" if code in _OF_DATES else "rows"] += count
         elif code in _LACKING and is_past:
             steps["archive"] += count
         elif code == "rsl-unread" and not is_past:
@@ -99,12 +99,17 @@ def _step(summary: FilterSummary, options: Options, collect: str, fetched: bool)
         yield safe(f"  {collect} --signals")
     else:
         rows = counted(count, "row")
-        again = "run this again later" if fetched else "add --fetch"
+        fetch = f"Next: add --fetch, which asks again wherever that may help: up to {rows}."
+        if fetched:
+            fetch = (
+                f"The hosts of {rows} gave no usable answer, and each row's reason says why. A "
+                "later run asks again after a passing fault. Private hosts need --allow-private."
+            )
         yield from paragraph(
             {
-                "fetch": f"Next: {again}, which asks the hosts of {rows} themselves.",
+                "fetch": fetch,
                 "dates": f"Next: mend the dates of {rows}. Write them as YYYY-MM-DD.",
-                "urls": f"Next: mend the URLs of {rows}, or name their column with --column.",
+                "rows": f"Next: mend {rows} with no URL, an invalid one or too many cells.",
                 "": "No option settles these rows. Leave them out, or have the sites read.",
             }[step]
         )

@@ -85,6 +85,8 @@ class Gaps:
     """The hosts that got no capture, by the reason."""
     periods: int = 0
     """The weeks or months in which one of the other hosts that this run asked about has none."""
+    twin_periods: int = 0
+    """Those of them in which it has the same host with or without `www`."""
     replays: int = 0
     """The captures that it lists but did not give. They are stored as unreachable."""
     twins: int = 0

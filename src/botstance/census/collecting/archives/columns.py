@@ -20,6 +20,7 @@ TIME = (
     *("starteddatetime", "fetchedat", "fetchtime", "capturedat", "capturetime", "crawledat"),
     *("crawltime", "retrievedat", "warcdate", "timestamp", "datetime", "crawldate", "fetchdate"),
     *("capturedate", "snapshotdate", "date", "time", "day", "snapshot", "ts"),
+    *("week", "month"),
 )
 STATUS = (
     *("httpstatus", "httpstatuscode", "statuscode", "responsestatus", "responsecode"),
@@ -30,6 +31,7 @@ BODY = (
     *("robotstxt", "robotstxtcontent", "robotstxtbody", "robotscontent", "robotsbody"),
     *("responsebody", "body", *BASE64, "content", "contents", "text", "robots", "raw", "response"),
 )
+ERROR = ("error", "fetcherror", "errormessage", "exception", "failure")
 LOCATION = ("location", "resplocation", "redirecturl", "fetchredirect", "redirect")
 FILE = ("warcfilename", "warcfile", "warcpath", "filename", "warc", "file")
 OFFSET = ("warcrecordoffset", "warcoffset", "recordoffset", "offset")

@@ -134,30 +134,32 @@ class _History:
         if not picked:
             raise GapError(NO_CAPTURE)
         gaps.twins += not own
-        gaps.periods += archive.periods - len({archive.period_of(x.time.date()) for x in picked})
+        periods = {archive.period_of(each.time.date()) for each in picked}
+        gaps.periods += archive.periods - len(periods)
+        gaps.twin_periods += len({archive.period_of(x.time.date()) for x in within} - periods)
         lacking = gaps.replays
-        for listing in picked:
+        for listing, is_routine in picked.items():
             try:
                 entry, digest = await self._entry(listing)
             except GapError as error:
-                gaps.replays += 1
+                gaps.replays += not is_routine
                 url, failure = listing.url, Failure.NOT_ARCHIVED
                 failed = Capture(url=url, final_url=url, failure=failure, detail=str(error))
                 entry, digest = recorded_entry(replace(failed, fetched_at=listing.time)), None
-            self._importer.add(replace(entry, rank=listed.rank, columns=listed.columns), digest)
+            if not (is_routine and _stays_within(entry.capture, (host, twin))):
+                self._importer.add(replace(entry, rank=listed.rank, columns=listed.columns), digest)
         return _DONE if gaps.replays == lacking else _TRIED
 
-    def _picked(self, listings: list[Listing]) -> list[Listing]:
-        """Each period's last under each scheme, less http's redirects that tell nothing new."""
+    def _picked(self, listings: list[Listing]) -> dict[Listing, bool]:
+        """Each period's last under each scheme, and whether it seems only http's way to https."""
         last = {(self._archive.period_of(x.time.date()), x.origin.scheme): x for x in listings}
-        picked, has_http_file = [], False
+        picked, has_http_file = {}, False
         for (period, scheme), listing in sorted(last.items(), key=lambda each: each[1].time):
-            is_redirect = listing.status in REDIRECT_STATUSES
-            if scheme == "http":
-                if is_redirect and not has_http_file and (period, "https") in last:
-                    continue
-                has_http_file = not is_redirect
-            picked.append(listing)
+            is_redirect, secure = listing.status in REDIRECT_STATUSES, last.get((period, "https"))
+            is_routine = scheme == "http" and is_redirect and not has_http_file and bool(secure)
+            if not (is_routine and secure and secure.time >= listing.time):
+                picked[listing] = is_routine
+            has_http_file = not is_redirect if scheme == "http" else has_http_file
         return picked
 
     async def _variants(self, url: str) -> list[Listing]:
@@ -235,6 +237,13 @@ class _History:
         if listing.digest and is_told_by_body:
             self._importer.note(f"{self._archive.name} {listing.digest}", f"{status} {digest}")
         return digest
+
+
+def _stays_within(capture: Capture, hosts: tuple[str, ...]) -> bool:
+    """Whether a redirect leads to no other host, as far as can be seen."""
+    location = location_in(capture.headers) or ""
+    last = location if "//" in location else capture.final_url or "//"
+    return last.partition("//")[2].partition("/")[0] in hosts
 
 
 def _with_statuses(listings: list[Listing]) -> list[Listing]:

@@ -25,6 +25,9 @@ from botstance.stance.capture import Capture
 NOTES = "imported"
 _NOTES = pa.schema({"key": pa.string(), "value": pa.string()})
 _RECORDED = ("warc", "table", "index", "replays", "archive")
+# A table of all a crawl's responses has too many pages to hold.
+MOST_PAGE_BYTES = 256 << 20
+_BYTES_A_PAGE = 1_000
 # Often at first, and then seldom enough that a long run makes few files.
 _SHORTEST_INTERVAL, _LONGEST_INTERVAL = 2.0, 120.0
 
@@ -47,6 +50,7 @@ class Importer:
         self._builder = BatchBuilder()
         self._fresh_notes: dict[str, str] = {}
         self._pages: list[Capture] = []
+        self._page_bytes = 0
         self._began = self._committed = time.monotonic()
 
     @contextmanager
@@ -58,7 +62,7 @@ class Importer:
             yield
             is_whole = not self.pending
         finally:
-            self._commit(finished=is_whole)
+            self.commit(finished=is_whole)
 
     def add(self, entry: Entry, digest: str | None = None) -> None:
         """Store a capture, unless it is there. A `digest` is of a body that has been added."""
@@ -75,7 +79,9 @@ class Importer:
 
     def hold(self, page: Capture) -> None:
         """Keep a response that is no robots.txt, until the redirects have been followed."""
-        self._pages.append(page)
+        self._page_bytes += len(page.body) + _BYTES_A_PAGE
+        if page.fetched_at and self._page_bytes <= MOST_PAGE_BYTES:
+            self._pages.append(page)
         self.counts.other += 1
 
     def note(self, key: str, value: str = "") -> None:
@@ -86,11 +92,11 @@ class Importer:
         """Commit if that is due. All that a row gave is in one commit."""
         builder, now = self._builder, time.monotonic()
         interval = min(max((now - self._began) / 4, _SHORTEST_INTERVAL), _LONGEST_INTERVAL)
-        is_full = builder.size >= COMMIT_BYTES or len(builder) >= COMMIT_ROWS
+        is_full = builder.size >= COMMIT_BYTES or len(builder) + len(self._pages) >= COMMIT_ROWS
         if is_full or (self._fresh_notes and now - self._committed > interval):
-            self._commit(finished=False)
+            self.commit()
 
-    def _commit(self, finished: bool) -> None:
+    def commit(self, finished: bool = False) -> None:
         batch, tables = self._builder.build(), {}
         if notes := self._fresh_notes:
             tables[NOTES] = pa.table([list(notes), list(notes.values())], schema=_NOTES)

@@ -4,8 +4,6 @@ import io
 import time
 from collections.abc import Collection
 
-from msgspec.structs import replace
-
 from botstance._util.patterns import regex
 from botstance.census.collecting.archives import columns
 from botstance.census.collecting.archives.columns import records_in, text_in
@@ -16,7 +14,7 @@ from botstance.census.collecting.downloads import (
     read_range,
     why_unread,
 )
-from botstance.census.collecting.revisits import is_revisit
+from botstance.census.collecting.revisits import is_revisit, resolved
 from botstance.census.collecting.row_counts import Progress, RowCounts
 from botstance.census.collecting.settling import recorded_entry
 from botstance.census.collecting.sources import warc_location
@@ -24,6 +22,7 @@ from botstance.census.collecting.warc_records import responses_in
 from botstance.errors import InputError
 from botstance.inputs.tables import Record
 from botstance.net.privacy import source_key
+from botstance.stance.capture import Capture
 
 # Common Crawl names no rate, but answers HTTP 503 to those who go fast.
 REQUESTS_A_SECOND = 10
@@ -38,6 +37,7 @@ def import_ranges(
     """Store the records that the rows name. Returns why any stay pending."""
     total = importer.pending = sum(1 for _ in records_in(path, url_titles))
     errors: list[str] = []
+    revisits: dict[str, Capture] = {}
     due, unreadable = 0.0, set()
     with progress("record", total) as advance:
         for number, row in enumerate(records_in(path, url_titles), 1):
@@ -58,7 +58,7 @@ def import_ranges(
                     time.sleep(max(0.0, due - time.monotonic()))
                     due = time.monotonic() + 1 / REQUESTS_A_SECOND
                 try:
-                    _add(importer, read_range(*place), number, key)
+                    revisits |= _add(importer, read_range(*place), number, key)
                 except READ_ERRORS as error:
                     errors.append(f"row {number:,}: its WARC cannot be read: {why_unread(error)}")
                     unreadable.add(place[0])
@@ -67,6 +67,11 @@ def import_ranges(
                     continue
             importer.pending -= 1
             importer.end_row()
+    # Their originals may be among the rows just read.
+    importer.commit()
+    for key, capture in zip(revisits, resolved(importer.writer, [*revisits.values()]), strict=True):
+        importer.add(recorded_entry(capture))
+        importer.note(key)
     return errors
 
 
@@ -83,7 +88,8 @@ def _place(row: Record | InputError, path: str) -> tuple[str, int, int] | None:
     return warc_location(file, path), int(offset[1]), int(length[1])
 
 
-def _add(importer: Importer, data: bytes, number: int, key: str) -> None:
+def _add(importer: Importer, data: bytes, number: int, key: str) -> dict[str, Capture]:
+    """Store the record, or return it by its key if it is a revisit."""
     counts = RowCounts()
     found = [capture for _, capture in responses_in(io.BytesIO(data), counts, [])]
     if counts.bad or len(found) != 1:
@@ -92,7 +98,9 @@ def _add(importer: Importer, data: bytes, number: int, key: str) -> None:
     elif not found[0].ends_at_robots_txt:
         importer.hold(found[0])
         importer.note(key, "other")
+    elif is_revisit(found[0]):
+        return {key: found[0]}
     else:
-        capture = replace(found[0], status=None) if is_revisit(found[0]) else found[0]
-        importer.add(recorded_entry(capture))
+        importer.add(recorded_entry(found[0]))
         importer.note(key)
+    return {}

@@ -1,10 +1,12 @@
 """A list of the URLs at which archives replay robots.txt files."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from botstance._util.patterns import regex
 from botstance._util.wording import counted, duration
 from botstance.census.collecting.archives.archive import usual_rate
+from botstance.census.collecting.archives.cdx import stamp_of
 from botstance.census.collecting.archives.columns import replay_in
 from botstance.census.collecting.archives.importing import Importer
 from botstance.census.collecting.archives.requests import (
@@ -15,12 +17,14 @@ from botstance.census.collecting.archives.requests import (
 )
 from botstance.census.collecting.row_counts import Progress, Say
 from botstance.census.collecting.settling import recorded_entry
+from botstance.census.redirects import location_in
 from botstance.errors import InputError
 from botstance.inputs.datasets.readers import url_batches
 from botstance.inputs.datasets.rows import as_text
+from botstance.net.failures import FetchError, next_hop
 from botstance.net.privacy import source_key
 from botstance.net.settings import FetchSettings
-from botstance.stance.capture import Failure
+from botstance.stance.capture import REDIRECT_STATUSES, Capture, Failure, Redirect
 
 _STAMP = regex(r"/(\d{4,17})(?:[a-z]{2}_)?/")
 
@@ -48,7 +52,7 @@ async def import_replays(
             for url, key in urls.items():
                 advance(1)
                 try:
-                    capture = await requests.replay(url)
+                    captures = await _with_targets(requests, url)
                 except GapError as error:
                     errors.append(f"the archive did not give {url}: {error}")
                     continue
@@ -57,14 +61,28 @@ async def import_replays(
                         str(error) == Failure.PRIVATE_ADDRESS
                     )
                     return [*errors, f"the archive was asked no more: {error}{hint}"]
-                if capture.ends_at_robots_txt:
-                    importer.add(recorded_entry(capture))
-                    importer.note(key)
-                else:
-                    importer.hold(capture)
+                for capture in captures:
+                    if capture.ends_at_robots_txt:
+                        importer.add(recorded_entry(capture))
+                    else:
+                        importer.hold(capture)
+                importer.note(key)
                 importer.pending -= 1
                 importer.end_row()
     return errors
+
+
+async def _with_targets(requests: Requests, url: str) -> list[Capture]:
+    """The capture, and those nearest to it of the URLs to which it redirects."""
+    captures = [first := await requests.replay(url)]
+    archive, hops = _STAMP.split(url, 1)[0], []
+    with suppress(FetchError, GapError):
+        while (last := captures[-1]).status in REDIRECT_STATUSES and first.fetched_at:
+            hops.append(Redirect(last.url or "", last.status or 0))
+            _, target = next_hop(hops, location_in(last.headers), FetchSettings().max_redirects)
+            stamp = stamp_of(first.fetched_at)
+            captures.append(await requests.replay(f"{archive}/{stamp}id_/{target}"))
+    return captures
 
 
 def _unread(importer: Importer, path: str, url_titles: Sequence[str]) -> dict[str, str]:

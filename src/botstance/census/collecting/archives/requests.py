@@ -12,6 +12,7 @@ from botstance.census.collecting.archives.archive import Archive
 from botstance.census.collecting.archives.cdx import Listing, read_page, stamp_of
 from botstance.census.collecting.downloads import LONGEST_WAIT
 from botstance.census.collecting.replays import archived, original_url
+from botstance.census.collecting.warc_responses import is_partial
 from botstance.census.evidence import cause_of
 from botstance.net.client import Client
 from botstance.net.origin import split_url
@@ -92,7 +93,7 @@ class Requests:
         for _ in range(_MOST_DATE_REDIRECTS):
             reply = await self._get(url)
             headers = {name.lower(): text for name, text in reply.headers}
-            if reply.failure:
+            if reply.failure or is_partial(reply.status, headers.get("content-range")):
                 raise GapError(cause_of(reply))
             try:
                 if found := archived(reply, headers):

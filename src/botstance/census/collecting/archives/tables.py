@@ -1,11 +1,8 @@
 """A table of URL, time, status and body, as HTTP Archive and researchers publish them."""
 
-import ast
-import base64
-import binascii
 from collections.abc import Collection
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from itertools import islice
 
 from msgspec.structs import replace
@@ -13,6 +10,7 @@ from msgspec.structs import replace
 from botstance._util.patterns import regex
 from botstance._util.wording import shortened
 from botstance.census.collecting.archives import columns
+from botstance.census.collecting.archives.cells import MISSING, body_in
 from botstance.census.collecting.archives.columns import records_in, text_in, title_in
 from botstance.census.collecting.archives.importing import Importer
 from botstance.census.collecting.host_lists import as_origin
@@ -25,15 +23,16 @@ from botstance.inputs.datasets.json_lines import object_in
 from botstance.inputs.tables import Record, flattened
 from botstance.net.origin import split_url
 from botstance.net.targets import MAX_FILE_BYTES
+from botstance.robots.paths import ROBOTS_PATH
 from botstance.stance.capture import REDIRECT_STATUSES, Capture, Failure
+from botstance.stance.formats import looks_like_html
 
 _ROWS_AT_ONCE = 500
 # HTTP Archive has a request's status and exact time in these columns of JSON.
 _OF_JSON = ("payload", "summary")
-_MISSING = {b"null", b"none", b"nan", b"na", b"n/a", b"<na>", rb"\n"}
 _STATUS = regex(r"(-?\d{1,3})(?:\.0+)?(?: [A-Za-z].*)?")
-_PRINTED_BYTES = regex(rb"""(?s)b(['"]).*\1""")
-_ESCAPED_LINE = regex(rb"(?i)\\n\s*(?:user-agent|disallow|allow|sitemap) *:")
+_MONTH = regex(r"\d{4}-\d\d")
+_JOINED_LINES = regex(rb"(?i)user-agent *:[^\r\n]*disallow *:")
 # A spreadsheet cuts a cell off here.
 _SPREADSHEET_CELL = 32_767
 
@@ -43,14 +42,16 @@ def import_table(
 ) -> int:
     """Store the table's captures, and return how many have no date."""
     rows, undated = enumerate(records_in(path, url_titles), 1), 0
+    has_line_ends = False
     while batch := list(islice(rows, _ROWS_AT_ONCE)):
         records = [{} if isinstance(each, InputError) else _unnested(each) for _, each in batch]
-        moments = moments_of(as_dates(text_in(each, columns.TIME) for each in records)).to_pylist()
+        moments = moments_of(as_dates(map(_date_in, records))).to_pylist()
+        has_line_ends = has_line_ends or any(map(_has_line_ends, records))
         for (number, row), record, moment in zip(batch, records, moments, strict=True):
             try:
                 if isinstance(row, InputError):
                     raise row
-                undated += _add(importer, record, _time(record, moment))
+                undated += _add(importer, record, _time(record, moment), has_line_ends)
             except InputError as error:
                 importer.counts.reject(f"row {number:,}: {shortened(str(error), 200)}")
         importer.end_row()
@@ -64,81 +65,85 @@ def _unnested(record: Record) -> Record:
     return record
 
 
+def _date_in(record: Record) -> str:
+    """As in a folder's names, a month stands for its first day."""
+    text = text_in(record, columns.TIME)
+    return f"{text}-01" if _MONTH.fullmatch(text) else text
+
+
 def _time(record: Record, moment: int) -> datetime | None:
     if moment not in DATE_FAULTS:
-        # As in a folder's names, a capture of a day is dated to its start.
-        return time_of(moment + 1 - DAY if (moment + 1) % DAY == 0 else moment)
+        # And a capture of a day is dated to its start.
+        time = time_of(moment + 1 - DAY if (moment + 1) % DAY == 0 else moment)
+        if time > datetime.now(UTC) + timedelta(1):
+            raise InputError(f"its date, {time:%Y-%m-%d}, is in the future")
+        return time
     if title_in(record, columns.TIME):
         said = text_in(record, columns.TIME)
         raise InputError(f"{DATE_FAULTS[moment]}{f' {said!r}' * bool(said)}; write YYYY-MM-DD")
     return None
 
 
-def _add(importer: Importer, record: Record, time: datetime | None) -> bool:
+def _body(record: Record) -> bytes | None:
+    title = title_in(record, columns.BODY)
+    return body_in(record.get(title or ""), title in columns.BASE64)
+
+
+def _has_line_ends(record: Record) -> bool:
+    with suppress(InputError):
+        return len((_body(record) or b"").strip().splitlines()) > 1
+    return False
+
+
+def _add(importer: Importer, record: Record, time: datetime | None, has_line_ends: bool) -> bool:
     """Store a row. Returns whether it is an undated capture."""
     written = original_url(text_in(record, columns.URL))
     origin, (_, path) = as_origin(written), split_url(written)
     body, status = _body(record), _status(record)
-    if path.partition("?")[0].lower() not in ("/", "/robots.txt") or (
-        path == "/"
-        and (body or b"").lstrip()[:1] == b"<"
-        and "://" in written
-        and written[-1] == "/"
-    ):
-        importer.counts.other += 1
-        return False
-    url = origin.url("/robots.txt")
+    # A host stands for its robots.txt, but the URL of a home page may stand for that page.
+    if path == "/" and not (written.endswith("/") and looks_like_html(body or b"")):
+        path = ROBOTS_PATH
+    url = origin.url(path)
     capture = Capture(body or b"", url, url, status, fetched_at=time)
     if status in REDIRECT_STATUSES and (location := text_in(record, columns.LOCATION)):
         capture = replace(capture, headers=(("Location", location.encode().decode("latin-1")),))
-    elif lack := _lack(body, status):
-        capture = Capture(b"", url, url, None, (), (), False, Failure.NOT_ARCHIVED, lack, time)
+    elif lack := _lack(body, status, has_line_ends):
+        capture = replace(capture, body=b"", status=None, failure=Failure.NOT_ARCHIVED, detail=lack)
     elif len(capture.body) > MAX_FILE_BYTES:
         capture = replace(capture, body=capture.body[:MAX_FILE_BYTES], truncated=True)
+    if path != ROBOTS_PATH:
+        importer.hold(capture)
+        return False
     rank = text_in(record, ("rank",))
     place = int(rank) if rank.isdecimal() and len(rank) < 16 else None
     importer.add(replace(recorded_entry(capture), scheme=origin.scheme, rank=place))
     return time is None
 
 
-def _lack(body: bytes | None, status: int | None) -> str:
+def _lack(body: bytes | None, status: int | None, has_line_ends: bool) -> str:
     """What keeps a row from saying what the site served."""
+    if not has_line_ends and _JOINED_LINES.search(body or b""):
+        return "the table has lost its line ends"
     if status is None:
         return "" if body else "the table has neither a status nor a body"
     if status < 200:
         return "the table records a request that failed"
-    if status < 300 and body is None:
-        return "the table has no body"
+    if status == 206 or (status < 300 and body is None):
+        return "the table has no whole body"
     is_cut = body and len(body.decode(errors="replace")) == _SPREADSHEET_CELL
     return "a spreadsheet has cut the body short" if is_cut else ""
 
 
 def _status(record: Record) -> int | None:
     text = text_in(record, columns.STATUS)
+    if not _is_silent(text_in(record, columns.ERROR)) and text[:1] in ("", "2"):
+        return 0
     if found := _STATUS.fullmatch(text):
         return int(found[1])
-    is_silent = not text or text.lower().encode() in {*_MISSING, b"-", b"ok", b"success"}
     # Any other word, such as `timeout`, stands for a failure.
-    return None if is_silent else 0
+    return None if _is_silent(text) else 0
 
 
-def _body(record: Record) -> bytes | None:
-    """The bytes, in whichever way a program has written them to a cell."""
-    title = title_in(record, columns.BODY)
-    cell = record.get(title or "")
-    body = cell.encode(errors="replace") if isinstance(cell, str) else cell
-    if not isinstance(body, bytes) or body.lower() in _MISSING:
-        return None
-    if title in columns.BASE64:
-        try:
-            return base64.b64decode(body)
-        except binascii.Error:
-            raise InputError("the body is not Base64") from None
-    if b"\n" in body.strip():
-        return body
-    if _PRINTED_BYTES.fullmatch(body):
-        with suppress(ValueError, SyntaxError):
-            return bytes(ast.literal_eval(body.decode()))
-    if _ESCAPED_LINE.search(body):
-        return body.replace(rb"\r", b"\r").replace(rb"\n", b"\n").replace(rb"\t", b"\t")
-    return body
+def _is_silent(text: str) -> bool:
+    is_fine = text.lower() in ("", "-", "ok", "success", "0", "false", "no")
+    return is_fine or MISSING.fullmatch(text.encode(errors="replace")) is not None
