@@ -80,6 +80,9 @@ def outcomes(store):
         delimited(spelt(lambda body: body.replace("\r", "_x000D_"))),
         lines(spelt(lambda body: base64.b64encode(body.encode()).decode())),
         lines(ROWS),
+        delimited(spelt(json.dumps)),
+        delimited(spelt(lambda body: repr(bytearray(body.encode())))),
+        lines(spelt(lambda x: base64.b64encode(gzip.compress(x.encode(), mtime=0)).decode())),
         lines(spelt(lambda body: base64.b64encode(body.encode()).decode(), "body_base64")),
         lines(
             {
@@ -115,6 +118,10 @@ def test_what_a_table_does_not_say_is_never_an_open_site(cli, write, store):
         "failed": (0, ""),
         "timeout": ("timeout", ""),
         "silent": (None, ""),
+        "error": (None, "Error: connection timed out"),
+        "list": (200, repr(BODY.splitlines())),
+        "quoted": (200, "User-agent: GPTBot%0ADisallow: /"),
+        "twice": (200, r"User-agent: GPTBot\\nDisallow: /"),
         "moved": (301, ""),
         "part": (206, BODY),
         "formula": (200, "#NAME?"),
@@ -134,7 +141,7 @@ def test_what_a_table_does_not_say_is_never_an_open_site(cli, write, store):
     rows += [later | {"url": "https://a.test/robots.txt?x=1"}, later | {"time": "2099-01-01"}]
     rows += [later | {"url": "lost.test", "error": "ReadTimeout"}]
     result = cli("census", "collect", write(lines(rows) + "{cut", "t.jsonl"), "--out", store)
-    assert (result.status, counts_in(store)) == (0, (16, 10, 1, 3, 2))
+    assert (result.status, counts_in(store)) == (0, (20, 14, 1, 3, 2))
     assert "row 9: ambiguous date '03/04/2024'" in result.err
     assert outcomes(store) == {"a.test": "parsed", **{f"{x}.test": "unreachable" for x in cases}}
 

@@ -51,8 +51,7 @@ _SIGNALS = {
     "rsl-condition": "RSL licence: a condition, such as payment",
 }
 _NEVER_CHECKED = (
-    "Terms of use, licences and notices in plain language, but for the search described above, "
-    "if there is one.",
+    "The meaning of terms of use, licences and notices in plain language.",
     "Opt-outs inside a file, such as an image's IPTC or C2PA metadata.",
     "Opt-outs lodged elsewhere: in a registry, with a collecting society or by letter.",
     "Whether the site holds the rights to what it serves, and whether a work is also published, "

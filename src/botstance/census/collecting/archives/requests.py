@@ -62,9 +62,11 @@ class Requests:
         """The captures of a URL under either scheme, with and without `www`, oldest first."""
         listings: dict[Listing, None] = {}
         resuming = ""
+        # Without its scheme, pywb takes a host that has a port for one.
+        sought = url if split_url(url)[0].port else url.partition("://")[2]
         for _ in range(_MOST_PAGES):
             reply = await self._get(
-                f"{archive.index}?url={quote(url.partition('://')[2], '/:')}&output=json"
+                f"{archive.index}?url={quote(sought, '/:')}&output=json"
                 f"&from={stamp_of(since)}&to={stamp_of(until)}"
                 f"&limit={_ROWS_A_PAGE}&showResumeKey=true{resuming}",
                 is_lookup=True,

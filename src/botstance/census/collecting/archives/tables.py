@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from botstance._util.patterns import regex
 from botstance._util.wording import shortened
 from botstance.census.collecting.archives import columns
-from botstance.census.collecting.archives.cells import MISSING, body_in
+from botstance.census.collecting.archives.cells import MISSING, RECORD, body_in
 from botstance.census.collecting.archives.columns import records_in, text_in, title_in
 from botstance.census.collecting.archives.importing import Importer
 from botstance.census.collecting.host_lists import as_origin
@@ -33,6 +33,8 @@ _OF_JSON = ("payload", "summary")
 _STATUS = regex(r"(-?\d{1,3})(?:\.0+)?(?: [A-Za-z].*)?")
 _MONTH = regex(r"\d{4}-\d\d")
 _JOINED_LINES = regex(rb"(?i)user-agent *:[^\r\n]*disallow *:")
+# A list of lines, or line ends that were escaped for a URL or twice over. No site serves these.
+_REWRITTEN = regex(rb"""(?i)\s*\[b?['"]|[^\r\n]*(?:%0a|\\n)(?:dis)?allow *(?::|%3a)[^\r\n]*\Z""")
 # A spreadsheet cuts a cell off here.
 _SPREADSHEET_CELL = 32_767
 
@@ -122,10 +124,12 @@ def _add(importer: Importer, record: Record, time: datetime | None, has_line_end
 
 def _lack(body: bytes | None, status: int | None, has_line_ends: bool) -> str:
     """What keeps a row from saying what the site served."""
-    if not has_line_ends and _JOINED_LINES.search(body or b""):
+    text = body or b""
+    if _REWRITTEN.match(text) or (not has_line_ends and _JOINED_LINES.search(text)):
         return "the table has lost its line ends"
     if status is None:
-        return "" if body else "the table has neither a status nor a body"
+        # Scrapers put their own errors where the body would be.
+        return "" if RECORD.search(text) else "the table has neither a status nor a robots.txt"
     if status < 200:
         return "the table records a request that failed"
     if status == 206 or (status < 300 and body is None):
