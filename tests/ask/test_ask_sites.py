@@ -6,6 +6,7 @@ import pytest
 
 from botstance import InputError
 from botstance.ask.answers import Answer, Link
+from botstance.ask.mentions import Names
 from botstance.ask.sites import Sites
 
 
@@ -70,7 +71,7 @@ def test_a_site_that_is_no_host_is_refused(site):
 def mentions(text, site="example.com", names=(), cited=()):
     links = tuple(map(Link, cited))
     answer = Answer(question="?", assistant="chatgpt", model="m", text=text, cited=links)
-    return Sites(site, names=names).is_mentioned(answer)
+    return bool(Names(Sites(site, names=names)).read(answer).mentions)
 
 
 @pytest.mark.parametrize(
@@ -132,6 +133,22 @@ def test_a_citation_is_no_mention_but_words_in_its_link_are():
         ("Next.js", "use next.js", True),
         ("楽天", "これは楽天です", True),
         ("Acme", "これはAcmeです", True),
+        ("Pantry-IQ", "Try Pantry\u2011IQ", True),
+        ("Pantry-IQ", "Try Pantry IQ", True),
+        ("Pantry-IQ", "Try PantryIQ", True),
+        ("Pantry IQ", "Try **Pantry**\u2013IQ", True),
+        ("PantryIQ", "Try Pantry-IQ or", True),
+        ("AnyList", "Any List is", True),
+        ("AnyList", "Any list will do", False),
+        ("Larder", "Lar\xadder\u2122 is", True),
+        ("Larder", "Larder2 and Larders", False),
+        ("कमल", "कमला ने खाना बनाया।", False),
+        ("कमल", "नीलकमल ने", False),
+        ("कमल", "यह कमल है।", True),
+        ("Cafe", "Cafe\u0301 Noir", False),
+        ("メル", "メルカリで", False),
+        ("Notion", "وNotion", True),
+        ("Яндекс", "Яндексом", False),
     ],
 )
 def test_a_name_is_matched_as_whole_words(name, text, expected):
@@ -141,3 +158,23 @@ def test_a_name_is_matched_as_whole_words(name, text, expected):
 def test_an_empty_name_is_refused():
     with pytest.raises(InputError, match="name"):
         Sites("example.com", names=[" "])
+
+
+@pytest.mark.parametrize(
+    ("typed", "expected"),
+    [
+        ("a.test b.test, c.test", {"a.test": [], "b.test": [], "c.test": []}),
+        ("a.test=A Co,b.test = B", {"a.test": ["A Co"], "b.test": ["B"]}),
+        ("a.test=A,Next.js, B.test", {"a.test": ["A", "Next.js"], "b.test": []}),
+        ("a.test=Acme, Inc.", {"a.test": ["Acme"]}),
+        (["https://www.a.test/?x=1", "a.test=A"], {"a.test": ["A"]}),
+    ],
+)
+def test_rivals_and_their_names_as_they_are_typed(typed, expected):
+    assert Sites("own.test", typed).names == {"own.test": [], **expected}
+
+
+@pytest.mark.parametrize("typed", ["a.test=", "=A", "a.test=Own"])
+def test_an_unclear_rival_is_refused(typed):
+    with pytest.raises(InputError):
+        Sites("own.test", typed, "own")

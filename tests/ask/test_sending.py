@@ -2,6 +2,7 @@
 
 import json
 import logging
+from base64 import urlsafe_b64decode
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -24,11 +25,16 @@ from assistant_server import (
 from servers import closed_port
 
 from botstance.ask import sending
+from botstance.ask.answers import Usage
 from botstance.ask.folder import MOST_TURNS, load_runs, locked
 from botstance.errors import InputError
 
 NAMES = list(BASE_URLS)
-PAUSED = claude({"type": "text", "text": "Searching. "}, stop_reason="pause_turn")
+PAUSED = claude(
+    {"type": "text", "text": "Searching. "},
+    {"type": "web_search_tool_result", "content": []},
+    stop_reason="pause_turn",
+)
 
 
 def causes(answers):
@@ -226,7 +232,7 @@ def test_a_paused_turn_goes_on_from_the_stored_reply_after_a_failure(ask, vendor
     vendors.answer = lambda request: next(replies)
     assert causes(ask("claude")) == ["key_rejected"]
     [answer] = ask("claude")
-    assert answer.text.count("Searching.") == 2 and urls(answer.cited) == [CITED]
+    assert answer.text == "Try cited.test." and urls(answer.cited) == [CITED]
     last = vendors.requests[-1].body["messages"][1:]
     assert last == [{"role": "assistant", "content": PAUSED["content"] * 2}]
 
@@ -237,13 +243,14 @@ def test_a_turn_that_never_ends_is_cut(ask, vendors):
     assert len(vendors.requests) == MOST_TURNS
 
 
-def test_a_rerun_asks_only_what_failed_and_the_next_is_a_new_run(ask, vendors, tmp_path):
+def test_a_rerun_asks_only_what_failed_and_then_nothing(ask, vendors, tmp_path):
     replies = {"Question 1?": error(400), "Question 2?": claude(stop_reason="refusal")}
     vendors.answer = lambda request: replies.pop(request.question, None)
     assert causes(ask("claude", 3)) == [None, "bad_request", "refused"]
     assert causes(ask("claude", 3)) == [None, None, "refused"]
+    assert causes(ask("claude", 3)) == [None, None, "refused"]
     assert len(vendors.requests) == 4
-    assert causes(ask("claude", 3)) == [None] * 3
+    assert causes(ask("claude", 3, new=True)) == [None] * 3
     assert [run.number for run in load_runs(tmp_path / "out")] == [1, 2]
 
 
@@ -282,3 +289,63 @@ def test_two_runs_cannot_share_a_folder(ask, vendors, tmp_path):
 def test_a_file_that_is_no_run(write, line, words):
     with pytest.raises(InputError, match=words):
         load_runs(write(line, "run-0001.jsonl").parent)
+
+
+def test_a_run_that_was_finished_late_stands_for_a_day(ask, vendors, tmp_path):
+    ask("claude", 2)
+    path = tmp_path / "out/run-0001.jsonl"
+    header, reply, _ = map(json.loads, path.read_text().splitlines())
+    then = (datetime.now(UTC) - timedelta(days=3)).isoformat()
+    lines = header | {"started": then}, reply | {"time": then}
+    path.write_text("".join(f"{json.dumps(each)}\n" for each in lines))
+    assert causes(ask("claude", 2)) == causes(ask("claude", 2)) == [None, None]
+    assert len(vendors.requests) == 3
+
+
+def test_searches_are_capped_and_perplexity_is_told_to_search_and_cite(ask, vendors):
+    ask()
+    sent = {each.assistant: each.body for each in vendors.requests}
+    assert sent["chatgpt"]["max_tool_calls"] == sent["claude"]["tools"][0]["max_uses"] == 5
+    assert sent["perplexity"]["max_steps"] == 5
+    assert sent["perplexity"]["tool_choice"] == {"type": "web_search"}
+    assert "[1]" in sent["perplexity"]["instructions"]
+
+
+@pytest.mark.parametrize(
+    ("name", "files", "usage"),
+    [
+        ("chatgpt", ["openai"], (19_681, 3_773, 1)),
+        ("claude", ["anthropic"], (27_118, 600, 2)),
+        ("claude", ["anthropic-paused-1", "anthropic-paused-2"], (896_017, 2_037, 15)),
+        ("gemini", ["gemini"], (376, 41, 0)),
+    ],
+)
+def test_the_usage_of_real_replies(ask, vendors, name, files, usage):
+    replies = iter(map(recorded, files))
+    vendors.answer = lambda request: next(replies)
+    [answer] = ask(name)
+    assert answer.usage == Usage(*usage)
+    assert "Let me" not in answer.text
+
+
+def test_gemini_is_continued(ask, vendors):
+    first = gemini("Try ci", "CONTINUATION")
+    first["candidates"][0]["continuationToken"] = "+/8="
+    replies = iter([first, gemini("ted.test.")])
+    vendors.answer = lambda request: next(replies)
+    assert [each.text for each in ask("gemini")] == ["Try cited.test."]
+    assert urlsafe_b64decode(vendors.requests[1].body["continuationToken"]) == b"\xfb\xff"
+
+
+@pytest.mark.parametrize(
+    ("name", "fields"),
+    [
+        ("perplexity", {"type": "invalid_model"}),
+        ("chatgpt", {"code": "model_not_found"}),
+        ("gemini", {"message": "GenerateContentRequest.model: unexpected model name format"}),
+    ],
+)
+def test_a_wrong_model_stops_the_assistant_at_once(ask, vendors, name, fields):
+    vendors.answer = lambda request: error(400, **fields)
+    assert causes(ask(name, 30)) == ["bad_request"] * 30
+    assert len(vendors.requests) == 1

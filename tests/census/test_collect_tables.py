@@ -142,7 +142,7 @@ def test_what_a_table_does_not_say_is_never_an_open_site(cli, write, store):
     rows += [later | {"url": "lost.test", "error": "ReadTimeout"}]
     result = cli("census", "collect", write(lines(rows) + "{cut", "t.jsonl"), "--out", store)
     assert (result.status, counts_in(store)) == (0, (20, 14, 1, 3, 2))
-    assert "row 9: ambiguous date '03/04/2024'" in result.err
+    assert "row 13: ambiguous date '03/04/2024'" in result.err
     assert outcomes(store) == {"a.test": "parsed", **{f"{x}.test": "unreachable" for x in cases}}
 
 

@@ -83,7 +83,8 @@ def test_more_than_fifty_need_a_yes(cli, words, vendors, monkeypatch):
     monkeypatch.setattr(ask_command, "has_terminal", lambda: True)
     assert cli(*command, stdin="\n").status == 1
     assert not vendors.requests
-    assert cli(*command, stdin="y\n").status == cli(*command, "--yes").status == 0
+    assert cli(*command, stdin="y\n").status == cli(*command, "--yes", "--new").status == 0
+    assert cli(*command, "--report", "r.html").status == 0
     assert len(vendors.requests) == 102
 
 
@@ -124,7 +125,7 @@ def test_a_mistake_costs_nothing(cli, words, vendors, wrong):
 def test_a_run_killed_after_its_last_reply_is_not_paid_again(cli, words, vendors):
     cli(*words(site="typo.test"))
     os.remove("out/robots-0001.json")
-    assert cli(*words()).err.startswith("0 requests")
+    assert cli(*words()).err.startswith("Nothing to send")
     assert len(vendors.requests) == 4
     assert [run.site for run in load_runs("out")] == ["cited.test"]
 
@@ -155,7 +156,7 @@ def test_a_killed_run_resumes_without_paying_twice(cli, words, vendors, end):
     assert cli(*command).status == 0
     sent = Counter((each.question, len(each.body["messages"])) for each in vendors.requests)
     assert sent == {("Question 0?", 2): 1, ("Question 3?", 1): 1}
-    assert len(load_runs("out")) == 1 and answers()[0].text.startswith("Searching.")
+    assert len(load_runs("out")) == 1 and answers()[0].text == "Try cited.test."
 
 
 def answers():

@@ -133,7 +133,7 @@ def test_the_text_is_short_for_many_questions(tmp_path, monkeypatch):
     assistants = ["chatgpt", "claude", "perplexity", "gemini"]
     report = report_answers(write_run(tmp_path, answer, questions, assistants, ALL_OPEN))
     lines = shown(report, "text").splitlines()
-    assert len(lines) < 60 and max(map(len, lines)) <= 80
+    assert len(lines) < 70 and max(map(len, lines)) <= 80
     assert "Question 199?" in shown(report, "text", True) and "Question 199?" in shown(
         report, "html"
     )

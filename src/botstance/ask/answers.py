@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import astuple
 
 Cause = Literal[
     "key_rejected",
@@ -40,6 +41,18 @@ class Failure(Struct, frozen=True):
     message: str
 
 
+class Usage(Struct, frozen=True):
+    """What the vendor bills. A count is None where no reply gives it."""
+
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    search_calls: int | None = None
+
+    def __add__(self, other: "Usage") -> "Usage":
+        pairs = zip(astuple(self), astuple(other), strict=True)
+        return Usage(*(more if own is None else own + (more or 0) for own, more in pairs))
+
+
 class Answer(Struct, frozen=True, kw_only=True):
     """One asking of one question. With a `failure` it has no text and no sources.
 
@@ -57,6 +70,10 @@ class Answer(Struct, frozen=True, kw_only=True):
     cited: tuple[Link, ...] = ()
     retrieved: tuple[Link, ...] = ()
     searched: bool = False
+    # It has sources, and does not say which of them it cites.
+    is_unmarked: bool = False
+    # Of all its replies, those that failed too.
+    usage: Usage = Usage()
     failure: Failure | None = None
 
 

@@ -17,6 +17,15 @@ _HIDDEN = "[key]"
 _MASKED_KEY = re.compile(r"(?<![\w*-])[\w-]*+\*{3,}[\w*-]*")
 # Google answers a wrong or expired key with HTTP 400.
 _BAD_KEY = re.compile(r"API_KEY_INVALID|API key (not valid|expired)")
+# Perplexity, OpenAI and Google answer some wrong models with HTTP 400.
+_BAD_MODEL = re.compile(
+    r'invalid[_ ]model|model_not_found|(unknown|unexpected) model|"param":\s*"model"',
+    re.IGNORECASE,
+)
+
+
+def is_wrong_model(status: int, body: str) -> bool:
+    return status == 404 or (status == 400 and _BAD_MODEL.search(body) is not None)
 
 
 def without_keys(text: str) -> str:
@@ -47,8 +56,8 @@ def http_failure(assistant: Assistant, status: int, body: str) -> Failure:
         cause = "rate_limit"
     elif status in (408, 409) or status >= 500:
         cause = "server"
-    elif status == 404:
-        lead += f" for the model {assistant.model} or the base URL"
+    elif is_wrong_model(status, body):
+        lead += f" for the model {assistant.model}" + " or the base URL" * (status == 404)
     with suppress(ValueError, LookupError, TypeError, RecursionError):
         body = str(json.loads(body)["error"]["message"])
     return _failure(cause, lead, body)

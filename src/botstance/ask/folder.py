@@ -20,7 +20,7 @@ from msgspec import Raw, Struct
 
 from botstance._util.files import atomic_file
 from botstance._util.locks import lock_folder
-from botstance.ask.answers import Answer, Failure, Link, Question, Run
+from botstance.ask.answers import Answer, Failure, Link, Question, Run, Usage
 from botstance.ask.assistants import ASSISTANTS
 from botstance.ask.assistants.common import Content
 from botstance.errors import InputError
@@ -78,6 +78,7 @@ class Progress:
         self.time: datetime | None = None
         self.paused: list[bytes] = []
         self.content = Content(failure=_NOT_ASKED)
+        self.usage = Usage()
 
     def add(self, reply: Reply) -> None:
         self.time = _in_utc(reply.time)
@@ -88,6 +89,7 @@ class Progress:
             return
         bodies = [*self.paused, bytes(reply.body)]
         self.content = _read(reply.assistant, bodies)
+        self.usage += self.content.usage
         self.paused = bodies if self.content.is_paused and len(bodies) < MOST_TURNS else []
         if self.paused:
             self.content.failure = _NOT_ASKED
@@ -156,6 +158,8 @@ class StoredRun:
             cited=_distinct(shown.cited),
             retrieved=_distinct(shown.retrieved),
             searched=shown.searched,
+            is_unmarked=shown.is_unmarked,
+            usage=progress.usage,
             failure=content.failure,
         )
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec.structs import asdict, replace
 
 from botstance._util.wording import counted, listed
-from botstance.ask.answers import Run
+from botstance.ask.answers import Link, Run, Usage
 from botstance.ask.assistants import ASSISTANTS
 from botstance.ask.captures import Supplied, captures_for
 from botstance.ask.counting import (
@@ -15,25 +15,32 @@ from botstance.ask.counting import (
     answered,
     by_question,
     change_since,
+    citations_of,
+    count_of,
     counts_of,
+    earlier_answers,
     failures_of,
     has_searched,
     marked,
     models_of,
-    tallies,
+    rate_in,
+    voice_of,
 )
 from botstance.ask.folder import load_runs
+from botstance.ask.mentions import Names
 from botstance.ask.obstacles import USES, Evidence
-from botstance.ask.rates import rate_of
 from botstance.ask.report import (
+    AnswerText,
     AskReport,
     AssistantResult,
     CitedPage,
     ClosedPage,
     Obstacle,
+    Passage,
     QuestionResult,
     Source,
     TopicResult,
+    Voice,
     Way,
 )
 from botstance.ask.sites import Page, Sites, has_path
@@ -86,14 +93,17 @@ class _Judging:
         # The answers that cite each host of a domain, and the site's pages cited for each question.
         self.hosts: dict[str, Counter[str]] = {}
         self.own_pages: dict[str, dict[Page, None]] = {}
-        for answer in self.run.answers:
-            mark = marked(answer, sites)
+        names = Names(sites)
+        self.all = [marked(answer, sites, names) for answer in self.run.answers]
+        for mark in self.all:
+            answer = mark.answer
             self.marks[answer.assistant].append(mark)
             for page in mark.cited_pages:
                 self.hosts.setdefault(page.domain, Counter())[page.origin.authority] += 1
                 if page.role == "site":
                     self.own_pages.setdefault(answer.question, {})[page] = None
         self.host = self._host_of(sites.site)
+        self.earlier = {x: earlier_answers(runs, self.marks[x], sites, names) for x in self.marks}
 
     def report(self) -> AskReport:
         run, sites = self.run, self.sites
@@ -109,7 +119,7 @@ class _Judging:
         report = AskReport(
             site=sites.site,
             rivals=sites.rivals,
-            names=sites.names,
+            names=sites.names[sites.site],
             run=run.number,
             started=run.started,
             repeats=run.repeats,
@@ -125,6 +135,8 @@ class _Judging:
                 key=lambda each: order[each.question],
             ),
             topics=list(self._topics()),
+            voices=list(self._voices()),
+            transcript=list(map(_text_of, answered(self.all))),
             cited_though_closed=[
                 ClosedPage(
                     assistant=name,
@@ -157,30 +169,32 @@ class _Judging:
         self, name: str, questions: list[QuestionResult], sources: dict[str, Source]
     ) -> AssistantResult:
         marks, searches = self.marks[name], ASSISTANTS[name].searches
-        groups, failures = by_question(answered(marks)), failures_of(marks)
+        site, earlier, failures = self.sites.site, self.earlier[name], failures_of(marks)
+        counts = counts_of(name, marks, site)
         causes = [each.likely_cause for each in questions if each.likely_cause]
         verdict = self.evidence.of_host(self.host, self.vendors[name])
         obstacle = (verdict.obstacle or next(iter(causes), None)) if searches else None
         found = {page for each in marks for page in each.retrieved_pages if page.role == "site"}
         # An open site is no all-clear for found pages whose own rules were not read.
         is_unread = any(self.evidence.of_page(x, self.vendors[name]).allowed is None for x in found)
-        allowed = None if is_unread and not any(each.cited for each in marks) else verdict.allowed
+        allowed = None if is_unread and not counts.cited else verdict.allowed
         return AssistantResult(
-            **asdict(counts_of(name, marks)),
+            **asdict(counts),
+            **asdict(sum((each.answer.usage for each in marks), Usage())),
             title=ASSISTANTS[name].title,
             vendor=self.vendors[name],
             searches=searches,
-            models=models_of(groups.values()),
-            cited_rate=rate_of(tallies(groups.values(), "cited")) if searches else None,
-            retrieved_rate=rate_of(tallies(groups.values(), "retrieved")) if searches else None,
-            mentioned_rate=rate_of(tallies(groups.values(), "mentioned")),
+            models=models_of(answered(marks)),
+            cited_rate=rate_in(marks, "cited", site),
+            retrieved_rate=rate_in(marks, "retrieved", site),
+            mentioned_rate=rate_in(marks, "mentioned", site),
             failures=failures,
             stopped=any(each.cause in ("key_rejected", "quota") for each in failures),
             rivals={each: sources[each].cited_by.get(name, 0) for each in self.sites.rivals},
             way="blocked" if obstacle else _WAYS[allowed] if searches else "no-search",
             obstacle=obstacle,
             questions_blocked=len(causes),
-            change=change_since(self.runs, name, groups, self.sites, searches),
+            change=change_since(earlier, self.run, marks, site) if earlier else None,
         )
 
     def _question(self, name: str, marks: list[Marked]) -> QuestionResult:
@@ -195,18 +209,19 @@ class _Judging:
                     allowed=self.evidence.of_page(page, self.vendors[name]).allowed,
                 )
 
+        site = self.sites.site
         return QuestionResult(
-            **asdict(counts_of(name, marks)),
+            **asdict(counts_of(name, marks, site)),
             question=marks[0].answer.question,
             topic=marks[0].answer.topic,
             pages=[each for each in pages(marks) if each.role == "site"],
-            instead=list(pages(each for each in marks if not each.cited)),
+            instead=list(pages(each for each in marks if not each.counts("cited", site))),
             likely_cause=self._cause(name, answered(marks)),
         )
 
     def _cause(self, name: str, marks: list[Marked]) -> Obstacle | None:
         searched = ASSISTANTS[name].searches and any(map(has_searched, marks))
-        if not searched or any(each.cited for each in marks):
+        if not searched or citations_of(marks, self.sites.site) != 0:
             return None
         # The pages that answer the question: those that it found, else those that others cited.
         found = [page for each in marks for page in each.retrieved_pages if page.role == "site"]
@@ -227,7 +242,20 @@ class _Judging:
         for topic, by_name in groups.items():
             for name, marks in by_name.items():
                 if topic:
-                    yield TopicResult(**asdict(counts_of(name, marks)), topic=topic)
+                    counts = counts_of(name, marks, self.sites.site)
+                    yield TopicResult(**asdict(counts), topic=topic)
+
+    def _voices(self) -> Iterator[Voice]:
+        topics = dict.fromkeys(each.topic for each in self.run.questions if each.topic)
+        for name in (None, *self.marks):
+            every = answered(self.marks[name] if name else self.all)
+            runs = (run for each, run in self.earlier.items() if run and name in (None, each))
+            before = by_question(mark for run in runs for mark in run.marks)
+            for topic in (None, *topics):
+                now = [each for each in every if topic in (None, each.answer.topic)]
+                then = [mark for each in by_question(now) for mark in before.get(each, ())]
+                for domain in self.sites.origins if now else ():
+                    yield voice_of(domain, name, topic, then, now)
 
     def _sources(self) -> dict[str, Source]:
         """The site, its rivals and every cited domain, the most cited first."""
@@ -235,9 +263,8 @@ class _Judging:
         retrieved: Counter[str] = Counter()
         for name, marks in self.marks.items():
             for mark in marks:
-                domains = {page.domain for page in mark.cited_pages}
-                retrieved.update({page.domain for page in mark.retrieved_pages} - domains)
-                for domain in domains:
+                retrieved.update(mark.domains.get("retrieved", ()))
+                for domain in mark.domains.get("cited", ()):
                     cited[domain][name] += 1
         sources = {}
         for rank, domain in enumerate(sorted(cited, key=lambda x: (-cited[x].total(), x))):
@@ -250,6 +277,14 @@ class _Judging:
                 cited_by=dict(cited[domain]),
                 host=host,
             )
+            if role != "other":
+                source = replace(
+                    source,
+                    cited=citations_of(self.all, domain),
+                    mentioned=count_of(self.all, "mentioned", domain),
+                    first=count_of(self.all, "first", domain),
+                    names=self.sites.names[domain],
+                )
             is_judged = rank < MOST_JUDGED_DOMAINS or role != "other"
             sources[domain] = self._with_stances(source) if is_judged else source
         return sources
@@ -279,6 +314,21 @@ def _cited(marks: Iterable[Marked]) -> list[tuple[Page, str, int]]:
     return [(page, titles[page], count) for page, count in counts.most_common()]
 
 
+def _text_of(mark: Marked) -> AnswerText:
+    answer, reading = mark.answer, mark.reading
+    named = dict.fromkeys(each.domain for each in reading.mentions)
+    unmarked = mark.retrieved_pages if answer.is_unmarked else {}
+    return AnswerText(
+        question=answer.question,
+        assistant=answer.assistant,
+        repeat=answer.repeat,
+        text=answer.text,
+        passages=[Passage(domain, text) for domain in named for text in reading.passages(domain)],
+        cited=[Link(page.url, title) for page, title in mark.cited_pages.items()],
+        unmarked=[Link(page.url, title) for page, title in unmarked.items()],
+    )
+
+
 def _notes(report: AskReport, sites: Sites) -> Iterator[str]:
     if report.made_up:
         yield "These replies are made up: no assistant was asked."
@@ -292,6 +342,11 @@ def _notes(report: AskReport, sites: Sites) -> Iterator[str]:
         yield (
             f"{listed(unsearching)} is asked without search, for mentions only, because its terms "
             "forbid analysing grounded results."
+        )
+    if unmarked := sum(each.unmarked for each in report.assistants):
+        yield (
+            f"In {counted(unmarked, 'answer')}, nothing marks which sources were cited, "
+            "so they are in no rate of citation."
         )
     if not report.audited and any(each.way == "clear" for each in report.assistants):
         yield "Only robots.txt was judged. An audit shows whether the server denies a crawler."

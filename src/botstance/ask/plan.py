@@ -21,7 +21,6 @@ from botstance.ask.folder import (
     Asking,
     Header,
     StoredRun,
-    captures_path,
     read_run,
     run_files,
 )
@@ -29,9 +28,9 @@ from botstance.errors import InputError
 
 REPEATS = 3
 TIMEOUT = 600
-# So long after its start, a run's failures are asked again. Later, as from a daily job, a new
-# run begins, or one lasting failure would keep the folder in its first run for ever.
-RETRY_HOURS = 12
+# So long after its start, a run stands, and only its failures are asked again. It is short of a
+# day, so that a daily job whose clock wanders is not skipped.
+DAY = timedelta(hours=23, minutes=50)
 # These are what the assistant said, and asking until it says something else would bias the counts.
 _FINAL = ("refused", "incomplete")
 
@@ -138,11 +137,20 @@ def plan_run(
             if asking.assistant in header.models or not is_same
         }
         is_unfinished = "not_asked" in failures.values()
-        is_recent = header.started - last.header.started < timedelta(hours=RETRY_HOURS)
-        lacks_captures = bool(last.header.site) and not captures_path(folder, number).exists()
-        if is_same and not new and (is_unfinished or (is_recent and (failures or lacks_captures))):
-            last.header = replace(last.header, site=site, rivals=header.rivals, names=header.names)
-            return Plan(last, list(assistants), list(failures), size)
+        is_open = is_unfinished or header.started - last.header.started < DAY
+        # A run that was finished days after its start stands for a day from then.
+        times = [each.time for each in last.progress.values() if each.time]
+        is_fresh = bool(times) and header.started - max(times) < DAY < max(times) - min(times)
+        if is_same and not new and (is_open or is_fresh):
+            by_text = {each.text: each for each in header.questions}
+            last.header = replace(
+                last.header,
+                questions=tuple(by_text[each.text] for each in last.header.questions),
+                site=site,
+                rivals=header.rivals,
+                names=header.names,
+            )
+            return Plan(last, list(assistants), list(failures) if is_open else [], size)
     stored = StoredRun(Path(folder), number + 1, header)
     return Plan(stored, list(assistants), list(stored.askings()), None, is_unfinished and not new)
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from botstance.ask.answers import Cause
+from botstance.ask.answers import Cause, Link
 from botstance.registry import Use
 from botstance.stance.access import Level
 from botstance.stance.outcome import Outcome
@@ -65,9 +65,14 @@ class Source(Struct, frozen=True, kw_only=True):
 
     domain: str
     role: Role
-    cited: int
+    # None if no answer marks its sources.
+    cited: int | None
     retrieved: int
     cited_by: dict[str, int]
+    # For the site and its rivals: the answers that name it, and that name it before the others.
+    mentioned: int | None = None
+    first: int | None = None
+    names: list[str] = []
     # The host whose robots.txt speaks for it here. `outcome` is None if that was not read.
     host: str
     outcome: Outcome | None = None
@@ -115,13 +120,16 @@ class Counts(Struct, frozen=True, kw_only=True):
     assistant: str
     answers: int
     failed: int
-    cited: int
-    # Found by a search and not cited.
+    # None if every answer is `unmarked`.
+    cited: int | None
+    # Found by a search, and not marked as cited.
     retrieved: int
     # Named in the text, cited or not. A citation's own link is no mention.
     mentioned: int
     # Answers for which the model made no search.
     unsearched: int
+    # Answers that have sources and do not say which they cite. They are in no rate of citation.
+    unmarked: int
 
 
 class QuestionResult(Counts, frozen=True, kw_only=True):
@@ -152,13 +160,48 @@ class RateChange(Struct, frozen=True):
     within_chance: bool
 
 
+class Voice(Struct, frozen=True):
+    """A compared site's share of the answers. With no assistant or no topic, it is of them all."""
+
+    domain: str
+    assistant: str | None
+    topic: str | None
+    # None where no answer can tell.
+    cited: Rate | None
+    mentioned: Rate | None
+    first: Rate | None
+    # Of those three, since each assistant's last run.
+    changes: dict[str, RateChange]
+
+
+class Passage(Struct, frozen=True):
+    """The sentences around a mention of a compared site."""
+
+    domain: str
+    text: str
+
+
+class AnswerText(Struct, frozen=True, kw_only=True):
+    """An answer as its reader saw it. All of it is untrusted text."""
+
+    question: str
+    assistant: str
+    repeat: int
+    text: str
+    # In the order in which the sites are first named.
+    passages: list[Passage]
+    cited: list[Link]
+    # What its searches found, where it does not mark what it cites.
+    unmarked: list[Link]
+
+
 class RunChange(Struct, frozen=True, kw_only=True):
     """The change since an earlier run, over the questions that were answered in both."""
 
     run: int
     started: datetime
     questions: int
-    # None for an assistant that does not search.
+    # None for an assistant that does not search, or does not mark its sources.
     cited: RateChange | None
     mentioned: RateChange
     models_before: list[str]
@@ -180,6 +223,10 @@ class AssistantResult(Counts, frozen=True, kw_only=True):
     retrieved_rate: Rate | None
     mentioned_rate: Rate | None
     failures: list[FailureCount]
+    # What the run's replies say was used, those that failed too. None where none says.
+    input_tokens: int | None
+    output_tokens: int | None
+    search_calls: int | None
     # Its key was rejected or its quota ran out.
     stopped: bool
     # The answers that cited each rival.
@@ -213,6 +260,8 @@ class AskReport(Struct, frozen=True, kw_only=True):
     sources: list[Source]
     questions: list[QuestionResult]
     topics: list[TopicResult]
+    voices: list[Voice]
+    transcript: list[AnswerText]
     cited_though_closed: list[ClosedPage]
     # Cited pages whose robots.txt was not read, and which may be closed too.
     unchecked_pages: int

@@ -16,7 +16,7 @@ from botstance._util.extras import explaining_extras
 from botstance.ask.answers import Failure
 from botstance.ask.assistants import Assistant
 from botstance.ask.assistants.common import Connection, Send
-from botstance.ask.failures import failure_of, http_failure, storable
+from botstance.ask.failures import failure_of, http_failure, is_wrong_model, storable
 from botstance.ask.folder import Asking, Reply, append, locked, save_header
 from botstance.ask.plan import TIMEOUT, Plan, key_of
 from botstance.errors import InputError
@@ -119,14 +119,15 @@ class _Asker:
         if not 400 <= response.status_code < 500:
             return
         await response.aread()
-        failure = http_failure(self.assistant, response.status_code, response.text)
+        status, body = response.status_code, response.text
+        failure = http_failure(self.assistant, status, body)
         if failure.cause == "rate_limit":
             seconds = _seconds_to_wait(response)
             self.not_before = max(self.not_before, monotonic() + seconds)
             if seconds > LONGEST_WAIT:
                 message = f"{failure.message}; the service asks for a wait of {seconds:,.0f} s"
                 self._halt(Failure(failure.cause, message))
-        elif failure.cause in ("key_rejected", "quota") or response.status_code == 404:
+        elif failure.cause in ("key_rejected", "quota") or is_wrong_model(status, body):
             self._halt(failure)
         if self.stop:
             raise _Stopped

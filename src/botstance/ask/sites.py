@@ -1,12 +1,10 @@
-"""Whose page a link is, and whether a text names the site. Hosts are compared label by label."""
+"""The compared sites, and whose page a link is. Hosts are compared label by label."""
 
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import NamedTuple
-from unicodedata import normalize
 
-from botstance.ask.answers import Answer, Link
+from botstance.ask.answers import Link
 from botstance.ask.report import Role
 from botstance.errors import InputError
 from botstance.jobs.check import Report
@@ -18,16 +16,8 @@ _TRACKING = re.compile(
     r"|ttclid|yclid|mc_[ce]id|_hsenc|_hsmi|mkt_tok)(?:=|\Z)",
     re.IGNORECASE,
 )
-# Thai, kana, Han and Hangul, which are written up against a Latin name with no space.
-_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
-_LETTER = f"[^\\W_{_UNSPACED}]"
-# The path is taken with the host, so that a name within another site's URL is no mention.
-_ADDRESS = r"(?<!{0})({0}++(?:\.{0}++)++(?::\d++)?)(?:[/?][^\s)\]>\"',|]*+)?"
-_SPACED_ADDRESS = re.compile(_ADDRESS.format(f"(?:[^\\W{_UNSPACED}]|-)"))
-_ANY_ADDRESS = re.compile(_ADDRESS.format(r"[\w-]"))
-_AFTER_THE_HOST = re.compile(r"(\.(?!xn--)[^.-]+)-[^.]*\Z")
-_MARKDOWN_LINK = re.compile(r"\[([^\[\]]*+)\]\(((?:[^\s()]++|\([^\s()]*+\))++)\)")
+_TYPED_HOST = re.compile(r"\S+://\S+|[^\s/]+\.(?!js\b)[^\W\d_]{2,}(?::\d+)?(?:/\S*)?")
+_LEGAL_FORM = re.compile(r"(?:inc|ltd|llc|llp|plc|corp|co|gmbh)\.?", re.IGNORECASE)
 
 
 class Page(NamedTuple):
@@ -40,21 +30,29 @@ class Page(NamedTuple):
 
 
 class Sites:
-    """A site, its rivals and the site's names. Raises InputError for a bad one."""
+    """A site and its rivals, with their names. Raises InputError for a bad one."""
 
     def __init__(
         self, site: str, rivals: str | Iterable[str] = (), names: str | Iterable[str] = ()
     ) -> None:
-        self.typed = [site, *([rivals] if isinstance(rivals, str) else rivals)]
+        own = [names] if isinstance(names, str) else list(names)
+        others = [rivals] if isinstance(rivals, str) else rivals
+        typed = [(site, own), *(each for text in others for each in _rivals_in(text))]
+        self.typed = [host for host, _ in typed]
         self.origins: dict[str, Origin] = {}
-        for origin in map(_typed_origin, self.typed):
-            self.origins.setdefault(name_of(origin), origin)
+        self.names: dict[str, list[str]] = {}
+        owners: dict[str, str] = {}
+        for host, spelt in typed:
+            domain = name_of(origin := _typed_origin(host))
+            self.origins.setdefault(domain, origin)
+            known = self.names.setdefault(domain, [])
+            for name in (" ".join(each.split()) for each in spelt):
+                if not any(map(str.isalnum, name)):
+                    raise InputError(f"a name of {domain} needs a letter or a digit")
+                if (owner := owners.setdefault(name.casefold(), domain)) != domain:
+                    raise InputError(f"{name!r} is given as a name of both {owner} and {domain}")
+                known += [name] * (name not in known)
         self.site, *self.rivals = self.origins
-        spelt = [names] if isinstance(names, str) else names
-        self.names = list(dict.fromkeys(" ".join(each.split()) for each in spelt))
-        if not all(any(map(str.isalnum, name)) for name in self.names):
-            raise InputError("a name of the site needs a letter or a digit")
-        self._patterns = [(_name_pattern(name), name) for name in self.names]
         self._pages: dict[str, Page | None] = {}
         self._domains: dict[Origin, str] = {}
 
@@ -96,36 +94,6 @@ class Sites:
                 pages[page] = link.title
         return pages
 
-    def is_mentioned(self, answer: Answer) -> bool:
-        """Whether the text holds the site's host or a name, outside the markers of citations."""
-        cited = self.pages_of(answer.cited)
-
-        def shown(link: re.Match[str]) -> str:
-            if self.page_of(link[2]) not in cited:
-                return f"{link[1]} {link[2]} "
-            return " " if _ANY_ADDRESS.fullmatch(link[1].split("://")[-1]) else f"{link[1]} "
-
-        text = normalize("NFKC", _MARKDOWN_LINK.sub(shown, answer.text))
-        if "xn--" in self.site or self.site in text.lower():
-            hosts = {*_SPACED_ADDRESS.findall(text), *_ANY_ADDRESS.findall(text)}
-            if any(map(self._is_site, hosts)):
-                return True
-        if not any(pattern.search(text) for pattern, _ in self._patterns):
-            return False
-        prose = _SPACED_ADDRESS.sub(" ", text)
-        return any(
-            # "Notion" is not found in "the notion that".
-            name.islower() or "." in name or not found.islower()
-            for pattern, name in self._patterns
-            for found in pattern.findall(text if "." in name else prose)
-        )
-
-    def _is_site(self, word: str) -> bool:
-        with suppress(InputError):
-            host = _AFTER_THE_HOST.sub(r"\1", word.strip("_-").lower())
-            return self.domain_of(parse_origin(host)) == self.site
-        return False
-
     def check_audit(self, audit: Report | None) -> None:
         """Raise InputError if the audit is of another site."""
         if audit is None:
@@ -161,9 +129,14 @@ def _without_tracking(path: str) -> str:
     return f"{path}?{'&'.join(kept)}" if kept else path
 
 
-def _name_pattern(name: str) -> re.Pattern[str]:
-    name = normalize("NFKC", name)
-    words = r"\s+".join(re.sub("['\u2019]", "['\u2019]", re.escape(each)) for each in name.split())
-    before = "" if _UNSPACED_RUN.match(name[0]) else f"(?<!{_LETTER})"
-    after = "" if _UNSPACED_RUN.match(name[-1]) else f"(?!{_LETTER})"
-    return re.compile(before + words + after, re.IGNORECASE)
+def _rivals_in(text: str) -> list[tuple[str, list[str]]]:
+    """Reads `a.com, b.com=B, c.com=C,Cee`. After a name, what is no host is one more name."""
+    rivals: list[tuple[str, list[str]]] = []
+    for piece in filter(None, map(str.strip, re.split("[,;\n]", text))):
+        hosts, is_named, name = (piece, "", "") if "?" in piece else piece.partition("=")
+        if rivals and rivals[-1][1] and not is_named and not _TYPED_HOST.fullmatch(piece):
+            rivals[-1][1].extend([piece] * (not _LEGAL_FORM.fullmatch(piece)))
+            continue
+        *unnamed, last = hosts.split() or [""]
+        rivals += [*((each, []) for each in unnamed), (last, [name] if is_named else [])]
+    return rivals

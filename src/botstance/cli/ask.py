@@ -10,6 +10,7 @@ import click
 
 from botstance._util.wording import counted, listed
 from botstance.ask.assistants import ASSISTANTS
+from botstance.ask.assistants.common import MOST_SEARCHES
 from botstance.ask.captures import keep_robots, open_robots
 from botstance.ask.folder import MOST_REPEATS
 from botstance.ask.judging import report_answers
@@ -57,7 +58,11 @@ def _by_assistant(
 @click.argument("questions", shell_complete=complete_path)
 @click.option("--site", metavar="HOST", help="The site to look for, with its subdomains.")
 @click.option(
-    "--rival", "rivals", metavar="HOST", multiple=True, help="A site to compare. May be repeated."
+    "--rival",
+    "rivals",
+    metavar="HOST=NAME,...",
+    multiple=True,
+    help="A site to compare, with any names that count as a mention of it. May be repeated.",
 )
 @click.option(
     "--name",
@@ -102,7 +107,7 @@ def _by_assistant(
 @number_option(
     "--timeout", click.FloatRange(0.001, 86_400), TIMEOUT, "The wait for one reply.", "SECONDS"
 )
-@click.option("--new", is_flag=True, help="Start a new run, even if the last lacks answers.")
+@click.option("--new", is_flag=True, help="Ask again, even within a day of the last run.")
 @click.option("--dry-run", is_flag=True, help="Count the requests, and send none.")
 @click.option(
     "-y", "--yes", is_flag=True, help=f"Send over {MOST_UNCONFIRMED} requests without asking first."
@@ -153,14 +158,14 @@ def command(
     folder of replies in its place for the report alone, with no key and no network.
 
     Keys are read from OPENAI_API_KEY, ANTHROPIC_API_KEY, PERPLEXITY_API_KEY and GEMINI_API_KEY.
-    The vendors charge for each request. The exit status is 3 if any answer failed.
+    The vendors charge for each request, so within a day the same command only reports. The exit
+    status is 3 if any answer failed.
 
     \b
     Examples:
       botstance ask questions.txt --site example.com --out answers
       botstance ask answers --report answers.html
     """
-    rivals = [host for each in rivals for host in each.replace(",", " ").split()]
     folder = questions if os.path.isdir(questions) else out
     if not folder or (folder != questions and not site):
         read_questions(questions)
@@ -239,6 +244,10 @@ def _plan_lines(plan: Plan) -> list[str]:
             f"{total} to send for run {plan.stored.number}: "
             f"{counted(len(header.questions), 'question')}, {times} each."
         ]
+    elif not requests:
+        lines = [
+            f"Nothing to send: run {plan.stored.number} asked this within a day. --new asks again."
+        ]
     else:
         lines = [f"{total} to send, for what run {plan.stored.number} lacks. --new starts afresh."]
     for each in plan.assistants:
@@ -251,8 +260,13 @@ def _plan_lines(plan: Plan) -> list[str]:
             )
     if plan.leaves_unfinished:
         lines.append("The last run stays unfinished, as it had other questions or settings.")
+    if searching := sum(requests[each.name] for each in plan.assistants if each.searches):
+        most = f"{MOST_SEARCHES} a request, {MOST_SEARCHES * searching:,} in all"
+        lines.append(f"Searches are capped at {most}.")
     if requests:
-        lines.append("The vendors charge for each. Retries and paused turns add requests.")
+        lines.append(
+            "The vendors charge for tokens and searches. Retries and paused turns add requests."
+        )
     return lines
 
 

@@ -6,6 +6,7 @@ from urllib.parse import unquote
 
 from botstance._util.wording import counted, listed, shortened
 from botstance.ask.report import (
+    AnswerText,
     AskReport,
     AssistantResult,
     CitedPage,
@@ -13,7 +14,8 @@ from botstance.ask.report import (
     QuestionResult,
     Source,
 )
-from botstance.render.ask_words import in_the_way, not_counted, part_of, stance_for
+from botstance.render.ask_voices import answer_blocks
+from botstance.render.ask_words import in_the_way, marked_answers, not_counted, part_of, stance_for
 from botstance.render.document import (
     Badge,
     Block,
@@ -54,7 +56,7 @@ def sources_table(
     shown = [each for each in others[:most] if each.stances]
     rows = [
         [_site_name(source), *(_source_cell(source, each, is_brief) for each in assistants)]
-        for source in sorted([*report.sites, *shown], key=lambda each: -each.cited)
+        for source in sorted([*report.sites, *shown], key=lambda each: -(each.cited or 0))
     ]
     checked = "robots.txt, and for your site the audit," if report.audited else "its robots.txt"
     note = f"How many answers cite a site, and whether {checked} lets that vendor's search in."
@@ -82,9 +84,10 @@ def _source_cell(source: Source, assistant: AssistantResult, is_brief: bool) -> 
         }
     said = [words for words, holds in remarks.items() if holds]
     count = source.cited_by.get(assistant.assistant, 0)
+    told = marked_answers(assistant)
     if is_brief:
-        return f"{count:>{len(str(assistant.answers))}} ({', '.join([verdict, *said[:1]])})"
-    return Badge(verdict, *said, f"cited in {count:,} of {assistant.answers:,}")
+        return f"{count if told else '?':>{len(str(told))}} ({', '.join([verdict, *said[:1]])})"
+    return Badge(verdict, *said, f"cited in {count:,} of {told:,}" if told else "citations unknown")
 
 
 def topics_section(report: AskReport) -> Section:
@@ -96,7 +99,9 @@ def topics_section(report: AskReport) -> Section:
         for assistant in assistants:
             if found := results.get((topic, assistant.assistant)):
                 count = found.cited if assistant.searches else found.mentioned
-                rows[-1].append(Figure(count, found.answers))
+                rows[-1].append(
+                    "unknown" if count is None else Figure(count, marked_answers(found))
+                )
             else:
                 rows[-1].append("no answer")
     header = [f"{each.title} {'cited' if each.searches else 'named'} you" for each in assistants]
@@ -113,7 +118,7 @@ def _by_question(report: AskReport) -> dict[str, list[QuestionResult]]:
 
 
 def _cited_answers(results: list[QuestionResult]) -> int:
-    return sum(each.cited for each in results)
+    return sum(each.cited or 0 for each in results)
 
 
 def missed_questions(report: AskReport, most: int) -> Iterator[Block]:
@@ -137,7 +142,13 @@ def missed_questions(report: AskReport, most: int) -> Iterator[Block]:
 def questions_section(report: AskReport) -> Section:
     assistants = {each.assistant: each for each in report.assistants}
     ordered = sorted(_by_question(report).values(), key=_cited_answers)
-    cards = [_card(report, assistants, x, number) for number, x in enumerate(ordered, 1)]
+    texts = defaultdict(list)
+    for each in report.transcript:
+        texts[each.question].append(each)
+    cards = [
+        _card(report, assistants, results, texts[results[0].question], number)
+        for number, results in enumerate(ordered, 1)
+    ]
     blocks: list[Block] = [Prose("The questions for which you were cited least come first.")]
     blocks += cards[:MOST_ROWS]
     if rest := cards[MOST_ROWS:]:
@@ -149,6 +160,7 @@ def _card(
     report: AskReport,
     assistants: dict[str, AssistantResult],
     results: list[QuestionResult],
+    texts: list[AnswerText],
     number: int,
 ) -> Card:
     facts = []
@@ -161,7 +173,7 @@ def _card(
         Verbatim(results[0].question),
         shortened(results[0].topic or "", 30),
         "good" if _cited_answers(results) else tone,
-        [Facts(facts)],
+        [Facts(facts), *answer_blocks(report, texts)],
     )
 
 
@@ -171,16 +183,21 @@ def _result(
     if not result.answers:
         yield "No answer."
         return
-    answers = counted(result.answers, "answer")
+    answers = counted(marked_answers(result), "answer")
     if not assistant.searches:
         yield f"Named you in {part_of(result.mentioned, result.answers)}."
+    elif result.cited is None:
+        yield "Whom it cited is unknown."
     elif result.cited:
-        yield f"Cited you in {part_of(result.cited, result.answers)}: "
+        yield f"Cited you in {part_of(result.cited, marked_answers(result))}: "
         yield from _links(result.pages)
     else:
         yield f"Did not cite you in {answers}."
     asides = {
-        "Found you and did not cite you in": result.retrieved,
+        "Found you in"
+        if result.unmarked
+        else "Found you and did not cite you in": result.retrieved,
+        "Marked no sources in": result.unmarked,
         "Named you in": result.mentioned * (assistant.searches and not result.cited),
         "Made no search for": result.unsearched * assistant.searches,
     }

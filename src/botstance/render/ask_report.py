@@ -15,6 +15,7 @@ from botstance.render.ask_evidence import (
     sources_table,
     topics_section,
 )
+from botstance.render.ask_voices import quotes, voice_sentence, voices_section, voices_table
 from botstance.render.ask_words import (
     CAUSES,
     chance_text,
@@ -100,15 +101,18 @@ def ask_document(report: AskReport, everything: bool, brand: Brand | None = None
     sections = [
         Section("grade", "", [Tiles("answers", list(map(_tile, report.assistants)))]),
         Section("summary", "", [Heading("In short"), answer, rates_table(report), *_notes(report)]),
+        voices_section(report),
+        Section("words", "What they say of you", list(quotes(report, MOST_ROWS))),
         Section("obstacles", "What is in the way", list(_obstacles(report))),
         Section("cited", "Who was cited", list(sources_table(report, MOST_ROWS))),
         Section("change", "Since the last run", list(_change(report))),
         topics_section(report),
         closed_section(report),
         Section("failures", "Requests that gave no answer", [Items(failures)] if failures else []),
+        Section("usage", "What the run used", [_usage_table(report)]),
         questions_section(report),
     ]
-    brief: list[Block] = [answer, rates_table(report)]
+    brief: list[Block] = [answer, rates_table(report), *voices_table(report), *quotes(report, 2)]
     brief += [*sources_table(report, _FEW, is_brief=True), *missed_questions(report, _FEW)]
     lists = {"Cited although blocked": closed_pages(report, _FEW), "No answer": failures}
     brief += [Items(items, label) for label, items in lists.items() if items]
@@ -123,12 +127,13 @@ def ask_document(report: AskReport, everything: bool, brand: Brand | None = None
         kind="AI citation report",
         brief=()
         if everything
-        else [Section("summary", "", [*brief, Items(report.notes, "Notes")])],
+        else [Section("summary", "", [*brief, Items([_used(report), *report.notes], "Notes")])],
     )
 
 
 def sentences(report: AskReport) -> list[str]:
     headlines = [headline(report, each) for each in report.assistants]
+    headlines[:0] = voice_sentence(report)
     if missing := sum(map(unasked, report.assistants)):
         headlines.insert(0, f"The run is unfinished, and lacks {counted(missing, 'answer')}.")
     return [Verbatim(each) for each in (*headlines, *change_sentences(report))]
@@ -146,7 +151,8 @@ def _tile(assistant: AssistantResult) -> Tile:
     label = f"{assistant.title} {'cited' if assistant.searches else 'named'} you"
     rate = assistant.cited_rate if assistant.searches else assistant.mentioned_rate
     if rate is None:
-        return Tile(label, None, "It gave no answer.")
+        why = "It marked no sources." if assistant.answers else "It gave no answer."
+        return Tile(label, None, why)
     detail = f"In {part_of(rate.count, rate.of)}. 95% interval: {interval_text(rate)}."
     tone: Mood = "warning" if assistant.obstacle else "plain"
     return Tile(label, Share(rate.count, rate.of), detail, tone)
@@ -156,7 +162,8 @@ def rates_table(report: AskReport) -> Table:
     rows: list[list[Cell]] = [
         [
             *(each.title, each.answers, each.failed),
-            *map(rate_text, (each.cited_rate, each.retrieved_rate, each.mentioned_rate)),
+            "unknown" if each.cited is None else rate_text(each.cited_rate),
+            *map(rate_text, (each.retrieved_rate, each.mentioned_rate)),
         ]
         for each in report.assistants
     ]
@@ -164,9 +171,31 @@ def rates_table(report: AskReport) -> Table:
     names = listed([report.site, *report.names], last="or")
     note = (
         "Shares of answers, with 95% intervals. Only found: its search returned a page of yours, "
-        f"which it did not cite. Named: the text has {names}."
+        f"which it did not mark as a source. Named: the text has {names}."
     )
     return Table("rates", "", header, rows, Verbatim(note))
+
+
+def _usage_table(report: AskReport) -> Table:
+    rows: list[list[Cell]] = [
+        [each.title, *("unknown" if count is None else count for count in _usage(each))]
+        for each in report.assistants
+    ]
+    note = "As the replies state it. A request that timed out may be billed too."
+    return Table("usage", "", ["Assistant", "Tokens in", "Tokens out", "Searches"], rows, note)
+
+
+def _usage(assistant: AssistantResult) -> tuple[int | None, ...]:
+    return assistant.input_tokens, assistant.output_tokens, assistant.search_calls
+
+
+def _used(report: AskReport) -> str:
+    totals = []
+    for counts in zip(*map(_usage, report.assistants), strict=True):
+        known = [each for each in counts if each is not None]
+        least = "at least " * (len(known) < len(counts))
+        totals.append(f"{least}{sum(known):,}" if known else "unknown")
+    return "Used by the run. Tokens in: {}; tokens out: {}; searches: {}.".format(*totals)
 
 
 def _notes(report: AskReport) -> Iterator[Block]:

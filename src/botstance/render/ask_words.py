@@ -8,6 +8,7 @@ from botstance.ask.answers import Cause
 from botstance.ask.report import (
     AskReport,
     AssistantResult,
+    Counts,
     Obstacle,
     Rate,
     RateChange,
@@ -57,12 +58,38 @@ def headline(report: AskReport, assistant: AssistantResult) -> str:
     if not assistant.searches:
         named = part_of(assistant.mentioned, assistant.answers)
         told = f"{assistant.title}, asked without search, named you in {named}"
+    elif assistant.cited is None:
+        told = (
+            f"{assistant.title} marked no sources in its {counted(assistant.answers, 'answer')}, "
+            f"so whom it cited is unknown; its search found you for {assistant.retrieved:,}"
+        )
     elif assistant.cited:
         told = _cited(report, assistant)
     else:
         told = _never_cited(report, assistant)
     failed = assistant.failed - unasked(assistant)
-    return f"{told}." + not_counted(failed)
+    unmarked = assistant.unmarked * (assistant.cited is not None)
+    aside = f" In {unmarked:,} more, it marked no sources." * bool(unmarked)
+    return f"{told}.{aside}{_rival_named(report, assistant)}" + not_counted(failed)
+
+
+def marked_answers(counts: Counts) -> int:
+    """The answers of which it is known whom they cite."""
+    return counts.answers - counts.unmarked
+
+
+def _rival_named(report: AskReport, assistant: AssistantResult) -> str:
+    """A sentence if a rival is named more than the site, which a count of citations would hide."""
+    voices = [x for x in report.voices if (x.assistant, x.topic) == (assistant.assistant, None)]
+    own, *rivals = [(x.mentioned.count, x.domain) for x in voices if x.mentioned]
+    count, rival = max(rivals, key=lambda each: each[0], default=own)
+    if count <= own[0]:
+        return ""
+    return (
+        f" It named your rival {rival} in {count:,}"
+        + f", and you in {own[0]:,}" * assistant.searches
+        + "."
+    )
 
 
 def not_counted(failed: int) -> str:
@@ -82,7 +109,8 @@ def part_of(count: int, answers: int) -> str:
 
 
 def _cited(report: AskReport, assistant: AssistantResult) -> str:
-    text = f"{assistant.title} cited you in {part_of(assistant.cited, assistant.answers)}"
+    part = part_of(assistant.cited or 0, marked_answers(assistant))
+    text = f"{assistant.title} cited you in {part}"
     if any(assistant.rivals.values()):
         rival, count = max(assistant.rivals.items(), key=lambda each: each[1])
         text += f", and your rival {rival} in {count:,}"
@@ -92,7 +120,7 @@ def _cited(report: AskReport, assistant: AssistantResult) -> str:
 
 
 def _never_cited(report: AskReport, assistant: AssistantResult) -> str:
-    answers = counted(assistant.answers, "answer")
+    answers = counted(marked_answers(assistant), "answer")
     others = [each for each in report.sources if each.cited_by.get(assistant.assistant)]
     rivals = [each for each in report.sites if assistant.rivals.get(each.domain)]
     if not others and assistant.unsearched == assistant.answers:
@@ -105,12 +133,12 @@ def _never_cited(report: AskReport, assistant: AssistantResult) -> str:
     if assistant.obstacle:
         theirs = _theirs(rivals or others, assistant) if closes_site(assistant.obstacle) else ""
         return f"{text}; {in_the_way(report, assistant.obstacle)}{theirs}"
-    if assistant.retrieved:
+    if assistant.retrieved and not assistant.unmarked:
         text += f", though its search found you for {assistant.retrieved:,} of them"
     if assistant.way != "clear":
         return f"{text}; whether your robots.txt is in the way is unknown"
-    seen = "that the audit saw" if report.audited else "in your robots.txt"
-    return f"{text}; nothing {seen} is in the way"
+    # An audit finds more kinds of cause than a stance holds, and tells of them itself.
+    return text if report.audited else f"{text}; nothing in your robots.txt is in the way"
 
 
 def closes_site(obstacle: Obstacle) -> bool:

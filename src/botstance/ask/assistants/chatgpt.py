@@ -6,10 +6,11 @@ from contextlib import asynccontextmanager
 
 import msgspec
 
-from botstance.ask.assistants.common import RETRIES, Connection, Content, Send, links
+from botstance.ask.assistants.common import MOST_SEARCHES, RETRIES, Connection, Content, Send, links
 from botstance.ask.assistants.responses import Action, Response
 
 LIBRARY = "openai"
+_CALL = "web_search_call"
 QUOTA = re.compile(r"insufficient_quota|credit_balance_exhausted|(spend|usage)_limit_exceeded")
 
 
@@ -29,6 +30,7 @@ async def connect(connection: Connection) -> AsyncIterator[Send]:
             input=question,
             tools=[{"type": "web_search", "user_location": location}],
             include=["web_search_call.action.sources"],
+            max_tool_calls=MOST_SEARCHES,
             store=False,
         )
         return reply.http_response.text
@@ -44,12 +46,15 @@ async def connect(connection: Connection) -> AsyncIterator[Send]:
 
 def read(bodies: Sequence[bytes]) -> Content:
     response = msgspec.json.decode(bodies[-1], type=Response)
-    content = response.content()
-    for call in response.items("web_search_call"):
-        content.searched = True
-        action = call.action or Action(type="search")
-        if call.status in (None, "completed"):
-            content.retrieved += links([action, *(action.sources or ()), *(call.results or ())])
-        elif action.type == "search":
-            content.search_error = call.status
+    calls = [(x.status, x.action or Action(type="search"), x) for x in response.items(_CALL)]
+    done = [(action, call) for status, action, call in calls if status in (None, "completed")]
+    # To open a page, or to find words in it, is not billed as a search.
+    content = response.content(sum(action.type in (None, "search") for action, _ in done))
+    content.searched = bool(calls)
+    for action, call in done:
+        content.retrieved += links([action, *(action.sources or ()), *(call.results or ())])
+    # Calls beyond the cap are left undone.
+    for status, action, _ in calls[:MOST_SEARCHES]:
+        if status not in (None, "completed") and action.type == "search":
+            content.search_error = status
     return content

@@ -6,7 +6,9 @@ from contextlib import asynccontextmanager
 
 import msgspec
 
+from botstance.ask.answers import Link, Usage
 from botstance.ask.assistants.common import (
+    MOST_SEARCHES,
     RETRIES,
     Connection,
     Content,
@@ -15,11 +17,13 @@ from botstance.ask.assistants.common import (
     links,
     stopped_early,
 )
+from botstance.ask.links import links_in
 
 LIBRARY = "anthropic"
 QUOTA = re.compile(r"billing_error|spend_limit_reached|credit balance is too low|API usage limits")
 # Thinking counts towards it. The SDK advises streaming from about 21,000.
 _MOST_TOKENS = 16_000
+_RESULT = "web_search_tool_result"
 
 
 class _SearchError(msgspec.Struct):
@@ -33,10 +37,24 @@ class _Block(msgspec.Struct):
     content: list[Source] | _SearchError | str | None = None
 
 
+class _ToolUse(msgspec.Struct):
+    web_search_requests: int = 0
+
+
+class _Usage(msgspec.Struct):
+    input_tokens: int | None = None
+    # `input_tokens` leaves these out.
+    cache_creation_input_tokens: int | None = None
+    cache_read_input_tokens: int | None = None
+    output_tokens: int | None = None
+    server_tool_use: _ToolUse | None = None
+
+
 class _Message(msgspec.Struct):
     content: list[_Block]
     model: str | None = None
     stop_reason: str | None = None
+    usage: _Usage | None = None
 
 
 @asynccontextmanager
@@ -45,7 +63,11 @@ async def connect(connection: Connection) -> AsyncIterator[Send]:
     from anthropic.types import MessageParam, WebSearchTool20250305Param
 
     # Later versions of the tool filter the results with code, which not every model can run.
-    tool: WebSearchTool20250305Param = {"type": "web_search_20250305", "name": "web_search"}
+    tool: WebSearchTool20250305Param = {
+        "type": "web_search_20250305",
+        "name": "web_search",
+        "max_uses": MOST_SEARCHES,
+    }
     if connection.country:
         tool["user_location"] = {"type": "approximate", "country": connection.country}
 
@@ -74,17 +96,41 @@ def read(bodies: Sequence[bytes]) -> Content:
     if reason not in (None, "end_turn", "stop_sequence"):
         content.failure = stopped_early(reason, reason == "refusal")
     # A citation splits a sentence into blocks; a search parts paragraphs.
-    paragraphs = [""]
+    paragraphs: list[list[_Block]] = [[]]
     for block in (block for message in messages for block in message.content):
         if block.type == "text":
-            paragraphs[-1] += block.text
-            content.cited += links(block.citations)
-        elif block.type == "web_search_tool_result":
-            paragraphs.append("")
+            paragraphs[-1].append(block)
+        elif block.type == _RESULT:
+            paragraphs.append([])
             content.searched = True
             if isinstance(block.content, list):
                 content.retrieved += links(block.content)
-            elif isinstance(block.content, _SearchError):
+            elif isinstance(block.content, _SearchError) and not _is_capped(block.content, content):
                 content.search_error = block.content.error_code or "error"
-    content.text = "\n\n".join(filter(None, paragraphs))
+    # What comes before a search is commentary, unless it cites a source.
+    final = [each for each in paragraphs if each is paragraphs[-1] or _cited(each)]
+    texts = ("".join(block.text for block in each) for each in final)
+    content.text = "\n\n".join(filter(None, texts))
+    content.cited = [link for each in final for link in _cited(each)] + links_in(content.text)
+    content.usage = _usage(messages[-1])
     return content
+
+
+def _cited(blocks: list[_Block]) -> list[Link]:
+    return [link for block in blocks for link in links(block.citations)]
+
+
+def _is_capped(error: _SearchError, content: Content) -> bool:
+    return error.error_code == "max_uses_exceeded" and bool(content.retrieved)
+
+
+def _usage(message: _Message) -> Usage:
+    used = message.usage or _Usage()
+    cached = (used.cache_creation_input_tokens or 0) + (used.cache_read_input_tokens or 0)
+    # A search that fails is not billed.
+    found = sum(x.type == _RESULT and isinstance(x.content, list) for x in message.content)
+    return Usage(
+        None if used.input_tokens is None else used.input_tokens + cached,
+        used.output_tokens,
+        used.server_tool_use.web_search_requests if used.server_tool_use else found,
+    )

@@ -7,10 +7,12 @@ from typing import Any, NamedTuple, Protocol
 
 from msgspec import Struct
 
-from botstance.ask.answers import Cause, Failure, Link
+from botstance.ask.answers import Cause, Failure, Link, Usage
 
 # The default of three of the SDKs. Google's retries nothing unless it is told to.
 RETRIES = 2
+# Searches in one request. Anthropic says that a simple question takes from one to three.
+MOST_SEARCHES = 5
 
 # Takes a question and the replies of its paused turn so far, and returns the next reply's body.
 Send = Callable[[str, Sequence[bytes]], Awaitable[str]]
@@ -38,6 +40,9 @@ class Content(Struct, kw_only=True):
     retrieved: list[Link] = []
     searched: bool = False
     search_error: str | None = None
+    is_unmarked: bool = False
+    # Of the last reply alone.
+    usage: Usage = Usage()
     is_paused: bool = False
     failure: Failure | None = None
 

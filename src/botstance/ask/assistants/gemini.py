@@ -1,11 +1,13 @@
 """Gemini, with no search: Google's terms forbid storing or analysing grounded results."""
 
 import re
+from base64 import urlsafe_b64decode
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 
 import msgspec
 
+from botstance.ask.answers import Usage
 from botstance.ask.assistants.common import RETRIES, Connection, Content, Send, stopped_early
 
 LIBRARY = "google.genai"
@@ -26,16 +28,25 @@ class _Parts(msgspec.Struct):
 class _Candidate(msgspec.Struct, rename="camel"):
     content: _Parts | None = None
     finish_reason: str | None = None
+    continuation_token: str | None = None
 
 
 class _Feedback(msgspec.Struct, rename="camel"):
     block_reason: str | None = None
 
 
+class _Usage(msgspec.Struct, rename="camel"):
+    prompt_token_count: int = 0
+    candidates_token_count: int = 0
+    # Billed as output.
+    thoughts_token_count: int = 0
+
+
 class _Response(msgspec.Struct, rename="camel"):
     candidates: list[_Candidate] = []
     prompt_feedback: _Feedback | None = None
     model_version: str | None = None
+    usage_metadata: _Usage | None = None
 
 
 @asynccontextmanager
@@ -43,12 +54,14 @@ async def connect(connection: Connection) -> AsyncIterator[Send]:
     import httpx2
     from google.genai import Client, types
 
-    config = types.GenerateContentConfig(
-        should_return_http_response=True,
-        automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
-    )
-
-    async def send(question: str, _earlier: Sequence[bytes]) -> str:
+    async def send(question: str, earlier: Sequence[bytes]) -> str:
+        # The SDK continues a reply by itself only where it does not hand over the body.
+        token = _token(msgspec.json.decode(earlier[-1], type=_Response)) if earlier else None
+        config = types.GenerateContentConfig(
+            should_return_http_response=True,
+            automatic_function_calling=types.AutomaticFunctionCallingConfig(disable=True),
+            continuation_token=urlsafe_b64decode(f"{token}==") if token else None,
+        )
         reply = await client.models.generate_content(
             model=connection.model, contents=question, config=config
         )
@@ -68,13 +81,24 @@ async def connect(connection: Connection) -> AsyncIterator[Send]:
 
 
 def read(bodies: Sequence[bytes]) -> Content:
-    response = msgspec.json.decode(bodies[-1], type=_Response)
-    content = Content(model=response.model_version)
-    if response.prompt_feedback and response.prompt_feedback.block_reason:
-        content.failure = stopped_early(response.prompt_feedback.block_reason, True)
-    for candidate in response.candidates[:1]:
-        parts = candidate.content.parts if candidate.content else []
-        content.text = "".join(part.text for part in parts if not part.thought)
-        if (reason := candidate.finish_reason) not in (None, "STOP"):
+    responses = [msgspec.json.decode(body, type=_Response) for body in bodies]
+    last = responses[-1]
+    said = (each.content for response in responses for each in response.candidates[:1])
+    text = "".join(part.text for each in said if each for part in each.parts if not part.thought)
+    content = Content(model=last.model_version, text=text, is_paused=bool(_token(last)))
+    content.usage = Usage(search_calls=0)
+    if used := last.usage_metadata:
+        output = used.candidates_token_count + used.thoughts_token_count
+        content.usage = Usage(used.prompt_token_count, output, 0)
+    if last.prompt_feedback and last.prompt_feedback.block_reason:
+        content.failure = stopped_early(last.prompt_feedback.block_reason, True)
+    for candidate in last.candidates[:1]:
+        if (reason := candidate.finish_reason) not in (None, "STOP") or content.is_paused:
             content.failure = stopped_early(reason, reason in _REFUSALS)
     return content
+
+
+def _token(response: _Response) -> str | None:
+    """What to send back for the rest of an unfinished reply."""
+    unfinished = (x for x in response.candidates[:1] if x.finish_reason in (None, "CONTINUATION"))
+    return next((each.continuation_token for each in unfinished), None)

@@ -7,14 +7,19 @@ from typing import Any
 
 import msgspec
 
-from botstance.ask.assistants.common import RETRIES, Connection, Content, Send, links
+from botstance.ask.assistants.common import MOST_SEARCHES, RETRIES, Connection, Content, Send, links
 from botstance.ask.assistants.responses import Response
+from botstance.ask.links import CODE
 
 LIBRARY = "perplexity"
 QUOTA = re.compile(r"insufficient_quota")
 # `[7]`, `[web:7]` or `[1, 7]`. In code, brackets are an index.
-_CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
 _MARKER = re.compile(r"\[((?:web:)?\d+(?:, ?(?:web:)?\d+)*)\]")
+# Without a preset, which may run on another vendor's model, nothing else tells it to cite.
+_INSTRUCTIONS = (
+    "Search the web before you answer. After each statement that rests on a search result, "
+    "give that result's id in square brackets, such as [1]."
+)
 
 
 @asynccontextmanager
@@ -27,7 +32,12 @@ async def connect(connection: Connection) -> AsyncIterator[Send]:
 
     async def send(question: str, _earlier: Sequence[bytes]) -> str:
         reply = await client.responses.with_raw_response.create(
-            model=connection.model, input=question, tools=[tool]
+            model=connection.model,
+            input=question,
+            instructions=_INSTRUCTIONS,
+            tools=[tool],
+            tool_choice={"type": "web_search"},
+            max_steps=MOST_SEARCHES,
         )
         return str(await reply.text())
 
@@ -42,12 +52,15 @@ async def connect(connection: Connection) -> AsyncIterator[Send]:
 
 def read(bodies: Sequence[bytes]) -> Content:
     response = msgspec.json.decode(bodies[-1], type=Response)
-    content = response.content()
+    tools = (response.usage and response.usage.tool_calls_details) or {}
+    billed = sum(each.invocation or 0 for name, each in tools.items() if "search" in name)
+    content = response.content(billed or len(response.items("search_results")))
     searches = response.items("search_results", "fetch_url_results")
     results = [each for item in searches for each in item.results or item.contents or ()]
     by_id = {str(result.id): result for result in results}
-    markers = " ".join(_MARKER.findall(_CODE.sub("", content.text)))
+    markers = " ".join(_MARKER.findall(CODE.sub("", content.text)))
     content.cited += links(by_id[each] for each in re.findall(r"\d+", markers) if each in by_id)
     content.retrieved = links(results)
     content.searched = bool(searches)
+    content.is_unmarked = bool(results or markers) and not content.cited
     return content

@@ -2,9 +2,11 @@
 
 from msgspec import Struct
 
-from botstance.ask.answers import Failure
+from botstance.ask.answers import Failure, Usage
 from botstance.ask.assistants.common import Content, Source, links, stopped_early
+from botstance.ask.links import links_in
 
+_SEARCHES = ("web_search_call", "search_results", "fetch_url_results")
 _REFUSALS = ("content_filter", "invalid_prompt", "bio_policy", "misalignment_policy_violation")
 
 
@@ -21,6 +23,7 @@ class Action(Source):
 class Item(Struct):
     type: str
     status: str | None = None
+    phase: str | None = None
     content: list[Part] | None = None
     action: Action | None = None
     results: list[Source] | None = None
@@ -33,25 +36,49 @@ class Problem(Struct):
     reason: str | None = None
 
 
+class Calls(Struct):
+    invocation: int | None = None
+
+
+class Tokens(Struct):
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    tool_calls_details: dict[str, Calls] | None = None
+
+
 class Response(Struct):
     model: str | None = None
     status: str | None = None
     output: list[Item] | None = None
     error: Problem | None = None
     incomplete_details: Problem | None = None
+    usage: Tokens | None = None
 
     def items(self, *kinds: str) -> list[Item]:
         return [item for item in self.output or () if item.type in kinds]
 
-    def content(self) -> Content:
-        """The text, the sources that it is annotated with, and any failure."""
-        parts = [part for item in self.items("message") for part in item.content or ()]
+    def content(self, search_calls: int) -> Content:
+        """The final answer, the sources that it is annotated with or links, and any failure."""
+        parts = [part for item in self._final_answer() for part in item.content or ()]
+        text, tokens = "\n\n".join(part.text for part in parts if part.text), self.usage or Tokens()
         return Content(
             model=self.model,
-            text="\n\n".join(part.text for part in parts if part.text),
-            cited=[link for part in parts for link in links(part.annotations)],
+            text=text,
+            cited=[link for part in parts for link in links(part.annotations)] + links_in(text),
+            usage=Usage(tokens.input_tokens, tokens.output_tokens, search_calls),
             failure=self._failure(any(part.type == "refusal" for part in parts)),
         )
+
+    def _final_answer(self) -> list[Item]:
+        """With no `phase`, commentary is what cites nothing and leads to a search and more text."""
+        final: list[Item] = []
+        precedes_search = False
+        for item in reversed(self.output or []):
+            precedes_search |= bool(final) and item.type in _SEARCHES
+            if item.type == "message" and item.phase != "commentary":
+                cites = any(part.annotations for part in item.content or ())
+                final += [item] * bool(item.phase or cites or not precedes_search)
+        return final[::-1]
 
     def _failure(self, has_refusal: bool) -> Failure | None:
         if self.error and self.error.code in _REFUSALS:
