@@ -23,6 +23,7 @@ HOT_MODULES = [
     "src/botstance/guard/requests.py",
     "src/botstance/inputs/lines.py",
     "src/botstance/logs/counts.py",
+    "src/botstance/logs/fetches.py",
     "src/botstance/logs/hit.py",
     "src/botstance/logs/identities.py",
     "src/botstance/logs/meter.py",

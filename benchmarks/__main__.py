@@ -20,6 +20,7 @@ SUITES = (
     "access_logs",
     "watching",
     "auditing",
+    "clients",
     "accuracy",
     "real_software",
     "asking",

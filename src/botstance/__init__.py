@@ -35,6 +35,9 @@ _NAMES_IN = {
     "edit.planner": "UnprovenError",
     "filtering.url_filter": "EvidencedVerdicts UrlFilter Verdicts",
     "findings.finding": "Finding",
+    "funnel.job": "run_funnel",
+    "funnel.report": "Funnel",
+    "funnel.site_log": "LogSettings",
     "guard.admission": "Admission",
     "guard.live": "Guard",
     "jobs.apply": "apply load_policy",
@@ -86,6 +89,9 @@ if TYPE_CHECKING:
     from botstance.edit.planner import UnprovenError
     from botstance.filtering.url_filter import EvidencedVerdicts, UrlFilter, Verdicts
     from botstance.findings.finding import Finding
+    from botstance.funnel.job import run_funnel
+    from botstance.funnel.report import Funnel
+    from botstance.funnel.site_log import LogSettings
     from botstance.guard.admission import Admission
     from botstance.guard.live import Guard
     from botstance.jobs.apply import apply, load_policy
@@ -116,17 +122,16 @@ if TYPE_CHECKING:
 
     __all__ = [
         "Admission", "AgentAccess", "Applied", "Archive", "AskReport", "AsyncRobotsClient",
-        "AuditChanges",
-        "AuditReport", "AuditRun", "Brand", "Capture", "Census", "Change", "Client", "Collected",
-        "Compliance", "Decision", "Difference", "Engine", "Entry", "EvidencedVerdicts",
-        "Explanation", "Failure", "FetchSettings", "Finding", "Fixed", "Form", "Guard", "Identity",
-        "InputError", "LintReport", "LogReport", "MissingExtraError", "Origin", "Policy",
-        "Preference", "Proof", "Registry", "Report", "Robots", "RobotsClient", "SiteAudit",
-        "SiteSummary", "Stance", "Standing", "Store", "Token", "UnprovenError", "UrlFilter",
-        "Vendor", "Verdict", "Verdicts", "Verifier", "Writer", "__version__", "apply",
+        "AuditChanges", "AuditReport", "AuditRun", "Brand", "Capture", "Census", "Change", "Client",
+        "Collected", "Compliance", "Decision", "Difference", "Engine", "Entry", "EvidencedVerdicts",
+        "Explanation", "Failure", "FetchSettings", "Finding", "Fixed", "Form", "Funnel", "Guard",
+        "Identity", "InputError", "LintReport", "LogReport", "LogSettings", "MissingExtraError",
+        "Origin", "Policy", "Preference", "Proof", "Registry", "Report", "Robots", "RobotsClient",
+        "SiteAudit", "SiteSummary", "Stance", "Standing", "Store", "Token", "UnprovenError",
+        "UrlFilter", "Vendor", "Verdict", "Verdicts", "Verifier", "Writer", "__version__", "apply",
         "audit_sites", "capture_targets", "check", "collect", "collect_origins", "diff", "fix",
         "hidden_bits", "load_brand", "load_policy", "load_registry", "open_writer", "parse",
-        "parse_origin", "read_logs", "report_answers", "run_audit", "run_lint",
+        "parse_origin", "read_logs", "report_answers", "run_audit", "run_funnel", "run_lint",
     ]  # fmt: skip
 else:
     _MODULE_OF = {name: module for module, names in _NAMES_IN.items() for name in names.split()}

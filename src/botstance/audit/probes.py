@@ -17,9 +17,10 @@ from botstance.site.answers import (
     detail_of,
     is_copy,
 )
-from botstance.site.capture import PageProbe, Probe
+from botstance.site.capture import Logged, PageProbe, Probe
 from botstance.site.contents import Site, facts_of, per_site, remembered, was_served
 from botstance.site.flaws import pages_read
+from botstance.site.inventory import inventory_of
 from botstance.site.urls import path_shown
 from botstance.stance.capture import Capture
 from botstance.stance.outcome import RobotsTxt, challenge_in, read_capture
@@ -90,7 +91,34 @@ def probed_pages(site: Site) -> dict[str | None, list[ProbedPage]]:
             detail = f"{cdn} denied the probe ({reply.detail}), as it denies any impostor"
             reply = Reply("unknown", detail, firewall=cdn)
         found.setdefault(token, []).append(ProbedPage(paths.get(page.url, ""), page, whole, reply))
+    for token, logged in (capture.logged or {}).items():
+        if token in found and logged.served:
+            found[token] = _overruled(site, found[token], logged, browser)
     return found
+
+
+def _overruled(
+    site: Site, probes: list[ProbedPage], logged: Logged, browser: dict[str | None, Capture]
+) -> list[ProbedPage]:
+    """The probes, less the denials of an impostor where the log shows the real crawler served."""
+    denied = [
+        each
+        for each in probes
+        if each.page.status in _DENIALS
+        and (each.reply.answer in TURNED_AWAY or each.reply.firewall)
+    ]
+    if any(each.reply.answer == "served" for each in probes):
+        parts = [part.paths for part in inventory_of(site).parts if part.name in logged.served]
+        denied = [each for each in denied if any(each.path in paths for paths in parts)]
+    return [
+        each._replace(
+            whole=browser[each.page.url],
+            reply=Reply("served", f"{detail_of(each.page)}, but the log shows the real one served"),
+        )
+        if each in denied
+        else each
+        for each in probes
+    ]
 
 
 @per_site
@@ -184,7 +212,9 @@ def browser_probe(site: Site) -> Probe | None:
 def robots_of(site: Site, probe: Probe) -> RobotsTxt:
     """The file that this User-Agent was given."""
     usual = site.capture.robots
-    if site.robots_txt.is_known and _same_answer(probe.robots, usual):
+    logged = (site.capture.logged or {}).get(probe.token or "")
+    is_overruled = logged is not None and logged.served and probe.robots.status in _DENIALS
+    if site.robots_txt.is_known and (is_overruled or _same_answer(probe.robots, usual)):
         return site.robots_txt
     return read_capture(probe.robots, registry=site.registry)
 

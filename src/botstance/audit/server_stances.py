@@ -20,7 +20,7 @@ _UNSEEN = "Whether the server lets some crawlers in was not seen, so their stanc
 
 
 def stances_with_server(site: Site, stances: list[Stance]) -> list[Stance]:
-    rows = {row.token: row for row in probe_table(site)}
+    rows = {row.token: _with_log(site, row) for row in probe_table(site)}
     controls = {
         (vendor.name, use): vendor.uses[use].controls
         for vendor, use in governed_uses(site.registry)
@@ -37,6 +37,15 @@ def stances_with_server(site: Site, stances: list[Stance]) -> list[Stance]:
         else:
             folded.append(_without_crawler(stance, rows_of(stance.vendor, "search")))
     return folded
+
+
+def _with_log(site: Site, row: ProbeResult) -> ProbeResult:
+    logged = (site.capture.logged or {}).get(row.token or "")
+    if logged is None or not any(logged.lost.values()):
+        return row
+    urls = [site.capture.origin + path for path in logged.examples] or [row.url]
+    served = row.served_urls if min(logged.lost.values()) < 1 else []
+    return replace(row, refused_urls=urls, served_urls=served, charged=logged.status == 402)
 
 
 def with_own_copies(site: Site, verdict: Compliance) -> Compliance:

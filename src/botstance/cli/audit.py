@@ -3,6 +3,7 @@
 import os
 import sys
 from datetime import date
+from typing import TYPE_CHECKING
 
 import click
 from msgspec.structs import replace
@@ -11,6 +12,8 @@ from botstance.audit.checks import AUDIT_RULES
 from botstance.cli.audit_list import audit_list, is_host_list
 from botstance.cli.brand_options import brand_options
 from botstance.cli.check import status_of
+from botstance.cli.fetch_options import nameserver_option, ranges_option
+from botstance.cli.logs import log_format_option, trusted_proxy_option
 from botstance.cli.options import (
     TargetReader,
     all_option,
@@ -23,13 +26,16 @@ from botstance.cli.options import (
     policy_options,
     standard_reader_options,
 )
-from botstance.cli.output import Status, deliver, show
+from botstance.cli.output import Status, complain, deliver, show
 from botstance.cli.rule_options import rule_options
 from botstance.errors import InputError
 from botstance.findings.catalog import FindingRule
 from botstance.policy.model import Policy
 from botstance.render.brand import Brand
 from botstance.render.terminal import safe
+
+if TYPE_CHECKING:
+    from botstance.funnel.site_log import LogSettings
 
 _DEFAULT = click.core.ParameterSource.DEFAULT
 
@@ -56,11 +62,24 @@ _DEFAULT = click.core.ParameterSource.DEFAULT
     "since when robots.txt has been in force.",
 )
 @click.option(
+    "--logs",
+    metavar="FILE",
+    multiple=True,
+    type=click.Path(),
+    help="The site's access log, a folder or pattern of them, or the JSON that `logs` printed. "
+    "Adds who came, was turned away and sent readers. May be repeated.",
+)
+@click.option(
     "--answers",
     metavar="DIR",
     type=click.Path(),
     help="A folder that `ask` filled for this site, to show whether assistants cite it.",
 )
+@log_format_option
+@trusted_proxy_option
+@ranges_option
+@nameserver_option
+@click.option("--offline", is_flag=True, help="Verify the log's crawlers by saved lists alone.")
 @rule_options(AUDIT_RULES, "URL...")
 @all_option("Show every vendor, the record for lawyers and, in text, the whole report.")
 @format_option("text", "json", "markdown", "html")
@@ -76,7 +95,13 @@ def command(
     renders: bool,
     save: str | None,
     census: str | None,
+    logs: tuple[str, ...],
     answers: str | None,
+    log_format: str | None,
+    proxies: tuple[str, ...],
+    ranges: dict[str, list[str]],
+    nameservers: tuple[str, ...],
+    offline: bool,
     rules: list[FindingRule],
     everything: bool,
     output_format: str,
@@ -95,7 +120,8 @@ def command(
 
     Or give a file that lists many sites, and a folder with --out. The same command resumes a
     stopped run, and after a finished one shows what has changed. Rows marked as rivals are only
-    read as any crawler would read them. Only a list needs --allow-private.
+    read as any crawler would read them. Only a list needs --allow-private. Its columns logs and
+    answers stand for --logs and --answers.
 
     \b
     Example:
@@ -109,9 +135,22 @@ def command(
     from botstance.render.json_lines import json_line
     from botstance.site.capture import save_capture
 
+    def log_settings() -> "LogSettings":
+        from botstance.funnel.site_log import LogSettings
+
+        return LogSettings(
+            log_format=log_format,
+            trusted_proxies=proxies,
+            ranges=ranges,
+            offline=offline,
+            nameservers=nameservers,
+        )
+
     if is_host_list(targets):
-        if answers:
-            raise InputError("--answers is for one site, and not for a list")
+        if logs or answers:
+            raise InputError(
+                "--logs and --answers are for one site; a list has the columns logs and answers"
+            )
         return audit_list(
             targets[0],
             out,
@@ -123,30 +162,36 @@ def command(
             ignore=[rule.name for rule in AUDIT_RULES.selection() if rule not in rules],
             brand=brand,
             census=census,
+            log_settings=log_settings(),
             everything=everything,
             as_of=as_of,
             registry=reader.registry,
             settings=replace(reader.settings, allow_private=allow_private),
         )
     store = open_store(census)
-    if answers:
-        _check_answers(answers, targets)
+    inputs = None
+    if logs or answers:
+        from botstance.funnel.job import Inputs
+
+        inputs = Inputs(list(targets), logs, answers, log_settings(), reader.registry)
     is_folder = out is not None and _is_folder(out)
     capture = obtain(targets, reader.registry, reader.settings, pages, renders)
     if save:
         save_capture(capture, save)
+    capture = inputs.with_log(capture) if inputs else capture
     report = audit_report(capture, reader.registry, as_of, policy, rules, store)
     if out and is_folder:
         if click.get_current_context().get_parameter_source("output_format") is _DEFAULT:
             output_format = "html"
         out = os.path.join(out, report_name(report, output_format))
     extra, additions = {}, []
-    if answers:
-        from botstance.ask.judging import report_answers
-        from botstance.render.audit_answers import answers_addition
+    if inputs:
+        from botstance.render.audit_funnel import funnel_additions, funnel_fields
 
-        extra["answers"] = report_answers(answers, audit=report, registry=reader.registry)
-        additions.append(answers_addition(extra["answers"], report))
+        funnel = inputs.funnel(report)
+        extra, additions = funnel_fields(funnel), funnel_additions(funnel)
+        for sentence in funnel.sources.not_joined if out or output_format == "json" else ():
+            complain(sentence)
     if output_format == "json":
         deliver([json_line(report, **extra)], out)
     else:
@@ -167,19 +212,6 @@ def command(
     if is_folder:
         show([safe(f"Wrote {out}.")], sys.stderr)
     return status_of(report)
-
-
-def _check_answers(folder: str, targets: tuple[str, ...]) -> None:
-    """Refuse a folder about another site before a site is visited. A capture is checked later."""
-    from botstance.ask.folder import load_runs
-    from botstance.ask.sites import Sites
-    from botstance.net.origin import parse_origin
-
-    site = load_runs(folder)[-1].site
-    if site and targets and not any(map(os.path.isfile, targets)):
-        sites, origin = Sites(site), parse_origin(targets[0])
-        if sites.domain_of(origin) != sites.site:
-            raise InputError(f"{folder!r} holds answers about {sites.site}, not {origin.authority}")
 
 
 def _is_folder(out: str) -> bool:

@@ -12,6 +12,19 @@ from botstance.render.json_lines import json_line
 if TYPE_CHECKING:
     from botstance.verification import Verifier
 
+log_format_option = click.option(
+    "--log-format",
+    metavar="FORMAT",
+    help="A format's name, or an nginx or Apache format string. Default: recognise it.",
+)
+trusted_proxy_option = click.option(
+    "--trusted-proxy",
+    "proxies",
+    metavar="RANGE",
+    multiple=True,
+    help="Take the client from X-Forwarded-For behind this address or range, or behind a CDN "
+    "(such as cloudflare, cloudfront or fastly) or private. May be repeated.",
+)
 # The logs, and how to read them.
 log_options = with_options(
     click.argument(
@@ -20,19 +33,8 @@ log_options = with_options(
     click.option(
         "--host", metavar="HOST", help="The site that the log is of; other hosts are left out."
     ),
-    click.option(
-        "--log-format",
-        metavar="FORMAT",
-        help="A format's name, or an nginx or Apache format string. Default: recognise it.",
-    ),
-    click.option(
-        "--trusted-proxy",
-        "proxies",
-        metavar="RANGE",
-        multiple=True,
-        help="Take the client from X-Forwarded-For behind this address or range, or behind a CDN "
-        "(such as cloudflare, cloudfront or fastly) or private. May be repeated.",
-    ),
+    log_format_option,
+    trusted_proxy_option,
 )
 
 

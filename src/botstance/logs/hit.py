@@ -1,10 +1,22 @@
 """One request that claims to come from a known crawler."""
 
+from typing import Final
+
 from mypy_extensions import i64, mypyc_attr
 
 from botstance.verification.signatures.proofs import Proof
 
 NO_TIME = -1
+# What a server or CDN answers when it turns a client away. 444 is nginx closing the connection.
+REFUSALS: Final = frozenset([401, 403, 406, 429, 444, 451])
+
+
+def is_denial(status: int) -> bool:
+    return status in REFUSALS or status == 402
+
+
+def is_served(status: int) -> bool:
+    return 200 <= status < 300 or status == 304
 
 
 @mypyc_attr(acyclic=True, serializable=True)

@@ -82,6 +82,12 @@ def read_logs(
     )
     run = Run(shared_out, history, verifier)
     run.read({path: names.of(path) for path in paths}, workers)
+    return report_of(run, names, source or "")
+
+
+def report_of(run: Run, names: Names, source: str = "") -> LogReport:
+    """The report on logs that have been read. `source` is where robots.txt came from."""
+    registry, history = run.settings.registry, run.history
     summaries, unread, traffic = run.summaries, run.unread, run.traffic
     if not summaries:
         raise InputError(next(iter(unread.values())))
@@ -96,13 +102,14 @@ def read_logs(
         for problem, needed_by in sorted(history.errors.items()):
             # Any log with hosts has a few requests that sent none.
             is_usual = not needed_by and any(run.tally.hosts)
-            (notes if is_usual else errors).append(names.within(problem, source or ""))
+            (notes if is_usual else errors).append(names.within(problem, source))
     return LogReport(
         lines=sum(each.lines for each in summaries),
         unparsed=sum(each.unparsed for each in summaries),
         with_agent=sum(each.with_agent for each in summaries),
         without_agent=sum(each.without_agent for each in summaries),
         left_out=run.left_out.total(),
+        hosts=sorted(x for x in run.tally.hosts if x and not could_be_a_visitor(x)),
         files=summaries,
         errors=errors,
         robots=history.name if history else None,
@@ -128,7 +135,7 @@ def read_logs(
             *notes,
             *unread_robots_notes(bots),
             *of_signatures(traffic.unproven),
-            *sorted(verifier.notes),
+            *sorted(run.verifier.notes),
         ],
         registry_version=registry.version,
     )

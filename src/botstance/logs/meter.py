@@ -7,11 +7,11 @@ from mypy_extensions import i64
 
 from botstance._util.patterns import regex
 from botstance.logs.history import History
-from botstance.logs.hit import Hit
+from botstance.logs.hit import NO_TIME, Hit, is_denial
 from botstance.logs.other_bots import OtherBots
 from botstance.logs.referrals import Referrers
 from botstance.logs.tally import served_target
-from botstance.logs.traffic import MOST_NAMES, Traffic, is_denial
+from botstance.logs.traffic import MOST_NAMES, Traffic
 from botstance.logs.window import DISALLOWED, UNJUDGED, Window
 from botstance.registry import Registry
 from botstance.registry.finder import Claims
@@ -115,6 +115,14 @@ class Meter:
             tally = self.traffic.other(name, self.others.is_listed(name))
         tally.hits += 1
         tally.size += int(size)
+
+    def count_on_site(self, host: str, time: i64) -> None:
+        traffic = self.traffic
+        traffic.names_site = traffic.names_site or bool(host)
+        if time > traffic.last:
+            traffic.last = time
+        if NO_TIME < time < traffic.first:
+            traffic.first = time
 
     def count_mark(self, sender: Sender, line: str, referer: str, status: i64) -> None:
         marks: list[str] = _MARK.findall(line)

@@ -51,6 +51,8 @@ class Settings(NamedTuple):
     by_host: bool
     # Those whose keys the user gave.
     signers: Sequence[str] = ()
+    # Whether to keep what each verified crawler got at each URL.
+    keeps_urls: bool = False
 
 
 @dataclass
@@ -113,7 +115,7 @@ class ShardReader:
         yield self._finished(piece, clients)
 
     def _new_piece(self, shard: Shard) -> Piece:
-        return Piece(shard, new_tally(self._history, self._settings.registry))
+        return Piece(shard, new_tally(self._history, self._settings))
 
     def _count(self, hits: list[Hit], piece: Piece) -> None:
         if self._settings.site:
@@ -131,10 +133,10 @@ class ShardReader:
         return piece
 
 
-def new_tally(history: History | None, registry: Registry) -> Tally:
+def new_tally(history: History | None, settings: Settings) -> Tally:
     if history is None:
-        return Tally(None)
-    return Tally(lambda token, host, time: history.window(host, registry[token], time))
+        return Tally(None, settings.keeps_urls)
+    return Tally(lambda token, host, time: history.window(host, settings.registry[token], time))
 
 
 def count_host(left_out: Counter[str], host: str, hits: int) -> None:

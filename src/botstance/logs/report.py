@@ -46,6 +46,7 @@ class Bot(Struct, frozen=True, kw_only=True):
     share_of_requests: float
     share_of_bytes: float | None
     statuses: dict[int, int]
+    verified_statuses: dict[int, int]
     first_seen: datetime | None
     last_seen: datetime | None
     timeline: dict[datetime, int]
@@ -147,6 +148,8 @@ class LogReport(Struct, frozen=True, kw_only=True):
     without_agent: int
     # The bots' requests that `host` left out.
     left_out: int
+    # Those of the bots' requests that were counted, where the log or `host` names any.
+    hosts: list[str]
     files: list[FileSummary]
     # The files that could not be read, of logs and of robots.txt.
     errors: list[str]
@@ -218,6 +221,7 @@ def bot_of(token: Token, tally: BotTally, traffic: Traffic) -> Bot:
         share_of_requests=_share(verified + unverified, traffic.requests) or 0.0,
         share_of_bytes=_share(tally.size, traffic.size),
         statuses=tally.statuses.counts(),
+        verified_statuses=tally.verified_statuses.counts(),
         first_seen=time_of(min(tally.first, tally.last)),
         last_seen=time_of(tally.last),
         timeline={

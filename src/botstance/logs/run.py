@@ -40,11 +40,11 @@ class Run:
     """Whatever needs the network, a limit or the whole log is done here, in the files' order."""
 
     def __init__(self, settings: Settings, history: History | None, verifier: Verifier) -> None:
-        self._settings = settings
+        self.settings = settings
         self.history = history
-        self._verifier = verifier
+        self.verifier = verifier
         self._keys: dict[str, Keys] = {}
-        self.tally = new_tally(history, settings.registry)
+        self.tally = new_tally(history, settings)
         self.left_out = Counter[str]()
         self.summaries: list[FileSummary] = []
         # Why each file that could not be read could not.
@@ -73,7 +73,7 @@ class Run:
                 shards.append(Shard(len(shards) + 1, path, name, stretch))
         workers = workers or min(Engine().size(), size // _BYTES_A_WORKER, _MOST_WORKERS)
         workers = min(workers, len(shards)) if all(map(is_on_disk, names)) else 1
-        start = partial(ShardReader, self._settings)
+        start = partial(ShardReader, self.settings)
         with closing(results_in_order(start, self._due(shards), self, workers)) as pieces:
             for piece in pieces:
                 if piece.shard.path not in self._finished:
@@ -82,12 +82,12 @@ class Run:
         self._complete_examples()
 
     def checkers(self, tokens: set[str]) -> dict[str, Checker]:
-        return self._verifier.checkers(tokens)
+        return self.verifier.checkers(tokens)
 
     def keys(self, signer: str) -> Keys:
         """One copy for the whole run, so that every process judges alike."""
         if signer not in self._keys:
-            self._keys[signer] = self._verifier.keys.waiting(signer, "")
+            self._keys[signer] = self.verifier.keys.waiting(signer, "")
         return self._keys[signer]
 
     def robots(self, question: str, about: object) -> object:
@@ -108,7 +108,7 @@ class Run:
             for problem, host in piece.robots_errors.items():
                 self.history.errors.setdefault(problem, host)
         self._count(without_zeroed(piece.unsettled, self._zeroed), {})
-        if len(self._zeroed) > max(self._settings.hits_per_load or 0, _MOST_ZEROED_WAITING):
+        if len(self._zeroed) > max(self.settings.hits_per_load or 0, _MOST_ZEROED_WAITING):
             self._count_zeroed()
         if piece.counts:
             self._counts.extend(piece.counts)
@@ -121,7 +121,7 @@ class Run:
             self.unread[path] = piece.error
         else:
             try:
-                summary = self._counts.summary(piece.shard.name, self._settings.log_format)
+                summary = self._counts.summary(piece.shard.name, self.settings.log_format)
                 self.summaries.append(summary)
                 self.traffic.merge(self._traffic)
             except InputError as error:
@@ -151,7 +151,7 @@ class Run:
             return
         if self.history:
             self.history.load(hit.host for hit in hits)
-        verdicts = self._verifier.verify_all(
+        verdicts = self.verifier.verify_all(
             requests_in(hits), forwarded=forwarded_in(hits), hidden=hidden
         )
         self.tally.add(hits, verdicts)
@@ -164,5 +164,5 @@ class Run:
             # One hit may be several examples, and then it is met again as of shard 0.
             hit.line = self._lines_before.get(shard, 0) + line
             if example.window and self.history:
-                token = self._settings.registry[hit.token]
+                token = self.settings.registry[hit.token]
                 example.window = self.history.window(hit.host, token, hit.time)

@@ -7,7 +7,8 @@ from typing import Final
 from mypy_extensions import i64, mypyc_attr
 
 from botstance.logs.counts import ByNumber, Example, Occurrences, Pace, Paces, Top
-from botstance.logs.hit import NO_TIME, Hit
+from botstance.logs.fetches import Fetches
+from botstance.logs.hit import NO_TIME, REFUSALS, Hit
 from botstance.logs.window import ALLOWED, DISALLOWED, FOR_EVER, NO_PATH, WITHIN_LAG, Window
 from botstance.robots.paths import ROBOTS_PATH, resolved_path
 from botstance.verification import Verdict
@@ -24,8 +25,6 @@ _MOST_SITES_REMEMBERED: Final = 20_000
 _MOST_VERDICTS_REMEMBERED: Final = 1_000
 # Distinct paths and forgers' addresses, over all bots.
 _MOST_KEYS: Final = 200_000
-# What a server or CDN answers when it turns a client away. 444 is nginx closing the connection.
-REFUSALS: Final = frozenset([401, 403, 406, 429, 444, 451])
 # Shorter text, such as `"-"`, holds no public address.
 SHORTEST_HOP: Final = 7
 
@@ -40,7 +39,7 @@ class HostTally:
 
 @mypyc_attr(serializable=True)
 class BotTally:
-    def __init__(self, window_for: Callable[[str, int], Window] | None) -> None:
+    def __init__(self, window_for: Callable[[str, int], Window] | None, keeps_urls: bool) -> None:
         self._window_for = window_for
         self._sites: dict[str, HostTally] = {}
         # Crawlers come back to the same URLs. The verdicts are those of the last window.
@@ -68,6 +67,8 @@ class BotTally:
         self.unjudged = Top()
         self.paces = Paces()
         self.refused = Occurrences()
+        self.verified_statuses = ByNumber()
+        self.fetches = Fetches() if keeps_urls else None
 
     def add(self, hit: Hit, real: i64, reason: str) -> None:
         self.reasons[real].add(reason)
@@ -86,6 +87,10 @@ class BotTally:
             return
         self.size += int(hit.size)
         target = served_target(hit.target)
+        if real == VERIFIED:
+            self.verified_statuses.add(hit.status)
+            if self.fetches is not None:
+                self.fetches.add(target, hit.status, time)
         query = target.find("?")
         path = target if query < 0 else target[:query]
         self.paths.add(path if len(path) <= _LONGEST_PATH else path[:_LONGEST_PATH])
@@ -107,6 +112,9 @@ class BotTally:
         for kept, cases in zip(self.occurrences(), other.occurrences(), strict=True):
             kept.merge(cases)
         self.statuses.merge(other.statuses)
+        self.verified_statuses.merge(other.verified_statuses)
+        if self.fetches is not None and other.fetches is not None:
+            self.fetches.merge(other.fetches)
         self.hours.merge(other.hours)
         self.robots_failure_statuses.merge(other.robots_failure_statuses)
         self.violation_statuses.merge(other.violation_statuses)
@@ -222,8 +230,11 @@ def without_zeroed(hits: list[Hit], zeroed: list[Hit]) -> list[Hit]:
 class Tally:
     """The running counts of a log. `window_for` gives None with no robots.txt to judge by."""
 
-    def __init__(self, window_for: Callable[[str, str, int], Window] | None) -> None:
+    def __init__(
+        self, window_for: Callable[[str, str, int], Window] | None, keeps_urls: bool = False
+    ) -> None:
         self._window_for = window_for
+        self._keeps_urls = keeps_urls
         self.bots: dict[str, BotTally] = {}
         self.hosts: set[str] = set()
         self._host: str | None = None
@@ -264,7 +275,9 @@ class Tally:
     def _bot(self, token: str) -> BotTally:
         bot = self.bots.get(token)
         if bot is None:
-            bot = BotTally(partial(self._window_for, token) if self._window_for else None)
+            bot = BotTally(
+                partial(self._window_for, token) if self._window_for else None, self._keeps_urls
+            )
             self.bots[token] = bot
         return bot
 

@@ -4,7 +4,8 @@ from typing import Final
 
 from mypy_extensions import i64, mypyc_attr
 
-from botstance.logs.tally import REFUSALS
+from botstance.logs.hit import NO_TIME, is_denial, is_served
+from botstance.logs.window import FOR_EVER
 
 # Whoever sends a header picks the name, so their number has no natural bound.
 MOST_NAMES: Final = 5_000
@@ -41,6 +42,10 @@ class Traffic:
         self.size = 0
         # Requests whose line has a place for the Referer.
         self.with_referer: i64 = 0
+        # Of one site's requests, if it was named: their times, and whether a line names its host.
+        self.first: i64 = FOR_EVER
+        self.last: i64 = NO_TIME
+        self.names_site = False
         # By name in lower case.
         self.others: dict[str, OtherTally] = {}
         # The bots whose names found no room.
@@ -67,6 +72,8 @@ class Traffic:
         self.requests += other.requests
         self.size += other.size
         self.with_referer += other.with_referer
+        self.first, self.last = min(self.first, other.first), max(self.last, other.last)
+        self.names_site = self.names_site or other.names_site
         for tally in other.others.values():
             self.other(tally.name, tally.is_listed).merge(tally)
         self.rest.merge(other.rest)
@@ -85,15 +92,11 @@ class Traffic:
             self.rest.merge(others.pop(key))
 
 
-def is_denial(status: int) -> bool:
-    return status in REFUSALS or status == 402
-
-
 def violations_by_answer(statuses: dict[int, int]) -> dict[str, int]:
     """The report's fields for violations, from their counts by status."""
     counts = dict.fromkeys(("served", "stopped", "other", "unknown"), 0)
     for status, hits in statuses.items():
-        if 200 <= status < 300 or status == 304:
+        if is_served(status):
             counts["served"] += hits
         elif is_denial(status):
             counts["stopped"] += hits

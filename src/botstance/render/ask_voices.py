@@ -116,7 +116,7 @@ def quotes(report: AskReport, most: int) -> Iterator[Undrawn]:
         more = f", and in {counted(count - 1, 'more answer')}" * (count > 1)
         yield Quote(shortened(text, 900), Verbatim(f'{assistant.title}, asked "{question}"{more}'))
     if (rest := sum(map(len, said.values())) - most) > 0:
-        yield Prose(f"The whole report has {counted(rest, 'more passage')}, by question.", "note")
+        yield Prose(f"Not shown here: {counted(rest, 'more passage')}.", "note")
 
 
 def answer_blocks(report: AskReport, answers: Iterable[AnswerText]) -> Iterator[Undrawn]:
@@ -129,7 +129,8 @@ def answer_blocks(report: AskReport, answers: Iterable[AnswerText]) -> Iterator[
             named.setdefault(each.text, []).append(_whose(report, each.domain))
         for text, sites in named.items():
             yield Quote(text, Verbatim(f"{label}, on {listed(dict.fromkeys(sites))}"))
-        whole: list[Undrawn] = [Quote(answer.text, label)]
+        lines = (" ".join(line.split()) for line in answer.text.splitlines())
+        whole: list[Undrawn] = [Prose(Verbatim(line)) for line in lines if line]
         for title, links in (("Cited", answer.cited), ("Found by its search", answer.unmarked)):
             if links:
                 whole.append(Items([Linked(Link(x.url, x.url)) for x in links], title))

@@ -4,7 +4,8 @@ from botstance.ask.report import AskReport, Obstacle
 from botstance.audit.report import AuditReport
 from botstance.render.ask_evidence import sources_table
 from botstance.render.ask_report import rates_table, sentences, what_was_asked
-from botstance.render.ask_words import closes_site, day_text, headline
+from botstance.render.ask_voices import quotes, voice_sentence, voices_table
+from botstance.render.ask_words import closes_site
 from botstance.render.audit_report import Addition
 from botstance.render.document import Block, Items, Prose, Section, Verbatim
 from botstance.stance.access import VERDICTS
@@ -13,16 +14,15 @@ _MOST_OTHERS = 3
 
 
 def answers_addition(report: AskReport, audit: AuditReport) -> Addition:
-    """The short form, for an audit. Page one tells of an assistant that is kept out, or of any."""
+    """The short form, for an audit. The funnel speaks for it on page one."""
     blocks: list[Block] = [Prose(f"{what_was_asked(report)} robots.txt is judged as it was then.")]
-    lifted = {each.assistant: _lifted(each.obstacle, audit) for each in report.assistants}
-    blocks += [Items([*sentences(report), *filter(None, lifted.values())]), rates_table(report)]
+    lifted = (_lifted(each.obstacle, audit) for each in report.assistants)
+    blocks += [Items([*sentences(report), *filter(None, lifted)]), rates_table(report)]
+    blocks += [*voices_table(report, "Share of voice"), *quotes(report, _MOST_OTHERS)]
     blocks += sources_table(report, _MOST_OTHERS, "Who was cited")
     blocks += [Prose(Verbatim(each), "note") for each in report.notes]
-    first = min(report.assistants, key=lambda x: (not x.obstacle, not x.answers, not x.searches))
-    when = "In made-up answers" if report.made_up else f"On {day_text(report.started)}"
-    line = Verbatim(f"{when}, {headline(report, first)} {lifted[first.assistant]}".rstrip())
-    return Addition(Section("answers", "Do AI assistants cite you?", blocks), line)
+    lines = [Verbatim(each) for each in voice_sentence(report)]
+    return Addition(Section("answers", "Do AI assistants cite you?", blocks), lines)
 
 
 def _lifted(obstacle: Obstacle | None, audit: AuditReport) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from datetime import date
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -12,15 +13,26 @@ from botstance._util.files import atomic_file, write_atomically
 from botstance.audit.checks import AUDIT_RULES
 from botstance.audit.many.folder import INDEX, INDEX_CSV, Folder, open_run
 from botstance.audit.many.job import Auditing, SiteAudit, audit_each, failed
-from botstance.audit.many.site_list import read_site_list
+from botstance.audit.many.site_list import ListedSite, read_site_list
 from botstance.audit.many.summary import AuditRun, SiteSummary, summary_of
 from botstance.audit.record import open_store
-from botstance.audit.report import AuditReport
+from botstance.audit.report import AuditReport, audit_report
 from botstance.errors import InputError
+from botstance.funnel.clients import Clients
+from botstance.funnel.job import funnel_of
+from botstance.funnel.report import Funnel
+from botstance.funnel.site_log import LogSettings
+from botstance.funnel.trend import Loss, Point, losses_of, trend_of
 from botstance.net.settings import FetchSettings
 from botstance.policy.model import Policy
 from botstance.registry import Registry, load_registry
 from botstance.render.audit_changes import changes_headline, changes_section
+from botstance.render.audit_funnel import (
+    first_break,
+    funnel_additions,
+    funnel_fields,
+    trend_addition,
+)
 from botstance.render.audit_index import index_csv, index_page
 from botstance.render.audit_problems import Problems
 from botstance.render.audit_report import Addition, audit_document, report_name
@@ -28,7 +40,7 @@ from botstance.render.audit_standing import standing_addition
 from botstance.render.brand import Brand
 from botstance.render.formats import render
 from botstance.render.json_lines import json_line
-from botstance.site.capture import USUAL_PAGES
+from botstance.site.capture import USUAL_PAGES, SiteCapture
 from botstance.site.rendering import find_chromium
 from botstance.site.visit import MOST_PAGES
 
@@ -36,6 +48,14 @@ JSON_LINES = "audits.jsonl"
 
 # From a unit and a total, a context that gives the function to call as units are done.
 Progress = Callable[[str, int], AbstractContextManager[Callable[[int], object]]]
+
+
+class _Monthly(NamedTuple):
+    """What a client's logs, answers and earlier runs add to its audit."""
+
+    funnel: Funnel
+    points: list[Point]
+    losses: list[Loss]
 
 
 def audit_sites(
@@ -53,6 +73,7 @@ def audit_sites(
     registry: Registry | None = None,
     settings: FetchSettings | None = None,
     census: str | os.PathLike[str] | None = None,
+    log_settings: LogSettings | None = None,
     progress: Progress = lambda unit, total: nullcontext(lambda count: None),
     on_audit: Callable[[SiteAudit], object] = lambda audit: None,
 ) -> AuditRun:
@@ -76,7 +97,9 @@ def audit_sites(
     if Path(host_list).resolve() == Path(out, INDEX_CSV).resolve():
         raise InputError(f"the run would write over its list, {INDEX_CSV}; copy that elsewhere")
     sites = read_site_list(os.fspath(host_list), how.registry)
-    with open_run(out, pages, render) as folder:
+    clients = Clients(sites, log_settings or LogSettings(), how.registry)
+    how = how._replace(with_log=clients.with_log)
+    with open_run(out, pages, render) as folder, clients:
         own = folder.run.folder
         rows: list[SiteSummary] = []
         names: set[str] = set()
@@ -84,18 +107,20 @@ def audit_sites(
             progress("site", len(sites)) as advance,
             atomic_file(folder.path / own / JSON_LINES, ours=True) as lines,
         ):
-            for audit in audit_each(sites, folder, how, advance):
+            for site, audit in zip(sites, audit_each(sites, folder, how, advance), strict=True):
                 try:
-                    page = _report_page(audit, how.registry, everything, brand, census is not None)
+                    monthly = _monthly(site, audit, clients, folder, how)
+                    page = _report_page(audit, monthly, how, everything, brand)
                 except Exception as fault:
-                    audit = failed(audit, fault)
+                    audit, monthly = failed(audit, fault), None
                 row = summary_of(audit)
                 if audit.report:
                     file = f"{own}/{_unique_name(audit.report, names)}"
                     _write(folder, file, page)
                     row = _with_first_step(replace(row, report_file=file), audit.report)
+                row = _with_funnel(row, monthly) if monthly else row
                 rows.append(row)
-                lines.write(f"{_json(audit, row)}\n".encode())
+                lines.write(f"{_json(audit, row, monthly)}\n".encode())
                 on_audit(audit)
         run = AuditRun(
             number=folder.run.number, started_at=folder.run.started_at, folder=own, sites=rows
@@ -104,6 +129,35 @@ def audit_sites(
             _write(folder, base + INDEX_CSV, index_csv(run))
             _write(folder, base + INDEX, index_page(run, brand, base))
     return run
+
+
+def _monthly(
+    site: ListedSite, audit: SiteAudit, clients: Clients, folder: Folder, how: Auditing
+) -> _Monthly | None:
+    if not (
+        audit.report and site.origin and audit.role == "client" and (site.logs or site.answers)
+    ):
+        return None
+
+    def judge(capture: SiteCapture) -> Funnel:
+        report = audit_report(capture, how.registry, how.as_of, site.policy or how.policy)
+        return funnel_of(report, None, None, "", how.registry)
+
+    funnel = clients.funnel(site, audit.report)
+    points = trend_of(funnel, folder, site.origin, judge)
+    return _Monthly(funnel, points, losses_of(funnel, points))
+
+
+def _with_funnel(row: SiteSummary, monthly: _Monthly) -> SiteSummary:
+    funnel, _, losses = monthly
+    return replace(
+        row,
+        note=" ".join(filter(None, [row.note, *funnel.sources.not_joined])),
+        fails_at={each.vendor: each.fails_at for each in funnel.rows if each.fails_at},
+        first_break=first_break(funnel.rows),
+        lost_later=round(sum(each.share for each in losses), 4),
+        losses=" ".join(each.words for each in losses),
+    )
 
 
 def _with_first_step(row: SiteSummary, report: AuditReport) -> SiteSummary:
@@ -132,22 +186,30 @@ def _unique_name(report: AuditReport, taken: set[str]) -> str:
 
 
 def _report_page(
-    audit: SiteAudit, registry: Registry, everything: bool, brand: Brand | None, with_record: bool
+    audit: SiteAudit, monthly: _Monthly | None, how: Auditing, everything: bool, brand: Brand | None
 ) -> str:
     if (report := audit.report) is None:
         return ""
-    additions = []
-    if audit.changes:
-        additions.append(Addition(changes_section(audit.changes), changes_headline(audit.changes)))
+    additions = funnel_additions(monthly.funnel) if monthly else []
+    if monthly and (len(monthly.points) > 1 or monthly.losses):
+        additions.append(trend_addition(monthly.points, monthly.losses, monthly.funnel.rows))
+    if changes := audit.changes:
+        additions.append(Addition(changes_section(changes), [changes_headline(changes)]))
     if audit.standing:
         additions.append(standing_addition(audit.standing))
     document = audit_document(
-        report, registry, everything, brand=brand, additions=additions, with_record=with_record
+        report,
+        how.registry,
+        everything,
+        brand=brand,
+        additions=additions,
+        with_record=how.store is not None,
     )
     return "\n".join([*render(document, "html"), ""])
 
 
-def _json(audit: SiteAudit, row: SiteSummary) -> str:
+def _json(audit: SiteAudit, row: SiteSummary, monthly: _Monthly | None) -> str:
     if audit.report is None:
         return json_line({"target": audit.target, "error": audit.error}, site=row)
-    return json_line(audit.report, site=row, since=audit.changes, standing=audit.standing)
+    joined = {**funnel_fields(monthly.funnel), "trend": monthly.points} if monthly else {}
+    return json_line(audit.report, site=row, since=audit.changes, standing=audit.standing, **joined)

@@ -24,6 +24,7 @@ _CSV_HEADER = (
     *("previous_date", "previous_score", "change", "fixed", "new", "place", "of"),
     *("first_problem", "first_fix", "note", "report"),
     *("reach", *(f"search_{each.lower()}" for each in VENDORS), "trend", "reach_change"),
+    *("first_break", "losses"),
 )
 # The vendors whose search has a column on the page.
 _SHOWN = list(VENDORS)[:3]
@@ -71,7 +72,9 @@ def _most_urgent_first(row: SiteSummary) -> tuple[bool, bool, float, int]:
 
 
 def _lost(row: SiteSummary) -> float:
-    return row.movement.lost if row.movement and row.role == "client" else 0
+    """Of its reach, or of its citations and visits, whichever is more."""
+    reach = row.movement.lost if row.movement and row.role == "client" else 0
+    return max(reach, row.lost_later)
 
 
 def _share(share: float | None) -> str:
@@ -96,6 +99,7 @@ def _csv_row(row: SiteSummary) -> tuple[object, ...]:
         row.report_file,
         *(row.reach, *map(row.search.get, VENDORS)),
         *((_trend(was), reach_moved(was.reach, was.delisted)) if was else [None] * 2),
+        *(row.first_break, row.losses),
     )
 
 
@@ -131,6 +135,10 @@ def _next_step(row: SiteSummary) -> str:
         return f"No grade: {row.why_no_grade}"
     if row.first_problem:
         return row.first_problem
+    if row.first_break:
+        return row.first_break
+    if row.lost_later:
+        return "See why it is cited or visited less."
     if _lost(row):
         return "Check that the loss of reach was meant."
     if row.reach is None or None in row.search.values():
@@ -161,7 +169,8 @@ def _moved(movement: Movement) -> str:
 
 
 def _news(row: SiteSummary) -> str:
-    return reach_moved(row.movement.reach, row.movement.delisted) if row.movement else ""
+    moved = reach_moved(row.movement.reach, row.movement.delisted) if row.movement else ""
+    return f"{moved} {row.losses}".strip()
 
 
 def index_text(run: AuditRun, index: str) -> Iterator[str]:

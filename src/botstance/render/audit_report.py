@@ -46,10 +46,12 @@ _ENDINGS = {"html": ".html", "markdown": ".md", "text": ".txt", "json": ".json"}
 
 
 class Addition(Struct, frozen=True):
-    """A section from outside the audit, and its one sentence for page one."""
+    """A section from outside the audit, and what it adds to page one."""
 
     section: Section
-    line: str
+    lines: Sequence[str]
+    cover: Sequence[Block] = ()
+    steps: Sequence[Step] = ()
 
 
 def report_name(report: AuditReport, output_format: str | None = None) -> str:
@@ -71,9 +73,10 @@ def audit_document(
     """The report. `everything` adds every vendor and the record, and plain text shows all of it."""
     stances = shown_stances(report.stances, registry, everything)
     problems = Problems(report)
-    steps = problems.steps()[:_FIRST_STEPS]
-    grade = Section("grade", "", [_scorecard(report, problems), *reach_meters(report)])
-    sentences = [*_sentences(report, stances, steps), *(x.line for x in additions if x.line)]
+    steps = [*problems.steps(), *(step for x in additions for step in x.steps)][:_FIRST_STEPS]
+    cover = [block for each in additions for block in each.cover]
+    grade = Section("grade", "", [_scorecard(report, problems), *cover, *reach_meters(report)])
+    sentences = [*_sentences(report, stances, steps), *(x for y in additions for x in y.lines if x)]
     added = [each.section for each in additions]
     record = [record_section(report)] if with_record or everything else []
     sections = [

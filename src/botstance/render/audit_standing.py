@@ -26,7 +26,7 @@ def standing_addition(standing: Standing) -> Addition:
     note = _COLUMNS + " A dash is unknown." * any("-" in row for row in rows)
     table = Table("rivals", "", header, rows, note)
     blocks: list[Block] = [Prose(line, "lead"), table, Prose(_COMPARED, "note")]
-    return Addition(Section("rivals", "Among your rivals", blocks), line)
+    return Addition(Section("rivals", "Among your rivals", blocks), [line])
 
 
 def _line(standing: Standing) -> str:

@@ -53,6 +53,24 @@ class Gap(Struct, frozen=True):
     reason: str
 
 
+class Logged(Struct, frozen=True, kw_only=True):
+    """What the site's access log shows of a verified crawler, which outranks a probe."""
+
+    # Its requests that were turned away on allowed URLs, their commonest status, and the last one.
+    denied: int
+    status: int
+    until: datetime | None
+    # The share of each part's pages that it does not get. The empty name stands for all others.
+    lost: dict[str, float]
+    # Paths that it was denied.
+    examples: list[str]
+    # The parts of which it got a page shortly before the visit.
+    served: list[str]
+
+    def lost_in(self, part: str) -> float:
+        return self.lost.get(part, self.lost.get("", 0))
+
+
 class SiteCapture(Struct, frozen=True, kw_only=True):
     """One visit. It is stored: a new field has a default, and none changes meaning."""
 
@@ -78,6 +96,8 @@ class SiteCapture(Struct, frozen=True, kw_only=True):
     missing_page: Capture | None = None
     # In a comparison: the paths that an earlier audit's sitemaps listed, and these do not.
     once_listed: list[str] = []
+    # By token. None where no log was joined.
+    logged: dict[str, Logged] | None = None
 
 
 def masked(site: SiteCapture) -> SiteCapture:

@@ -120,6 +120,9 @@ def compare_audits(
             return Audit(report, report)
         return Audit(report, audit_report(filled, registry, as_of, policy, rules))
 
+    # What a first log shows may have been so all along.
+    if old.logged is None and _site_name(old) == _site_name(new):
+        old = replace(old, logged=new.logged)
     before, after = (Site(each, registry, as_of, policy) for each in (old, new))
     first, second = audit(before, after), audit(after, before)
     were_read = before.robots_txt.is_known and after.robots_txt.is_known

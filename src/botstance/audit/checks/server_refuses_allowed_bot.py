@@ -5,12 +5,13 @@ under a browser's. This is reported when the browser gets the page and the crawl
 closed connection, a page with next to no text, or a `noindex` that the browser does not get. HTTP
 402 asks the crawler to pay, which is a note unless it keeps out a search crawler. A crawler that is
 only redirected to the same text is a note. The probe comes from your address, not the vendor's, so
-a CDN that verifies addresses may deny it and admit the real bot.
+a CDN that verifies addresses may deny it and admit the real bot. With `--logs`, what the verified
+crawler got outranks the probe, either way.
 """
 
 from collections.abc import Iterator
 
-from botstance._util.wording import listed
+from botstance._util.wording import counted, listed
 from botstance.audit.cdn import caveat, cdn_of, steps_to_admit, steps_to_stop_charging
 from botstance.audit.probes import (
     ProbeResult,
@@ -20,16 +21,19 @@ from botstance.audit.probes import (
     tokens_of,
     urls_of,
 )
+from botstance.audit.reach.table import reach_of
 from botstance.findings.problem import Problem
 from botstance.site.contents import Site
 
 SEVERITY = "warning"
 WHY = "A crawler that the server denies cannot list or cite your pages, whatever robots.txt says."
+_ADMIT = "Let the real crawlers through or, if you mean to refuse them, say so in robots.txt too."
 
 
 def check(site: Site) -> Iterator[Problem]:
     allowed = [row for row in probe_table(site) if row.allowed]
     cdn = cdn_of(site)
+    yield from _in_the_log(site, cdn)
     refused = [
         row for row in allowed if row.answer == "refused" and not (row.charged or row.noindex)
     ]
@@ -44,8 +48,7 @@ def check(site: Site) -> Iterator[Problem]:
             yield Problem(
                 message=f"robots.txt allows {listed(tokens, 5)}, but the server {what}. "
                 + caveat(cdn),
-                fix="Let the real crawlers through or, if you mean to refuse them, say so in "
-                "robots.txt too.",
+                fix=_ADMIT,
                 urls=urls,
                 evidence=evidence_of(rows),
                 tokens=tokens,
@@ -64,6 +67,24 @@ def check(site: Site) -> Iterator[Problem]:
         )
     if charged := [row for row in allowed if row.charged]:
         yield _pay_per_crawl(site, charged, cdn)
+
+
+def _in_the_log(site: Site, cdn: str | None) -> Iterator[Problem]:
+    wanted = {row.token for row in reach_of(site) if row.wanted}
+    for token, logged in (site.capture.logged or {}).items():
+        if any(logged.lost.values()):
+            urls = [site.capture.origin + path for path in logged.examples]
+            last = f", the last on {logged.until:%Y-%m-%d}" if logged.until else ""
+            yield Problem(
+                message=f"The log shows {counted(logged.denied, 'request')} of the verified "
+                f"{token} turned away with HTTP {logged.status} where robots.txt allows it{last}.",
+                fix=_ADMIT,
+                urls=urls,
+                evidence=[f"Denied in the log: {pages_named(urls)}"] if urls else [],
+                tokens=[token],
+                snippets=[steps_to_admit(cdn, [token])],
+                severity=None if token in wanted else "note",
+            )
 
 
 def _pay_per_crawl(site: Site, rows: list[ProbeResult], cdn: str | None) -> Problem:

@@ -78,6 +78,8 @@ class Auditing(NamedTuple):
     policy: Policy | None
     rules: list[FindingRule]
     store: "Store | None"
+    # Adds what a client's access log shows to its capture.
+    with_log: Callable[[ListedSite, SiteCapture], SiteCapture] = lambda site, capture: capture
 
 
 def audit_each(
@@ -186,21 +188,23 @@ class _Visits:
         in_turn, run = asyncio.get_running_loop().run_in_executor, self._folder.run
         path = self._folder.path / run.capture_of(site.origin)
         as_owner = site.role == "client" and not self._is_anothers(site.origin)
-        capture = await in_turn(self._judge, self._saved, path, as_owner)
-        audit = replace(audit, resumed=capture is not None)
-        if capture is None:
-            try:
-                capture = await visit_site(
-                    client,
-                    [site.origin.url("/") if site.origin.scheme else site.target],
-                    self._how.registry,
-                    pages=run.pages,
-                    render=run.render,
-                    as_owner=as_owner,
-                    is_anothers=self._is_anothers,
-                )
-            except Exception as fault:
-                return failed(audit, fault), None
+        saved = await in_turn(self._judge, self._saved, path, as_owner)
+        audit = replace(audit, resumed=saved is not None)
+        try:
+            capture = saved or await visit_site(
+                client,
+                [site.origin.url("/") if site.origin.scheme else site.target],
+                self._how.registry,
+                pages=run.pages,
+                render=run.render,
+                as_owner=as_owner,
+                is_anothers=self._is_anothers,
+            )
+            if site.logs:
+                capture = await in_turn(self._judge, self._how.with_log, site, capture)
+        except Exception as fault:
+            return failed(audit, fault), None
+        if capture is not saved:
             # A full disk is no fault of one site's, and ends the run.
             await asyncio.to_thread(save_capture, capture, path)
         try:
@@ -221,7 +225,7 @@ class _Visits:
     def _judged(
         self, audit: SiteAudit, site: ListedSite, origin: Origin, capture: SiteCapture
     ) -> tuple[SiteAudit, PublicGrade | None]:
-        registry, _, as_of, policy, rules, store = self._how
+        registry, _, as_of, policy, rules, store, _ = self._how
         if site.role == "client" and not capture.as_owner:
             note = f"it leads to {capture.origin}, which is not a client, so it was not probed"
             audit = replace(audit, role="unclear", note=f"line {site.line}: {note}")

@@ -47,6 +47,8 @@ _ROLE_TITLES = {"role", "type", "kind", "relation", "relationship", "site type",
 _NAME_TITLES = ("name", "site name", "company", "company name", "brand", "client name", "client")
 _SECTOR_TITLES = ("sector", "industry", "vertical", "market", "category", "segment", "group")
 _POLICY_TITLES = ("policy", "policy file")
+_LOG_TITLES = ("logs", "log", "log file", "log files", "access log", "access logs", "log path")
+_ANSWER_TITLES = ("answers", "answers folder", "answer folder", "answers dir", "ask", "ask folder")
 
 
 class ListedSite(Struct, frozen=True, kw_only=True):
@@ -58,6 +60,9 @@ class ListedSite(Struct, frozen=True, kw_only=True):
     sectors: tuple[str, ...] = ()
     role: SiteRole = "unclear"
     policy: Policy | None = None
+    # A client's access logs, as a file, folder or pattern, and its folder of `ask`.
+    logs: str = ""
+    answers: str = ""
     # Why the role is not the one that the row may have meant.
     note: str = ""
     error: str = ""
@@ -112,7 +117,10 @@ def read_site_list(path: str, registry: Registry) -> list[ListedSite]:
             columns[layout.column] = "remark", remark[0].strip()
         site = _site(line, origin, columns, names_clients, heading)
         if site.role == "client" and (policy := _first(columns.values(), _POLICY_TITLES)):
-            site = _with_policy(site, os.path.dirname(path), policy, registry)
+            site = _with_policy(site, _beside(path, policy) or policy, registry)
+        if site.role == "client":
+            logs, answers = (_first(columns.values(), x) for x in (_LOG_TITLES, _ANSWER_TITLES))
+            site = replace(site, logs=_beside(path, logs), answers=_beside(path, answers))
         earlier = sites.get(origin.authority)
         sites[origin.authority] = _merged(earlier, site) if earlier else site
     if len(sites) > MOST_SITES:
@@ -222,6 +230,8 @@ def _site(
 
 def _role_in(title: str, value: str, names_clients: bool) -> SiteRole | None:
     """What a cell says of the site's role, if anything."""
+    if title in (*_LOG_TITLES, *_ANSWER_TITLES):
+        return None
     if value in _RIVALS:
         return "rival"
     is_role = title in _ROLE_TITLES or (names_clients and not _is_client_title(title))
@@ -246,8 +256,14 @@ def _is_client_title(title: str) -> bool:
     return title.removeprefix("is ").removeprefix("our ").removesuffix(" site") in _CLIENTS
 
 
-def _with_policy(site: ListedSite, folder: str, name: str, registry: Registry) -> ListedSite:
-    path = os.path.join(folder, os.path.expanduser(name))
+def _beside(list_path: str, name: str) -> str:
+    """The path that a cell names, from the list's own folder."""
+    if name.lower() in ("", "-", "n/a", "none"):
+        return ""
+    return os.path.join(os.path.dirname(list_path), os.path.expanduser(name))
+
+
+def _with_policy(site: ListedSite, path: str, registry: Registry) -> ListedSite:
     try:
         return replace(site, policy=load_policy(path, registry=registry))
     except InputError as error:
@@ -264,6 +280,8 @@ def _merged(first: ListedSite, again: ListedSite) -> ListedSite:
         name=first.name or again.name,
         sectors=tuple(sorted(filter(None, sectors))) or ("",),
         policy=first.policy or again.policy,
+        logs=first.logs or again.logs,
+        answers=first.answers or again.answers,
         error=first.error or again.error,
     )
     if first.role != again.role:

@@ -68,6 +68,12 @@ class SiteSummary(Struct, frozen=True, kw_only=True):
     movement: Movement | None = None
     place: int | None = None
     of: int | None = None
+    # With logs or answers: the first stage that fails for each vendor, and the gravest in words.
+    fails_at: dict[str, str] = {}
+    first_break: str = ""
+    # The citations and visits that it lost, weighed as `Movement.lost` is, and in words.
+    lost_later: float = 0
+    losses: str = ""
 
 
 class AuditRun(Struct, frozen=True, kw_only=True):

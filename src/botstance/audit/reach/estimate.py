@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from botstance._util.intervals import wilson
 from botstance.audit.probes import probed_pages
-from botstance.audit.reach.faults import Consumer, Fate, Fault
+from botstance.audit.reach.faults import DENIED, IN_THE_LOG, Consumer, Fate, Fault
 from botstance.policy.goals import to_be_closed
 from botstance.robots.ruleset import RuleSet
+from botstance.site.capture import Logged
 from botstance.site.contents import Site, per_site, remembered
 from botstance.site.inventory import Inventory, Part, inventory_of
 
@@ -97,6 +98,8 @@ def estimate(consumer: Consumer) -> Estimate:
     groups = [each for each in groups if not each.fate.is_alias]
     if inventory.source == "links":
         groups = _incidental_meant(groups, inventory)
+    if logged := (site.capture.logged or {}).get(consumer.crawler):
+        groups = [each for group in groups for each in _as_logged(group, logged)]
     is_probed = consumer.crawler in probed_pages(site)
     effective = estimated * estimated / spread if spread else 0
     return Estimate(
@@ -166,10 +169,24 @@ def _fates(
     return [(fate, count / len(alike)) for fate, count in Counter(alike).items()]
 
 
+def _as_logged(group: Group, logged: Logged) -> Iterator[Group]:
+    """The group, less the share of its part that the log shows the real crawler denied."""
+    faults, share = group.fate.faults, logged.lost_in(group.part.name)
+    if faults and faults[0].stage in ("allowed", "served"):
+        share = 0
+    if share:
+        denial = Fault("served", DENIED, f"HTTP {logged.status}{IN_THE_LOG}", group.fate.is_refused)
+        path = next((each for each in logged.examples if each in group.part.paths), group.path)
+        fate = group.fate._replace(faults=(denial, *faults))
+        yield group._replace(pages=group.pages * share, fate=fate, path=path)
+    if share < 1:
+        yield group._replace(pages=group.pages * (1 - share))
+
+
 def _unread(probed: dict[str, Fate], why: str) -> Fate:
     """A crawler that is denied wherever it asked is denied where nothing was read."""
     firsts = [first_fault(fate) for fate in probed.values()]
-    denials = ("server-refuses-allowed-bot", "challenge-page")
+    denials = (DENIED, "challenge-page")
     if firsts and firsts[0] and all(each and each.rule in denials for each in firsts):
         return Fate((firsts[0],), why)
     return Fate(unseen=why)

@@ -33,6 +33,9 @@ _OF_FLAW: dict[Kind, tuple[Stage, str]] = {
 _OF_SIGNAL = {NOINDEX: "page-noindex", EXPIRY: "page-expired"}
 # In characters: less than a sentence.
 _SLIGHT = 40
+DENIED = "server-refuses-allowed-bot"
+# How the detail of a fault that the access log shows ends.
+IN_THE_LOG = " in the log"
 
 
 class Fault(NamedTuple):
@@ -119,9 +122,7 @@ class Consumer:
     def _answered(self, probe: ProbedPage, fate: Fate, usual: Capture) -> Fate:
         reply = probe.reply
         if reply.answer in TURNED_AWAY:
-            rule = (
-                "challenge-page" if reply.answer == "challenged" else "server-refuses-allowed-bot"
-            )
+            rule = "challenge-page" if reply.answer == "challenged" else DENIED
             fault = Fault("usable" if reply.noindex else "served", rule, reply.detail)
             faults = sorted((fault, *fate.faults), key=lambda each: STAGES.index(each.stage))
             return fate._replace(faults=tuple(faults))

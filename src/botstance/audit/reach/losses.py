@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from botstance._util.wording import counted, listed, shortened
 from botstance.audit.probes import pages_named, probed_pages
-from botstance.audit.reach.faults import Stage
+from botstance.audit.reach.faults import IN_THE_LOG, Stage
 from botstance.audit.reach.table import Cause, Reach, largest_first, reach_of, rows_of
 from botstance.audit.reach.wishes import wishes_of
 from botstance.net.privacy import public_url
@@ -159,7 +159,8 @@ def _lost_part(lost: Lost) -> LostPart:
     url = next(iter(cause.urls), "")
     path = url.removeprefix(site.capture.origin)
     probes = (each.whole for each in probed_pages(site).get(row.token, []) if each.path == path)
-    page = next(probes, pages_read(site).get(path)) if cause.stage != "allowed" else None
+    is_seen = cause.stage != "allowed" and not cause.detail.endswith(IN_THE_LOG)
+    page = next(probes, pages_read(site).get(path)) if is_seen else None
     facts = facts_of(page) if page else None
     content = [x for x in facts.text.splitlines() if x in facts.content.lines] if facts else []
     blocks = "robots.txt blocks " + listed(lost.tokens, 3)

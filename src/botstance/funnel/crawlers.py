@@ -1,0 +1,189 @@
+"""What a log shows of one verified crawler: the site's pages that it got, and was denied."""
+
+from collections import Counter, defaultdict
+from datetime import datetime, timedelta
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from botstance.audit.reach.table import TENTH
+from botstance.funnel.site_log import LoggedBot
+from botstance.logs.evidence import time_of
+from botstance.logs.fetches import Fetches
+from botstance.logs.hit import is_denial, is_served
+from botstance.robots.paths import ROBOTS_PATH
+from botstance.site.capture import Logged
+from botstance.site.contents import Site, per_site
+from botstance.site.inventory import Inventory, inventory_of, origin_of, page_paths
+
+# Fewer denials than this speak only for their own pages.
+_FEWEST = 5
+_DAY = 86_400
+# A page served longer before the audit does not outrank the audit's own probe.
+_LATELY = timedelta(days=7)
+_NEVER = -2
+_MOST_EXAMPLES = 20
+
+
+class Crawler(NamedTuple):
+    """`denied` is None where it is not known which URLs robots.txt allows."""
+
+    denied: int | None
+    # Whether it got any page.
+    got_pages: bool
+    share_of_pages: float | None
+    logged: Logged | None
+
+
+class _Page(NamedTuple):
+    """When a page was last served and last denied, and how often it was denied."""
+
+    served: int = _NEVER
+    denied: int = _NEVER
+    denials: int = 0
+
+    @property
+    def is_denied(self) -> bool:
+        return self.denials > 0 and self.denied >= self.served
+
+
+def crawler_in_log(site: Site, bot: LoggedBot, fetches: Fetches) -> Crawler:
+    """From the log itself. A page fares as it last did, and a part as its pages."""
+    denied = {
+        target: each
+        for target, each in fetches.denied.items()
+        if target == ROBOTS_PATH or site.robots.allowed(target, bot.token)
+    }
+    pages: dict[str, _Page] = defaultdict(_Page)
+    for target, time in fetches.served.items():
+        if path := page_at(site, target):
+            pages[path] = pages[path]._replace(served=max(time, pages[path].served))
+    for target, (time, count) in denied.items():
+        if path := page_at(site, target):
+            was = pages[path]
+            pages[path] = _Page(was.served, max(time, was.denied), was.denials + count)
+    inventory = inventory_of(site)
+    got = {path for path, page in pages.items() if page.served != _NEVER}
+    share = min(1, len(got) / inventory.known) if inventory.known else None
+    others = set(page_paths(origin_of(site), (site.capture.origin + x for x in fetches.served)))
+    if not site.robots_txt.is_known:
+        return Crawler(None, bool(got or others), share, None)
+    total = sum(count for _, count in denied.values())
+    lost = _lost(inventory, pages, total, bool(got or others))
+    rest = lost.get("", 0)
+    lasts = {
+        part.name: time_of(max((pages[x].served for x in part.paths if x in got), default=-1))
+        for part in inventory.parts
+    }
+    examples = [path for path, page in pages.items() if page.is_denied]
+    logged = Logged(
+        denied=total,
+        status=_commonest_denial(bot),
+        until=time_of(max((time for time, _ in denied.values()), default=-1)),
+        lost=lost,
+        examples=sorted(examples, key=lambda path: -pages[path].denials)[:_MOST_EXAMPLES],
+        served=[x for x, last in lasts.items() if _is_lately(site, last) and lost.get(x, rest) < 1],
+    )
+    return Crawler(total, bool(got or others), share, logged)
+
+
+def _lost(
+    inventory: Inventory, pages: dict[str, _Page], total: int, got_pages: bool
+) -> dict[str, float]:
+    every = list(pages.values())
+    end = max((max(page.served, page.denied) for page in every), default=0)
+    if _has_ended(every, end):
+        return {}
+    # A crawler that is denied wherever it asks is denied where it did not ask.
+    share = _share_denied(every, inventory.size or 1, end, total)
+    is_shut_out = total >= _FEWEST and (share > 1 - TENTH or not got_pages)
+    lost = {"": 1.0} if is_shut_out else {}
+    for part in inventory.parts:
+        own = [pages[path] for path in part.paths if path in pages]
+        if own and not (is_shut_out and (share == 1 or all(each.is_denied for each in own))):
+            lost[part.name] = _share_denied(own, part.size or 1, end, total)
+    return lost
+
+
+def _share_denied(pages: list[_Page], size: float, end: int, total: int) -> float:
+    """Of a part with `size` pages. `total` counts the crawler's denials anywhere."""
+    denied = [each for each in pages if each.is_denied]
+    if not denied or _has_ended(pages, end):
+        return 0
+    if len(denied) == len(pages) and total >= _FEWEST and sum(x.denials for x in denied) > 1:
+        return 1
+    if sum(each.denials for each in denied) < _FEWEST:
+        # One denial may be a passing limit on the rate.
+        return min(1, sum(each.denials > 1 for each in denied) / size)
+    last_served = max(each.served for each in pages)
+    since = [each for each in denied if each.denied > last_served]
+    # For a day or more it has got nothing, not even pages that it used to get.
+    if end - last_served > _DAY and sum(x.denials for x in since if x.served != _NEVER) >= _FEWEST:
+        return 1
+    return len(denied) / len(pages)
+
+
+def _has_ended(pages: list[_Page], end: int) -> bool:
+    """Whether the denials stopped a day ago, and it has since got pages that it was denied."""
+    denied = [each for each in pages if each.denials]
+    last = max((each.denied for each in denied), default=end)
+    regained = sum(each.served > last for each in denied)
+    return end - last > _DAY and regained >= min(_FEWEST, len(denied) / 4)
+
+
+def crawler_in_counts(site: Site, bot: LoggedBot, had_robots: bool) -> Crawler:
+    """From the JSON of `logs`, whose share of requests stands for a share of pages."""
+    statuses = _verified_statuses(bot)
+    turned_away = sum(count for status, count in statuses.items() if is_denial(status))
+    served = sum(count for status, count in statuses.items() if is_served(status))
+    paths = {path: count for path, count in bot.top_paths.items() if path != ROBOTS_PATH}
+    got_pages = bool(paths) and (served > 0 if statuses else bot.refused < bot.verified)
+    denied = bot.refused + statuses.get(402, 0)
+    if not had_robots:
+        is_open = site.robots_txt.is_known and all(site.robots.allowed(x, bot.token) for x in paths)
+        if not statuses or (turned_away and not is_open):
+            return Crawler(None, got_pages, None, None)
+        denied = turned_away
+    asked = denied + (served if statuses else bot.verified - denied)
+    # What it gets of robots.txt says nothing of the pages.
+    asked = max(denied, asked - bot.top_paths.get(ROBOTS_PATH, 0))
+    cited = [each.target for each in bot.evidence.get("refused", [])] or list(paths)
+    examples = list(dict.fromkeys(filter(None, (page_at(site, each) for each in cited))))
+    share = denied / asked if denied >= _FEWEST else 0
+    is_served_lately = got_pages and not turned_away and _is_lately(site, bot.last_seen)
+    logged = Logged(
+        denied=denied,
+        status=_commonest_denial(bot),
+        until=None,
+        # Denials of what is no page of the site cost no page, unless they are most of all.
+        lost={"": share} if examples or share > 1 / 2 else {},
+        examples=examples,
+        served=[inventory_of(site).parts[0].name] if is_served_lately and statuses else [],
+    )
+    return Crawler(denied, got_pages, None, logged)
+
+
+def page_at(site: Site, target: str) -> str | None:
+    """The known page that a request was for, whatever its escapes and added parameters."""
+    known, target = _known_pages(site), unquote(target)
+    return known.get(target) or known.get(target.partition("?")[0])
+
+
+@per_site
+def _known_pages(site: Site) -> dict[str, str]:
+    parts = inventory_of(site).parts
+    return {unquote(path): path for part in parts if part.size for path in part.paths}
+
+
+def _verified_statuses(bot: LoggedBot) -> dict[int, int]:
+    if bot.verified_statuses is not None:
+        return bot.verified_statuses
+    return bot.statuses if bot.verified == bot.hits else {}
+
+
+def _commonest_denial(bot: LoggedBot) -> int:
+    statuses = Counter(_verified_statuses(bot) or bot.statuses)
+    return next((status for status, _ in statuses.most_common() if is_denial(status)), 0)
+
+
+def _is_lately(site: Site, time: datetime | None) -> bool:
+    return time is not None and site.capture.started_at - time < _LATELY

@@ -1,0 +1,76 @@
+"""What the funnel answers. A count is None where it was not seen."""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from botstance.ask.report import AskReport
+from botstance.audit.report import AuditReport
+
+FunnelStage = Literal["allowed", "served", "readable", "usable", "crawled", "cited", "visited"]
+
+
+class Counts(Struct, frozen=True, kw_only=True):
+    """One vendor's way from the site's pages to its readers."""
+
+    vendor: str
+    # The share of the pages that its search can use.
+    reach: float | None
+    # The requests of all its bots that are not forged, as `logs` counts them.
+    crawls: int | None = None
+    # Its search crawler's verified requests, and those turned away on allowed URLs.
+    search_crawls: int | None = None
+    denied: int | None = None
+    # The share of the known pages which that crawler got. It needs the log itself.
+    pages_crawled: float | None = None
+    # The answers that cite the site, of those that say whom they cite.
+    cited: int | None = None
+    answers: int | None = None
+    visits: int | None = None
+
+
+class FunnelRow(Counts, frozen=True, kw_only=True):
+    product: str
+    token: str
+    # The first stage that fails, with the evidence and what to do, in sentences.
+    fails_at: FunnelStage | None
+    cause: str
+    fix: str
+    # The stages of which nothing is known.
+    unseen: list[FunnelStage]
+
+
+class Period(Struct, frozen=True):
+    start: datetime
+    end: datetime
+
+    @property
+    def days(self) -> float:
+        return (self.end - self.start).total_seconds() / 86_400
+
+    def __str__(self) -> str:
+        days = (f"{each.day} {each:%B %Y}" for each in (self.start, self.end))
+        return " to ".join(dict.fromkeys(days))
+
+
+class Sources(Struct, frozen=True, kw_only=True):
+    """What was joined to the audit."""
+
+    has_log: bool = False
+    # None for a log without dates.
+    log_period: Period | None = None
+    asked_at: datetime | None = None
+    # What was given and not joined, and why, a sentence each.
+    not_joined: list[str] = []
+    # What limits the reading of the rest.
+    notes: list[str] = []
+
+
+class Funnel(Struct, frozen=True):
+    """What `run_funnel` answers. `answers` count in the rows if `sources` has their date."""
+
+    audit: AuditReport
+    rows: list[FunnelRow]
+    sources: Sources
+    answers: AskReport | None

@@ -1,0 +1,199 @@
+"""One site's counts from its access logs, or from the JSON that `logs` printed for them."""
+
+import glob
+import os
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+import msgspec
+from msgspec import Struct
+
+from botstance._util.wording import listed
+from botstance.errors import InputError
+from botstance.funnel.report import Period
+from botstance.inputs.files import open_input
+from botstance.inputs.text import decode
+from botstance.logs.evidence import time_of
+from botstance.logs.fetches import Fetches
+from botstance.logs.job import each_once, report_of
+from botstance.logs.masking import Names, could_be_a_visitor
+from botstance.logs.pieces import Settings
+from botstance.logs.report import Referral
+from botstance.logs.run import Run
+from botstance.net.origin import Origin
+from botstance.net.settings import FetchSettings
+from botstance.registry import Registry
+from botstance.verification import Verifier, proxy_predicate
+
+_MOST_JSON_BYTES = 256 << 20
+_SAMPLE_BYTES = 256 << 10
+_REPORT = re.compile(rb'\W*\{\s*"(?:schema_version|lines|bots)"')
+# A Referer with a path, which as a rule only a site's own pages send.
+_REFERER = re.compile(rb'"https?://([\w.:-]+)/[^"\s]')
+
+
+class LogSettings(Struct, frozen=True, kw_only=True):
+    """How to read a log and verify its crawlers, as the options of `logs` say."""
+
+    log_format: str | None = None
+    trusted_proxies: Sequence[str] = ()
+    ranges: Mapping[str, Sequence[str]] = {}
+    offline: bool = False
+    nameservers: tuple[str, ...] = ()
+
+    def verifier(self, registry: Registry) -> Verifier:
+        """Raises InputError for a bad list or proxy."""
+        if self.trusted_proxies:
+            proxy_predicate(self.trusted_proxies)
+        settings = FetchSettings(nameservers=self.nameservers)
+        return Verifier(registry, ranges=self.ranges, offline=self.offline, settings=settings)
+
+
+class _Request(Struct, frozen=True):
+    target: str
+
+
+class LoggedBot(Struct, frozen=True):
+    """The fields of a `logs` report that the funnel needs, and that every release printed."""
+
+    token: str
+    vendor: str
+    hits: int
+    verified: int
+    forged: int
+    refused: int
+    statuses: dict[int, int]
+    first_seen: datetime | None
+    last_seen: datetime | None
+    top_paths: dict[str, int]
+    evidence: dict[str, list[_Request]]
+    kind: str = ""
+    verified_statuses: dict[int, int] | None = None
+
+
+class LogCounts(Struct, frozen=True):
+    requests: int
+    with_referer: int
+    with_agent: int
+    without_agent: int
+    unparsed: int
+    errors: list[str]
+    robots: str | None
+    bots: list[LoggedBot]
+    referrals: list[Referral]
+    hosts: list[str] = []
+
+
+class SiteLog(NamedTuple):
+    counts: LogCounts
+    period: Period | None
+    # By token. None for the JSON, which lacks them.
+    fetches: dict[str, Fetches] | None = None
+    # Why it is not this site's log, as a clause.
+    mismatch: str = ""
+    # Where no line names a host: the one that most links inside the log come from.
+    referring_host: str = ""
+    names_site: bool = True
+
+
+def log_files(names: Sequence[str]) -> list[str]:
+    """The files of each name, folder or pattern. Raises InputError if one has none."""
+    paths = []
+    for name in names:
+        pattern = os.path.join(glob.escape(name), "*") if os.path.isdir(name) else name
+        found = [name] if os.path.isfile(name) else glob.glob(pattern)
+        if not (found := sorted(filter(os.path.isfile, found))):
+            raise InputError(f"{name!r}: no log is there")
+        paths += found
+    return each_once(paths)
+
+
+def read_site_log(
+    paths: list[str], site: Origin, how: LogSettings, verifier: Verifier, workers: int | None = None
+) -> SiteLog:
+    """Raises InputError if none of the files can be read."""
+    starts = [_start_of(path) for path in paths]
+    # PowerShell saves what it redirects as UTF-16.
+    if any(_REPORT.match(each[:200].replace(b"\0", b"")) for each in starts):
+        if len(paths) > 1:
+            raise InputError("give logs, or else one JSON file from `botstance logs`")
+        return _from_json(paths[0], site)
+    names = Names(paths)
+
+    def read(host: str) -> Run:
+        settings = Settings(
+            verifier.registry, host, how.log_format, how.trusted_proxies, None, False, (), True
+        )
+        run = Run(settings, None, verifier)
+        run.read({path: names.of(path) for path in paths}, workers)
+        return run
+
+    own, *others = spellings_of(site)
+    run = read(own)
+    for host in others:
+        if _is_elsewhere(run) or run.left_out[host] > _hits(run):
+            run = max(run, read(host), key=lambda each: each.traffic.requests)
+    counts = msgspec.convert(report_of(run, names), LogCounts, from_attributes=True)
+    traffic, mismatch = run.traffic, ""
+    if _is_elsewhere(run):
+        named = (x for x, _ in run.left_out.most_common() if x and not could_be_a_visitor(x))
+        mismatch = f"it is of {listed(named, 3) or 'another host'}"
+    first, last = time_of(min(traffic.first, traffic.last)), time_of(traffic.last)
+    referring = Counter(host for start in starts for host in _REFERER.findall(start))
+    return SiteLog(
+        counts,
+        Period(first, last) if first and last else None,
+        {token: bot.fetches for token, bot in run.tally.bots.items() if bot.fetches},
+        mismatch,
+        next((x.decode().lower() for x, n in referring.most_common(1) if n >= 5), ""),
+        traffic.names_site,
+    )
+
+
+def spellings_of(site: Origin) -> list[str]:
+    """The names under which a server may log the site: with or without `www` and its port."""
+    twin = site.host.removeprefix("www.") if site.host.startswith("www.") else f"www.{site.host}"
+    hosts = [site.host] if site.is_address else [site.host, twin]
+    spelt = (Origin(None, host, port).authority for port in (site.port, None) for host in hosts)
+    return list(dict.fromkeys(spelt))
+
+
+def _is_elsewhere(run: Run) -> bool:
+    """Whether most lines name a host, and none the site."""
+    lines = sum(each.with_agent for each in run.summaries)
+    return not run.traffic.names_site and 2 * run.traffic.requests < lines
+
+
+def _hits(run: Run) -> int:
+    return sum(sum(bot.statuses.counts().values()) for bot in run.tally.bots.values())
+
+
+def _start_of(path: str) -> bytes:
+    try:
+        with open_input(path) as opened:
+            return next(opened.chunks(_SAMPLE_BYTES), b"")
+    except InputError:
+        # Reading it names the damage, and goes on with the other files.
+        return b""
+
+
+def _from_json(path: str, site: Origin) -> SiteLog:
+    with open_input(path) as opened:
+        text, label = decode(opened.read(_MOST_JSON_BYTES), opened.label), opened.label
+    try:
+        counts = msgspec.json.decode(text, type=LogCounts)
+    except msgspec.DecodeError as error:
+        raise InputError(f"{label} is not the JSON of `botstance logs`: {error}") from None
+    times = [each for bot in counts.bots for each in (bot.first_seen, bot.last_seen) if each]
+    fetched_from = re.findall("://([^/]+)", counts.robots or "")
+    hosts, own = counts.hosts or fetched_from, spellings_of(site)
+    mismatch = ""
+    if others := [each for each in hosts if each not in own]:
+        mismatch = f"it is of {listed(others, 3)}"
+        if len(others) < len(hosts):
+            mismatch = f"it also counts {listed(others, 3)}; give `logs` the site with --host"
+    period = Period(min(times), max(times)) if times else None
+    return SiteLog(counts, period, mismatch=mismatch, names_site=bool(hosts))

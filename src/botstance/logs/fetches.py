@@ -1,0 +1,49 @@
+"""What a verified crawler got at each URL."""
+
+from typing import Final
+
+from mypy_extensions import i64, mypyc_attr
+
+from botstance.logs.hit import is_denial, is_served
+
+# Of those served, and as many of those denied.
+MOST_URLS: Final = 300_000
+_LONGEST_URL: Final = 2_000
+
+
+@mypyc_attr(serializable=True)
+class Fetches:
+    """Neither the order of the requests nor that of merges changes it, while it `is_whole`."""
+
+    def __init__(self) -> None:
+        # The last time, by target.
+        self.served: dict[str, int] = {}
+        # The last time and how often.
+        self.denied: dict[str, tuple[int, int]] = {}
+        self.is_whole = True
+
+    def add(self, target: str, status: i64, time: i64) -> None:
+        if is_served(status):
+            self._serve(target[:_LONGEST_URL], int(time))
+        elif is_denial(status):
+            self._deny(target[:_LONGEST_URL], int(time), 1)
+
+    def merge(self, other: "Fetches") -> None:
+        for target, time in other.served.items():
+            self._serve(target, time)
+        for target, (time, count) in other.denied.items():
+            self._deny(target, time, count)
+        self.is_whole = self.is_whole and other.is_whole
+
+    def _serve(self, target: str, time: int) -> None:
+        if len(self.served) < MOST_URLS or target in self.served:
+            self.served[target] = max(time, self.served.get(target, time))
+        else:
+            self.is_whole = False
+
+    def _deny(self, target: str, time: int, count: int) -> None:
+        if len(self.denied) < MOST_URLS or target in self.denied:
+            last, before = self.denied.get(target, (time, 0))
+            self.denied[target] = max(time, last), before + count
+        else:
+            self.is_whole = False

@@ -1,0 +1,181 @@
+"""One site's audit, log and answers tell one story."""
+
+import gzip
+import json
+
+import msgspec
+import pytest
+from audit_sites import LargeSite, is_from
+from made_clients import (
+    BLOCK,
+    BREAKS,
+    PAGES,
+    line,
+    log_lines,
+    readers,
+    site_with,
+    write_answers,
+    write_ranges,
+)
+from servers import reply
+
+from botstance import Capture, InputError, LogSettings, run_funnel
+from botstance.render.audit_funnel import STAGE_WORDS
+
+NEWS, SHOP = PAGES[1:25], PAGES[25:]
+
+
+def openai(rows):
+    return next(each for each in rows if each["vendor"] == "OpenAI")
+
+
+@pytest.fixture
+def verifying(tmp_path):
+    ranges = write_ranges(tmp_path)
+    return ["--offline", *(f"--ranges={token}={path}" for token, [path] in ranges.items())]
+
+
+@pytest.mark.parametrize("broken", BREAKS)
+def test_a_planted_break_is_named_with_the_counts_of_logs_and_ask(cli, tmp_path, verifying, broken):
+    log, saved, printed = (tmp_path / name for name in ("a.log", "a.audit", "logs.json"))
+    log.write_text("".join(log_lines(broken, BREAKS.index(broken))))
+    with site_with(broken) as site:
+        answers = write_answers(tmp_path / "answers", site.url, broken in ("visited", None))
+        assert cli("audit", site.url, "--save", saved).status == 0
+        (tmp_path / "robots.txt").write_text(site.robots)
+    logs = cli("logs", log, "--robots", tmp_path / "robots.txt", *verifying, "--format", "json").out
+    printed.write_text(logs, "utf-16")
+    referral = openai(json.loads(logs)["referrals"])
+    bot = next(each for each in json.loads(logs)["bots"] if each["token"] == "OAI-SearchBot")
+    [asked] = json.loads(cli("ask", answers, "--format", "json").out)["assistants"]
+    for source in (log, printed):
+        command = "audit", saved, "--logs", source, "--answers", answers, *verifying
+        report = json.loads(cli(*command, "--format", "json").out)
+        row = openai(report["funnel"])
+        assert row["fails_at"] == broken and bool(row["fix"]) is bool(broken)
+        assert (row["crawls"], row["visits"]) == (referral["crawls"], referral["visits"])
+        assert (row["search_crawls"], row["denied"]) == (bot["verified"], bot["refused"])
+        assert row["cited"] == asked["cited"]
+        assert row["reach"] == (broken not in BREAKS[:3])
+        assert (row["pages_crawled"] is None) is (source is printed)
+    text = " ".join(cli(*command).out.split())
+    named = [stage for stage, word in STAGE_WORDS.items() if f"ChatGPT search, {word}:" in text]
+    assert named == [broken] * bool(broken)
+    if broken:
+        assert "Nothing needs fixing" not in cli(*command, "--all").out
+    if broken == "served":
+        assert report["grade"]["letter"] != "A" and report["answers"]["assistants"][0]["obstacle"]
+
+
+@pytest.fixture(scope="module")
+def sound():
+    with site_with() as site:
+        yield site
+
+
+@pytest.fixture
+def joined(sound, tmp_path):
+    def run(lines, site=sound, **options):
+        (tmp_path / "a.log.gz").write_bytes(gzip.compress("".join(lines).encode()))
+        how = LogSettings(ranges=write_ranges(tmp_path), offline=True)
+        funnel = run_funnel(site.url, logs=tmp_path / "*.gz", log_settings=how, **options)
+        return next(each for each in funnel.rows if each.vendor == "OpenAI"), funnel
+
+    return run
+
+
+def crawl(days_ago, paths, status=200, **more):
+    return [line(days_ago - at / 100, path, status, **more) for at, path in enumerate(paths)]
+
+
+@pytest.mark.parametrize(
+    ("lines", "reach", "denied", "stage"),
+    [
+        (crawl(9, SHOP[:6], 403) + crawl(5, NEWS[:10]), 25 / 40, 6, "served"),
+        (crawl(9, ["/news/1"] * 40, 403), 0, 40, "served"),
+        (crawl(9, ["/robots.txt"] * 9, 403), 0, 9, "served"),
+        (crawl(9, PAGES, 402), 0, 40, "served"),
+        (crawl(20, PAGES) + crawl(5, NEWS[:8], 403), 16 / 40, 8, "served"),
+        (crawl(20, PAGES, 403) + crawl(5, NEWS[:8]), 1, 40, None),
+        (crawl(20, PAGES) + crawl(5, ["/news/1"], 429), 1, 1, None),
+        (crawl(20, PAGES) + crawl(5, ["/wp-admin/", "/a.png"] * 50, 403), 1, 100, None),
+        (crawl(9, PAGES, 503), 1, 0, "crawled"),
+        (crawl(9, ["/robots.txt"] * 9), 1, 0, "crawled"),
+    ],
+    ids=["part", "one-url", "robots", "pay", "began", "ended", "once", "no-pages", "down", "idle"],
+)
+def test_what_the_real_crawler_got_counts_in_the_reach(joined, lines, reach, denied, stage):
+    row, funnel = joined([*lines, *readers(30)])
+    assert (row.reach, row.denied, row.fails_at) == (reach, denied, stage)
+    assert any("The log shows" in each.message for each in funnel.audit.findings) is (reach < 1)
+
+
+def test_the_share_of_pages_counts_each_once(joined):
+    row, _ = joined(crawl(9, [*NEWS[:10], "/news/1?utm_source=x", "/gone", "/%6eews/2"]))
+    assert row.pages_crawled == 10 / 40
+
+
+def test_a_server_that_denies_only_impostors_is_not_accused(joined):
+    def firewall(request):
+        return reply(b"No", 403) if is_from(request, "OAI-SearchBot") else None
+
+    with LargeSite(PAGES[1:], firewall) as site:
+        row, funnel = joined(crawl(2, PAGES), site)
+        assert (row.reach, row.fails_at, funnel.audit.grade.letter) == (1, None, "A")
+        assert joined(crawl(20, PAGES), site)[0].fails_at == "served"
+
+
+@pytest.mark.parametrize(
+    ("lines", "words"),
+    [
+        (crawl(200, PAGES, 403), "and the audit of"),
+        (readers(9, days_ago=200), "and the audit of"),
+        (crawl(2, PAGES, 403, host="other.example:443"), "it is of other.example"),
+        (readers(9, host="other.example:443"), "it is of another host"),
+        (
+            crawl(2, [f"/p/{at}" for at in range(12)]) + readers(9, "https://other.example/p/1"),
+            "are of other.example",
+        ),
+    ],
+    ids=["old", "old-people", "host", "host-people", "pages"],
+)
+def test_a_log_of_another_time_or_host_is_named_and_not_joined(joined, lines, words):
+    row, funnel = joined(lines)
+    assert (row.reach, row.crawls, row.denied, row.visits, row.fails_at) == (1, *[None] * 4)
+    assert words in funnel.sources.not_joined[0]
+
+
+def test_only_the_sites_own_lines_of_a_shared_log_count(joined):
+    others = crawl(2, PAGES, 403, host="other.example:443")
+    row, _ = joined(crawl(2, NEWS, host="127.0.0.1:80") + others)
+    assert (row.crawls, row.denied) == (24, 0)
+
+
+def test_what_was_not_seen_fails_no_stage(joined, sound, tmp_path):
+    row, _ = joined([*crawl(9, PAGES, 403, address="10.0.0.1"), *readers(9)])
+    assert (row.crawls, row.denied, row.fails_at, row.unseen[0]) == (40, None, None, "crawled")
+    answers = write_answers(tmp_path / "answers", sound.url)
+    row, _ = joined([line(1, "/", bot="")], answers=answers)
+    assert (row.cited, row.fails_at, row.unseen) == (12, None, ["crawled", "visited"])
+    write_answers(answers, sound.url, False, days_ago=100)
+    row, funnel = joined([line(1, "/", bot="")], answers=answers)
+    assert row.cited is None and "answers were not joined" in funnel.sources.not_joined[0]
+
+
+def test_a_block_that_has_gone_is_the_cause_of_old_answers(sound, tmp_path):
+    (tmp_path / "robots-0001.json").write_text(
+        json.dumps({"format": 1, "captures": {sound.url[7:]: blocking(sound.url)}})
+    )
+    funnel = run_funnel(sound.url, answers=write_answers(tmp_path, sound.url, False))
+    row = next(each for each in funnel.rows if each.vendor == "OpenAI")
+    assert row.fails_at == "cited" and row.cause.endswith("That block has gone")
+
+
+def blocking(url):
+    return msgspec.to_builtins(Capture(BLOCK.encode(), f"{url}/robots.txt", status=200))
+
+
+def test_a_missing_log_is_refused_before_the_visit(tmp_path):
+    with site_with() as site, pytest.raises(InputError, match="no log is there"):
+        run_funnel(site.url, logs=tmp_path / "none.log")
+    assert not site.requests
