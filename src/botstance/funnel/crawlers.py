@@ -93,13 +93,17 @@ def _lost(
     end = max((max(page.served, page.denied) for page in every), default=0)
     if _has_ended(every, end):
         return {}
+    parts = {x.name: [pages[path] for path in x.paths if path in pages] for x in inventory.parts}
     # A crawler that is denied wherever it asks is denied where it did not ask.
-    share = _share_denied(every, inventory.size or 1, end, total)
-    is_shut_out = total >= _FEWEST and (share > 1 - TENTH or not got_pages)
+    denied = sum(each.is_denied for each in every)
+    is_wide = sum(any(each.is_denied for each in own) for own in parts.values()) > 1
+    has_begun = is_wide and _share_denied(every, inventory.size or 1, end, total) == 1
+    is_most = denied > (1 - TENTH) * len(every) and sum(x.denials for x in every) >= _FEWEST
+    is_shut_out = has_begun or is_most or (total >= _FEWEST and not got_pages)
     lost = {"": 1.0} if is_shut_out else {}
-    for part in inventory.parts:
-        own = [pages[path] for path in part.paths if path in pages]
-        if own and not (is_shut_out and (share == 1 or all(each.is_denied for each in own))):
+    for part in inventory.parts if not has_begun else ():
+        own = parts[part.name]
+        if own and not (is_shut_out and all(each.is_denied for each in own)):
             lost[part.name] = _share_denied(own, part.size or 1, end, total)
     return lost
 

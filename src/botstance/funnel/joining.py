@@ -103,7 +103,8 @@ def _notes(log: SiteLog) -> Iterator[str]:
         yield f"{counted(counts.unparsed, 'line')} of the log could not be read."
     if log.period is None:
         yield "The log gives no dates, so it may be of another time than the audit."
-    if unsure := [x.token for x in counts.bots if not x.verified and x.hits > x.forged]:
+    searching = (each for each in counts.bots if each.purpose == "search")
+    if unsure := [x.token for x in searching if not x.verified and x.hits > x.forged]:
         yield (
             f"No request of {listed(unsure, 3)} could be verified. Behind a proxy or CDN, log "
             "X-Forwarded-For and name it with --trusted-proxy."

@@ -61,6 +61,7 @@ class LoggedBot(Struct, frozen=True):
 
     token: str
     vendor: str
+    purpose: str
     hits: int
     verified: int
     forged: int

@@ -37,13 +37,13 @@ _LATER: tuple[FunnelStage, ...] = ("crawled", "cited", "visited")
 # The vendors that count most are always shown, and the others where the log or answers have them.
 _ALWAYS_SHOWN = 6
 _FEW = 3
-_HEADER = ["Can use", "Came", "Pages got", "Turned away", "Cited you", "Visits"]
+_HEADER = ["Can use", "Came", "Pages got", "Turned away", "Cited you", "AI visits"]
 
 
 def funnel_additions(funnel: Funnel) -> list[Addition]:
     rows, sources = _shown(funnel.rows), funnel.sources
     cells: list[list[Cell]] = [[x.product, *_cells(x), _verdict(x)] for x in rows]
-    header = ["Product", *_HEADER, "Fails as"]
+    header = ["Product", *_HEADER, "Verdict"]
     title = "From allowed to visited"
     table = Table("funnel-table", title, header, cells, _basis(sources), False, True)
     breaks = breaks_of(funnel.rows)
@@ -104,7 +104,7 @@ def _sentence(row: FunnelRow) -> str:
 def _verdict(row: FunnelRow) -> str:
     if row.fails_at:
         return STAGE_WORDS[row.fails_at]
-    return "none seen" if row.unseen else "none"
+    return "no fault seen" if row.unseen else "all well"
 
 
 def _cells(row: Counts) -> list[Cell]:
@@ -128,7 +128,8 @@ def _basis(sources: Sources) -> str:
         [
             *filter(None, [log if sources.has_log else "No log was joined."]),
             f"The answers are of {Period(asked, asked)}." if asked else "No answers were joined.",
-            "Came: its search crawler's verified requests. Visits: readers from its assistant.",
+            "Came: its search crawler's verified requests. AI visits: readers from its assistant, "
+            "such as Gemini or Copilot, and not from classic search.",
         ]
     )
 
@@ -141,7 +142,7 @@ def _unseen(rows: list[FunnelRow]) -> str:
         "visited": "whether it sends readers",
     }
     said = (
-        f"{words}, for {'any' if len(who) == len(rows) else listed(who, _FEW)}"
+        f"{words}, for {'any product' if len(who) == len(rows) else listed(who, _FEW)}"
         for stage, words in questions.items()
         if (who := [each.product for each in rows if stage in each.unseen])
     )
