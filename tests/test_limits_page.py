@@ -98,7 +98,7 @@ ROWS = {
     "Requests for a turn": "ask.folder MOST_TURNS",
     "Wait that a vendor asks for": "ask.sending LONGEST_WAIT",
     "Failed requests in a row": "ask.sending MOST_FAILURES_IN_A_ROW",
-    "Age of a run": "ask.plan RETRY_HOURS",
+    "Searches in a request": "ask.assistants.common MOST_SEARCHES",
     "A request body": "web.limits BODY_BYTES LARGE_BYTES",
     "Time for a body to arrive": "web.limits BODY_SECONDS",
     "Requests in progress, and audits": "web.limits REQUESTS_AT_ONCE AUDITS_AT_ONCE",

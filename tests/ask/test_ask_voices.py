@@ -50,6 +50,7 @@ def test_what_claude_cites_before_another_search_is_answer(tmp_path):
         (f"Rest it ([site.example]({OWN}?utm_source=openai)).", 1, 0),
         (f'See [Larder\'s guide]({OWN} "A title").', 1, 1),
         (f"See <{OWN}>.", 1, 0),
+        (f"See [this](<{OWN} b>).", 1, 0),
         (f"See [this][1].\n\n[1]: {OWN}", 1, 0),
         (f"![A loaf]({OWN}.png)", 0, 0),
         (f"Type `[a]({OWN})`.", 0, 1),
@@ -73,10 +74,13 @@ def test_sources_without_markers_leave_citations_unknown(tmp_path):
     [result] = report.assistants
     assert result.cited is result.cited_rate is report.sites[1].cited is None
     text = " ".join(" ".join(ask_lines(report, "text", True)).split())
-    assert "whom it cited is unknown" in text and "no one" not in text and "not cite" not in text
+    assert (
+        "whom it cited is unknown" in text and "no one" not in text and "not cite you" not in text
+    )
     marked = response(results(OWN, RIVAL), message("Use this.[1]"))
     [result] = result_of(tmp_path, "perplexity", unmarked, marked).assistants
     assert (result.answers, result.unmarked, result.cited, result.cited_rate.of) == (2, 1, 1, 1)
+    assert (result.retrieved_rate.count, result.retrieved_rate.of) == (0, 1)
 
 
 def test_a_rival_that_is_recommended_leads_the_report_with_the_words(tmp_path):

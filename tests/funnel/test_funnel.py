@@ -99,15 +99,38 @@ def crawl(days_ago, paths, status=200, **more):
         (crawl(20, PAGES, 403) + crawl(5, NEWS[:8]), 1, 40, None),
         (crawl(20, PAGES) + crawl(5, ["/news/1"], 429), 1, 1, None),
         (crawl(20, PAGES) + crawl(5, ["/wp-admin/", "/a.png"] * 50, 403), 1, 100, None),
-        (crawl(9, PAGES, 503), 1, 0, "crawled"),
+        (crawl(9, PAGES, 503), 0, 0, "served"),
+        (crawl(9, PAGES) + crawl(5, NEWS, 503), 1, 0, None),
         (crawl(9, ["/robots.txt"] * 9), 1, 0, "crawled"),
     ],
-    ids=["part", "one-url", "robots", "pay", "began", "ended", "once", "no-pages", "down", "idle"],
+    ids=lambda _: "",
 )
 def test_what_the_real_crawler_got_counts_in_the_reach(joined, lines, reach, denied, stage):
     row, funnel = joined([*lines, *readers(30)])
     assert (row.reach, row.denied, row.fails_at) == (reach, denied, stage)
     assert any("The log shows" in each.message for each in funnel.audit.findings) is (reach < 1)
+
+
+@pytest.mark.parametrize(
+    ("lines", "stage"),
+    [
+        (crawl(9, PAGES, 503) + crawl(2, ["/robots.txt"] * 9), "served"),
+        (crawl(20, PAGES, 403) + crawl(2, NEWS), None),
+        (crawl(9, PAGES) + crawl(2, ["/a.png"] * 80, 403), None),
+        (crawl(9, NEWS) + crawl(2, SHOP, 403), "served"),
+    ],
+    ids=["down", "ended", "images", "part"],
+)
+@pytest.mark.parametrize("has_robots", [True, False])
+def test_the_json_of_logs_names_the_same_stage(
+    cli, sound, tmp_path, verifying, lines, stage, has_robots
+):
+    (tmp_path / "a.log").write_text("".join(lines))
+    (tmp_path / "robots.txt").write_text(sound.robots)
+    robots = ["--robots", tmp_path / "robots.txt"] * has_robots
+    cli("logs", tmp_path / "a.log", *robots, *verifying, "-o", tmp_path / "a.json")
+    rows = run_funnel(sound.url, logs=tmp_path / "a.json").rows
+    assert next(each.fails_at for each in rows if each.vendor == "OpenAI") == stage
 
 
 def test_the_share_of_pages_counts_each_once(joined):
@@ -173,6 +196,13 @@ def test_a_block_that_has_gone_is_the_cause_of_old_answers(sound, tmp_path):
 
 def blocking(url):
     return msgspec.to_builtins(Capture(BLOCK.encode(), f"{url}/robots.txt", status=200))
+
+
+@pytest.mark.parametrize("logs", ["a.log", "*.log", "."])
+def test_a_report_is_not_written_over_the_log(cli, sound, tmp_path, logs):
+    (tmp_path / "a.log").write_text(text := line(1, "/", bot=""))
+    assert cli("audit", sound.url, "--logs", tmp_path / logs, "-o", tmp_path / "a.log").status == 2
+    assert (tmp_path / "a.log").read_text() == text
 
 
 def test_a_missing_log_is_refused_before_the_visit(tmp_path):

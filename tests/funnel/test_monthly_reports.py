@@ -3,7 +3,7 @@
 import json
 from contextlib import ExitStack
 
-from made_clients import log_lines, site_with, write_answers, write_ranges
+from made_clients import REAL, log_lines, site_with, write_answers, write_ranges
 
 from botstance import FetchSettings, LogSettings, audit_sites
 
@@ -50,13 +50,22 @@ def test_a_first_log_is_no_change_in_the_site_and_a_second_may_be(tmp_path):
     how = LogSettings(ranges=write_ranges(tmp_path), offline=True)
     listing, moves = tmp_path / "clients.csv", []
     with site_with() as site:
-        for cell, broken in [("", None), ("a.log", "served"), ("a.log", None), ("a.log", "served")]:
+        for cell, broken in [
+            ("", None),
+            ("a.log", "served"),
+            ("a.log", None),
+            *[("a.log", "served")] * 2,
+        ]:
             listing.write_text(f"site,logs\n{site.url},{cell}\n")
-            (tmp_path / "a.log").write_text("".join(log_lines(broken)))
+            text = "".join(log_lines(broken))
+            # At last a proxy hides the crawler, which mends nothing.
+            (tmp_path / "a.log").write_text(text.replace(REAL, "10.0.0.5") if moves[3:] else text)
             run = audit_sites(listing, tmp_path / "out", log_settings=how, settings=FetchSettings())
             moves.append(run.sites[0].movement)
     assert [[(x.before, x.after) for x in each.reach[:1]] for each in moves[1:]] == [
         [],
         [(0, 1)],
         [(1, 0)],
+        [],
     ]
+    assert not moves[-1].fixed and "does not verify" in run.sites[0].note

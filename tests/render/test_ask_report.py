@@ -170,7 +170,8 @@ def test_an_audit_includes_the_answers(cli, tmp_path, capture):
     folder = tmp_path / "answers"
     report_of(folder, reply("chatgpt", THEIRS), dict.fromkeys(RIVALS, OPEN), site=ORIGIN)
     out = cli("audit", capture, "--answers", folder, "--format", "markdown").out
-    assert f"{BLOCKS}, and theirs do not." in out.partition("\n## ")[0]
+    first, _, rest = out.partition("\n## ")
+    assert "ChatGPT search, blocked" in first and f"{BLOCKS}, and theirs do not." in rest
     assert "## Do AI assistants cite you?" in out
     (record,) = cli("audit", capture, "--answers", folder, "--format", "json").records
     assert record["answers"]["audited"] and record["answers"]["assistants"][0]["way"] == "blocked"

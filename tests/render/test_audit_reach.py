@@ -98,7 +98,7 @@ def test_a_client_with_a_fault_gets_no_first_place():
     own = public_grade("Oak", report(rules="Disallow: /news/"))
     rival = replace(public_grade("Elm", report(rules="Disallow: /shop/")), origin="https://elm")
     addition = standing_addition(standing_of(own, [], [rival]))
-    assert "gets no place" in addition.line
+    assert "gets no place" in addition.lines[0]
     assert re.search(r"Oak \(you\) \| C \d+ \| 67% \| 67%", shown(report(), additions=[addition]))
 
 

@@ -95,7 +95,9 @@ def rate_in(marks: Iterable[Marked], measure: Measure, domain: str) -> Rate | No
 
 
 def _tally(marks: Iterable[Marked], measure: Measure, domain: str) -> Tally:
-    told = [domain in each.domains[measure] for each in marks if measure in each.domains]
+    # An answer that found the site and marks no source may have cited it.
+    needed = "cited" if measure == "retrieved" else measure
+    told = [domain in each.domains[measure] for each in marks if needed in each.domains]
     return Tally(sum(told), len(told))
 
 

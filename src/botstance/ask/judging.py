@@ -346,7 +346,7 @@ def _notes(report: AskReport, sites: Sites) -> Iterator[str]:
     if unmarked := sum(each.unmarked for each in report.assistants):
         yield (
             f"In {counted(unmarked, 'answer')}, nothing marks which sources were cited, "
-            "so they are in no rate of citation."
+            "so they count only in the rates of naming."
         )
     if not report.audited and any(each.way == "clear" for each in report.assistants):
         yield "Only robots.txt was judged. An audit shows whether the server denies a crawler."

@@ -8,7 +8,7 @@ from botstance.ask.answers import Link
 CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
 _LINK = re.compile(
     r"(?P<image>!)?\[(?P<words>(?:[^\[\]]++|\[[^\[\]]*+\])*+)\]"
-    r"""\(\s*+<?(?P<url>(?:[^\s()<>]++|\([^\s()]*+\))++)>?(?:\s++["'][^\n"]*?["'])?\s*+\)"""
+    r"""\(\s*+(?P<url><[^<>\n]++>|(?:[^\s()]++|\([^\s()]*+\))++)(?:\s++["'][^\n"]*?["'])?\s*+\)"""
     r"|<(?P<bare>https?://[^\s<>]++)>"
     r"|^ {0,3}\[[^\[\]\n]++\]: *+<?(?P<defined>https?://[^\s<>]++)>?.*+",
     re.MULTILINE,
@@ -28,4 +28,4 @@ def without_links(text: str, shown: Callable[[str, str], str]) -> str:
 
 
 def _url(link: re.Match[str]) -> str:
-    return link["url"] or link["bare"] or link["defined"]
+    return (link["url"] or link["bare"] or link["defined"]).strip("<>").replace(" ", "%20")

@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
+from html import unescape
 from typing import NamedTuple
 from unicodedata import category, normalize
 from unicodedata import name as character_name
@@ -56,7 +57,7 @@ class Reading(NamedTuple):
                 spans.append((spans.pop()[0] if spans and first <= spans[-1][1] else first, last))
         return [
             "…" * (first not in bounds)
-            + " ".join(self.text[first:last].split())
+            + _in_one_line(self.text[first:last])
             + "…" * (last not in bounds)
             for first, last in spans
         ]
@@ -83,7 +84,7 @@ class Names:
             return "" if _ANY_ADDRESS.fullmatch(words.strip("* ").split("://")[-1]) else words
 
         text = without_links(answer.text, shown).replace(" ()", "")
-        text = normalize("NFKC", _UNREAD.sub("", text))
+        text = normalize("NFKC", _UNREAD.sub("", unescape(text)))
         mentions: list[Mention] = []
         # Of "Larder" and "Larder Pro", the longer is the one that is named.
         found = [*self._hosts_in(text), *self._names_in(text)]
@@ -114,6 +115,12 @@ class Names:
                     yield Mention(start, end, domain)
 
 
+def _in_one_line(text: str) -> str:
+    """With the items of a list, and the rows of a table, kept apart."""
+    lines = (" ".join(line.split()).strip("|#-: ") for line in text.splitlines())
+    return " / ".join(line for line in lines if any(map(str.isalnum, line)))
+
+
 def _pattern(name: str) -> re.Pattern[str]:
     """The name, whatever hyphen or space parts its words, if any does."""
     name = normalize("NFKC", _UNREAD.sub("", name))
@@ -121,12 +128,18 @@ def _pattern(name: str) -> re.Pattern[str]:
 
 
 def _word(word: str) -> str:
+    if word.lower() in ("&", "and"):
+        return "(?:&|and)"
     pattern = ""
     for before, letter in zip(f" {word}", word, strict=False):
         # "AnyList" is also "Any List", but not "Any list".
         if before.islower() and letter.isupper():
             pattern += f"(?:[{_HYPHENS}]| (?=(?-i:{letter})))?"
-        pattern += _APOSTROPHE if re.match(_APOSTROPHE, letter) else re.escape(letter)
+        if not letter.isascii() and (plain := normalize("NFD", letter)[0]).isascii():
+            # Writers drop accents.
+            pattern += f"[{letter}{re.escape(plain)}]"
+        else:
+            pattern += _APOSTROPHE if re.match(_APOSTROPHE, letter) else re.escape(letter)
     return pattern
 
 

@@ -128,7 +128,7 @@ class Counts(Struct, frozen=True, kw_only=True):
     mentioned: int
     # Answers for which the model made no search.
     unsearched: int
-    # Answers that have sources and do not say which they cite. They are in no rate of citation.
+    # Answers that have sources and do not say which they cite. They are only in rates of naming.
     unmarked: int
 
 

@@ -8,6 +8,7 @@ from botstance.ask.answers import Link
 from botstance.ask.report import Role
 from botstance.errors import InputError
 from botstance.jobs.check import Report
+from botstance.net.guess import has_known_suffix
 from botstance.net.origin import Origin, parse_origin, split_url
 from botstance.site.urls import place_of, registered_domain
 
@@ -16,7 +17,6 @@ _TRACKING = re.compile(
     r"|ttclid|yclid|mc_[ce]id|_hsenc|_hsmi|mkt_tok)(?:=|\Z)",
     re.IGNORECASE,
 )
-_TYPED_HOST = re.compile(r"\S+://\S+|[^\s/]+\.(?!js\b)[^\W\d_]{2,}(?::\d+)?(?:/\S*)?")
 _LEGAL_FORM = re.compile(r"(?:inc|ltd|llc|llp|plc|corp|co|gmbh)\.?", re.IGNORECASE)
 
 
@@ -129,12 +129,22 @@ def _without_tracking(path: str) -> str:
     return f"{path}?{'&'.join(kept)}" if kept else path
 
 
+def _is_host(text: str) -> bool:
+    try:
+        origin = _typed_origin(text)
+    except InputError:
+        return False
+    return _is_local(origin) or has_known_suffix(origin.host)
+
+
 def _rivals_in(text: str) -> list[tuple[str, list[str]]]:
     """Reads `a.com, b.com=B, c.com=C,Cee`. After a name, what is no host is one more name."""
     rivals: list[tuple[str, list[str]]] = []
     for piece in filter(None, map(str.strip, re.split("[,;\n]", text))):
-        hosts, is_named, name = (piece, "", "") if "?" in piece else piece.partition("=")
-        if rivals and rivals[-1][1] and not is_named and not _TYPED_HOST.fullmatch(piece):
+        hosts, is_named, name = (
+            (piece, "", "") if "?" in piece.partition("=")[0] else piece.partition("=")
+        )
+        if rivals and rivals[-1][1] and not is_named and not _is_host(piece):
             rivals[-1][1].extend([piece] * (not _LEGAL_FORM.fullmatch(piece)))
             continue
         *unnamed, last = hosts.split() or [""]

@@ -91,7 +91,7 @@ def probed_pages(site: Site) -> dict[str | None, list[ProbedPage]]:
             detail = f"{cdn} denied the probe ({reply.detail}), as it denies any impostor"
             reply = Reply("unknown", detail, firewall=cdn)
         found.setdefault(token, []).append(ProbedPage(paths.get(page.url, ""), page, whole, reply))
-    for token, logged in (capture.logged or {}).items():
+    for token, logged in capture.logged.items():
         if token in found and logged.served:
             found[token] = _overruled(site, found[token], logged, browser)
     return found
@@ -212,7 +212,7 @@ def browser_probe(site: Site) -> Probe | None:
 def robots_of(site: Site, probe: Probe) -> RobotsTxt:
     """The file that this User-Agent was given."""
     usual = site.capture.robots
-    logged = (site.capture.logged or {}).get(probe.token or "")
+    logged = site.capture.logged.get(probe.token or "")
     is_overruled = logged is not None and logged.served and probe.robots.status in _DENIALS
     if site.robots_txt.is_known and (is_overruled or _same_answer(probe.robots, usual)):
         return site.robots_txt

@@ -40,7 +40,7 @@ def stances_with_server(site: Site, stances: list[Stance]) -> list[Stance]:
 
 
 def _with_log(site: Site, row: ProbeResult) -> ProbeResult:
-    logged = (site.capture.logged or {}).get(row.token or "")
+    logged = site.capture.logged.get(row.token or "")
     if logged is None or not any(logged.lost.values()):
         return row
     urls = [site.capture.origin + path for path in logged.examples] or [row.url]

@@ -174,6 +174,9 @@ def command(
         from botstance.funnel.job import Inputs
 
         inputs = Inputs(list(targets), logs, answers, log_settings(), reader.registry)
+        written = {os.path.realpath(each) for each in (out, save) if each}
+        if log := next((each for each in inputs.logs if os.path.realpath(each) in written), None):
+            raise InputError(f"{log!r} is read as a log, so it cannot be written")
     is_folder = out is not None and _is_folder(out)
     capture = obtain(targets, reader.registry, reader.settings, pages, renders)
     if save:

@@ -48,16 +48,17 @@ class _Page(NamedTuple):
 
 def crawler_in_log(site: Site, bot: LoggedBot, fetches: Fetches) -> Crawler:
     """From the log itself. A page fares as it last did, and a part as its pages."""
-    denied = {
-        target: each
-        for target, each in fetches.denied.items()
-        if target == ROBOTS_PATH or site.robots.allowed(target, bot.token)
-    }
+    denied, failed = (
+        [x for x in each.items() if x[0] == ROBOTS_PATH or site.robots.allowed(x[0], bot.token)]
+        for each in (fetches.denied, fetches.failed)
+    )
+    turned_away = sum(count for _, (_, count) in denied)
+    denied += failed if _errors(bot) else []
     pages: dict[str, _Page] = defaultdict(_Page)
     for target, time in fetches.served.items():
         if path := page_at(site, target):
             pages[path] = pages[path]._replace(served=max(time, pages[path].served))
-    for target, (time, count) in denied.items():
+    for target, (time, count) in denied:
         if path := page_at(site, target):
             was = pages[path]
             pages[path] = _Page(was.served, max(time, was.denied), was.denials + count)
@@ -67,7 +68,7 @@ def crawler_in_log(site: Site, bot: LoggedBot, fetches: Fetches) -> Crawler:
     others = set(page_paths(origin_of(site), (site.capture.origin + x for x in fetches.served)))
     if not site.robots_txt.is_known:
         return Crawler(None, bool(got or others), share, None)
-    total = sum(count for _, count in denied.values())
+    total = sum(count for _, (_, count) in denied)
     lost = _lost(inventory, pages, total, bool(got or others))
     rest = lost.get("", 0)
     lasts = {
@@ -78,12 +79,12 @@ def crawler_in_log(site: Site, bot: LoggedBot, fetches: Fetches) -> Crawler:
     logged = Logged(
         denied=total,
         status=_commonest_denial(bot),
-        until=time_of(max((time for time, _ in denied.values()), default=-1)),
+        until=time_of(max((time for _, (time, _) in denied), default=-1)),
         lost=lost,
         examples=sorted(examples, key=lambda path: -pages[path].denials)[:_MOST_EXAMPLES],
         served=[x for x, last in lasts.items() if _is_lately(site, last) and lost.get(x, rest) < 1],
     )
-    return Crawler(total, bool(got or others), share, logged)
+    return Crawler(turned_away, bool(got or others), share, logged)
 
 
 def _lost(
@@ -138,32 +139,48 @@ def crawler_in_counts(site: Site, bot: LoggedBot, had_robots: bool) -> Crawler:
     """From the JSON of `logs`, whose share of requests stands for a share of pages."""
     statuses = _verified_statuses(bot)
     turned_away = sum(count for status, count in statuses.items() if is_denial(status))
-    served = sum(count for status, count in statuses.items() if is_served(status))
-    paths = {path: count for path, count in bot.top_paths.items() if path != ROBOTS_PATH}
-    got_pages = bool(paths) and (served > 0 if statuses else bot.refused < bot.verified)
+    paths = [path for path in bot.top_paths if path != ROBOTS_PATH]
+    served = _pages_served(bot) if statuses else bot.verified - bot.refused
+    got_pages = bool(paths) and served > 0
     denied = bot.refused + statuses.get(402, 0)
     if not had_robots:
         is_open = site.robots_txt.is_known and all(site.robots.allowed(x, bot.token) for x in paths)
         if not statuses or (turned_away and not is_open):
             return Crawler(None, got_pages, None, None)
         denied = turned_away
-    asked = denied + (served if statuses else bot.verified - denied)
-    # What it gets of robots.txt says nothing of the pages.
-    asked = max(denied, asked - bot.top_paths.get(ROBOTS_PATH, 0))
-    cited = [each.target for each in bot.evidence.get("refused", [])] or list(paths)
+    total = denied + _errors(bot)
+    cited = [each.target for each in bot.evidence.get("refused", [])] or paths
     examples = list(dict.fromkeys(filter(None, (page_at(site, each) for each in cited))))
-    share = denied / asked if denied >= _FEWEST else 0
-    is_served_lately = got_pages and not turned_away and _is_lately(site, bot.last_seen)
+    share = total / (total + served) if total >= _FEWEST else 0
+    # Denials of what is no page of the site cost no page, unless it gets next to nothing.
+    is_counted = bool(examples) or share > 1 - TENTH
+    if not had_robots and share <= 1 - TENTH:
+        # With no denied URL to see, they may all have been for these.
+        is_counted &= total > sum(bot.top_paths[x] for x in paths if not page_at(site, x))
+    if got_pages and bot.last_denied and bot.last_seen and not _errors(bot):
+        is_counted &= bot.last_seen - bot.last_denied < _LATELY
+    is_served_lately = got_pages and not (turned_away or total) and _is_lately(site, bot.last_seen)
     logged = Logged(
-        denied=denied,
+        denied=total,
         status=_commonest_denial(bot),
-        until=None,
-        # Denials of what is no page of the site cost no page, unless they are most of all.
-        lost={"": share} if examples or share > 1 / 2 else {},
+        until=bot.last_denied,
+        lost={"": share} if is_counted else {},
         examples=examples,
         served=[inventory_of(site).parts[0].name] if is_served_lately and statuses else [],
+        is_rough=True,
     )
     return Crawler(denied, got_pages, None, logged)
+
+
+def _pages_served(bot: LoggedBot) -> int:
+    served = sum(count for status, count in _verified_statuses(bot).items() if is_served(status))
+    return max(0, served - bot.robots_txt_reads * bot.verified // (bot.hits - bot.forged))
+
+
+def _errors(bot: LoggedBot) -> int:
+    """Its requests that met a server error, if they outnumber those served. Any server has some."""
+    errors = sum(count for status, count in _verified_statuses(bot).items() if status >= 500)
+    return errors if errors > _pages_served(bot) else 0
 
 
 def page_at(site: Site, target: str) -> str | None:
@@ -186,7 +203,8 @@ def _verified_statuses(bot: LoggedBot) -> dict[int, int]:
 
 def _commonest_denial(bot: LoggedBot) -> int:
     statuses = Counter(_verified_statuses(bot) or bot.statuses)
-    return next((status for status, _ in statuses.most_common() if is_denial(status)), 0)
+    failing = (x for x, _ in statuses.most_common() if is_denial(x) or (x >= 500 and _errors(bot)))
+    return next(failing, 0)
 
 
 def _is_lately(site: Site, time: datetime | None) -> bool:

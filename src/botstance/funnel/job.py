@@ -33,9 +33,9 @@ class Inputs:
         how: LogSettings,
         registry: Registry,
     ) -> None:
-        self._logs = log_files([os.fspath(each) for each in logs])
+        self.logs = log_files([os.fspath(each) for each in logs])
         self._answers, self._how, self._registry = answers, how, registry
-        self._verifier = how.verifier(registry) if self._logs else None
+        self._verifier = how.verifier(registry) if self.logs else None
         self._log: JoinedLog | None = None
         site = load_runs(answers)[-1].site if answers else None
         if site and targets and not any(map(os.path.isfile, targets)):
@@ -49,7 +49,7 @@ class Inputs:
     def with_log(self, capture: SiteCapture) -> SiteCapture:
         if self._verifier is None:
             return capture
-        log = read_site_log(self._logs, parse_origin(capture.origin), self._how, self._verifier)
+        log = read_site_log(self.logs, parse_origin(capture.origin), self._how, self._verifier)
         self._log = join_log(capture, log, self._registry)
         return with_log(capture, self._log)
 

@@ -22,7 +22,7 @@ from botstance.site.inventory import inventory_of, origin_of, page_paths
 # Last month's log and answers belong with an audit that is made in the first half of this one.
 NEAR = timedelta(days=45)
 # So many pages served, none of which the site has, are no chance.
-_FEWEST_STRANGE = 10
+_FEWEST_STRANGE = 3
 
 
 class JoinedLog(NamedTuple):
@@ -70,7 +70,7 @@ def join_log(capture: SiteCapture, log: SiteLog, registry: Registry) -> JoinedLo
 
 def with_log(capture: SiteCapture, log: JoinedLog) -> SiteCapture:
     logged = {token: each.logged for token, each in log.crawlers.items() if each.logged}
-    return replace(capture, logged=logged if log.counts else None)
+    return replace(capture, logged=logged)
 
 
 def join_answers(

@@ -66,12 +66,14 @@ class LoggedBot(Struct, frozen=True):
     verified: int
     forged: int
     refused: int
+    robots_txt_reads: int
     statuses: dict[int, int]
     first_seen: datetime | None
     last_seen: datetime | None
     top_paths: dict[str, int]
     evidence: dict[str, list[_Request]]
     kind: str = ""
+    last_denied: datetime | None = None
     verified_statuses: dict[int, int] | None = None
 
 
@@ -81,6 +83,7 @@ class LogCounts(Struct, frozen=True):
     with_agent: int
     without_agent: int
     unparsed: int
+    left_out: int
     errors: list[str]
     robots: str | None
     bots: list[LoggedBot]
@@ -191,7 +194,7 @@ def _from_json(path: str, site: Origin) -> SiteLog:
     times = [each for bot in counts.bots for each in (bot.first_seen, bot.last_seen) if each]
     fetched_from = re.findall("://([^/]+)", counts.robots or "")
     hosts, own = counts.hosts or fetched_from, spellings_of(site)
-    mismatch = ""
+    mismatch = "it is of other hosts" if counts.left_out and not counts.requests else ""
     if others := [each for each in hosts if each not in own]:
         mismatch = f"it is of {listed(others, 3)}"
         if len(others) < len(hosts):

@@ -15,12 +15,12 @@ from botstance.funnel.joining import JoinedLog
 from botstance.funnel.report import Counts, FunnelRow, FunnelStage, Period
 from botstance.funnel.site_log import LoggedBot
 from botstance.registry import Registry
+from botstance.robots.paths import ROBOTS_PATH
 
 # In a shorter log, it is no sign that a crawler or a reader did not come.
 FEWEST_DAYS = 3
 # A smaller loss that was meant, such as a members' area, leaves enough to be cited.
 _MOST_MEANT = 0.5
-_SHARES = {0.0: "none", 1.0: "all"}
 
 
 class _Failure(NamedTuple):
@@ -113,17 +113,19 @@ class _Vendor:
             return True if reach.share is not None or is_judged else None
         causes = (x for x in reach.causes if x.stage == stage and x.meant != is_slip)
         cause = max(causes, key=lambda each: each.share)
-        pages = f"{_SHARES.get(cause.share, f'{min(cause.share, 0.99):.0%}')} of the pages"
+        pages = "every page" if cause.share == 1 else f"{min(cause.share, 0.99):.0%} of the pages"
         text = {
             "allowed": f"{cause.detail} from {pages}",
-            "served": f"{reach.token} is not served {pages} ({cause.detail})",
+            "served": f"{reach.token} misses {pages} ({cause.detail})",
             "readable": f"{reach.token} finds no text on {pages} ({cause.detail})",
             "usable": f"it may not use {pages} ({cause.detail})",
         }[stage]
-        if cause.detail.endswith(IN_THE_LOG):
-            requests = counted(self.counts.denied or 0, "request")
+        if cause.detail.endswith(IN_THE_LOG) and self.crawler and (logged := self.crawler.logged):
+            about = "perhaps " * (logged.is_rough and cause.share < 1)
+            last = f", the last on {Period(logged.until, logged.until)}" if logged.until else ""
             text = (
-                f"the server denies the verified {reach.token} {pages} ({requests}, {cause.detail})"
+                f"the log shows {counted(logged.denied, 'request')} of the verified {reach.token} "
+                f"answered with HTTP {logged.status}{last}, so it now misses {about}{pages}"
             )
         fixes = (each.title for each in self.audit.fixes if cause.rule in each.clears)
         advice = (each.fix for each in self.audit.findings if each.rule == cause.rule)
@@ -138,14 +140,16 @@ class _Vendor:
             return True
         if came is None or not self.is_long:
             return None
-        if came and self.bot:
+        if came and self.bot and set(self.bot.top_paths) != {ROBOTS_PATH}:
             statuses = listed(self.bot.verified_statuses or self.bot.statuses, 3)
             return _Failure(
                 f"{token} made {counted(came, 'request')} and got no page (HTTP {statuses})",
                 f"Look up {token}'s requests in the log, and mend what answers them.",
             )
         cause = f"{token} never came"
-        if self.bot:
+        if came:
+            cause = f"{token} asked for robots.txt, and never for a page"
+        elif self.bot:
             cause += f"; {counted(self.bot.forged, 'request')} only forged its name"
         elif others := [x.token for x in self.bots if x.hits > x.forged]:
             cause += f"; {listed(others, 2)} did, but not for search"

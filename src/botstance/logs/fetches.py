@@ -6,7 +6,7 @@ from mypy_extensions import i64, mypyc_attr
 
 from botstance.logs.hit import is_denial, is_served
 
-# Of those served, and as many of those denied.
+# Of each kind of answer.
 MOST_URLS: Final = 300_000
 _LONGEST_URL: Final = 2_000
 
@@ -20,19 +20,23 @@ class Fetches:
         self.served: dict[str, int] = {}
         # The last time and how often.
         self.denied: dict[str, tuple[int, int]] = {}
+        # The same for the server's errors.
+        self.failed: dict[str, tuple[int, int]] = {}
         self.is_whole = True
 
     def add(self, target: str, status: i64, time: i64) -> None:
         if is_served(status):
             self._serve(target[:_LONGEST_URL], int(time))
-        elif is_denial(status):
-            self._deny(target[:_LONGEST_URL], int(time), 1)
+        elif is_denial(status) or status >= 500:
+            kind = self.failed if status >= 500 else self.denied
+            self._count(kind, target[:_LONGEST_URL], int(time), 1)
 
     def merge(self, other: "Fetches") -> None:
         for target, time in other.served.items():
             self._serve(target, time)
-        for target, (time, count) in other.denied.items():
-            self._deny(target, time, count)
+        for own, more in ((self.denied, other.denied), (self.failed, other.failed)):
+            for target, (time, count) in more.items():
+                self._count(own, target, time, count)
         self.is_whole = self.is_whole and other.is_whole
 
     def _serve(self, target: str, time: int) -> None:
@@ -41,9 +45,9 @@ class Fetches:
         else:
             self.is_whole = False
 
-    def _deny(self, target: str, time: int, count: int) -> None:
-        if len(self.denied) < MOST_URLS or target in self.denied:
-            last, before = self.denied.get(target, (time, 0))
-            self.denied[target] = max(time, last), before + count
+    def _count(self, kind: dict[str, tuple[int, int]], target: str, time: int, count: int) -> None:
+        if len(kind) < MOST_URLS or target in kind:
+            last, before = kind.get(target, (time, 0))
+            kind[target] = max(time, last), before + count
         else:
             self.is_whole = False

@@ -8,7 +8,7 @@ from mypy_extensions import i64, mypyc_attr
 
 from botstance.logs.counts import ByNumber, Example, Occurrences, Pace, Paces, Top
 from botstance.logs.fetches import Fetches
-from botstance.logs.hit import NO_TIME, REFUSALS, Hit
+from botstance.logs.hit import NO_TIME, REFUSALS, Hit, is_denial
 from botstance.logs.window import ALLOWED, DISALLOWED, FOR_EVER, NO_PATH, WITHIN_LAG, Window
 from botstance.robots.paths import ROBOTS_PATH, resolved_path
 from botstance.verification import Verdict
@@ -68,6 +68,7 @@ class BotTally:
         self.paces = Paces()
         self.refused = Occurrences()
         self.verified_statuses = ByNumber()
+        self.last_denied: i64 = NO_TIME
         self.fetches = Fetches() if keeps_urls else None
 
     def add(self, hit: Hit, real: i64, reason: str) -> None:
@@ -89,6 +90,8 @@ class BotTally:
         target = served_target(hit.target)
         if real == VERIFIED:
             self.verified_statuses.add(hit.status)
+            if hit.status > 400 and time > self.last_denied and is_denial(hit.status):
+                self.last_denied = time
             if self.fetches is not None:
                 self.fetches.add(target, hit.status, time)
         query = target.find("?")
@@ -126,6 +129,7 @@ class BotTally:
         self.within_lag += other.within_lag
         self.first = min(self.first, other.first)
         self.last = max(self.last, other.last)
+        self.last_denied = max(self.last_denied, other.last_denied)
 
     def occurrences(self) -> list[Occurrences]:
         violations = [self.verified_violations, self.unverified_violations]

@@ -101,9 +101,9 @@ def ask_document(report: AskReport, everything: bool, brand: Brand | None = None
     sections = [
         Section("grade", "", [Tiles("answers", list(map(_tile, report.assistants)))]),
         Section("summary", "", [Heading("In short"), answer, rates_table(report), *_notes(report)]),
+        Section("obstacles", "What is in the way", list(_obstacles(report))),
         voices_section(report),
         Section("words", "What they say of you", list(quotes(report, MOST_ROWS))),
-        Section("obstacles", "What is in the way", list(_obstacles(report))),
         Section("cited", "Who was cited", list(sources_table(report, MOST_ROWS))),
         Section("change", "Since the last run", list(_change(report))),
         topics_section(report),
@@ -163,7 +163,8 @@ def rates_table(report: AskReport) -> Table:
         [
             *(each.title, each.answers, each.failed),
             "unknown" if each.cited is None else rate_text(each.cited_rate),
-            *map(rate_text, (each.retrieved_rate, each.mentioned_rate)),
+            "unknown" if each.cited is None else rate_text(each.retrieved_rate),
+            rate_text(each.mentioned_rate),
         ]
         for each in report.assistants
     ]
@@ -171,7 +172,7 @@ def rates_table(report: AskReport) -> Table:
     names = listed([report.site, *report.names], last="or")
     note = (
         "Shares of answers, with 95% intervals. Only found: its search returned a page of yours, "
-        f"which it did not mark as a source. Named: the text has {names}."
+        f"which it did not cite. Named: the text has {names}."
     )
     return Table("rates", "", header, rows, Verbatim(note))
 

@@ -27,7 +27,7 @@ _NOTE = (
     "Shares of answers, with 95% intervals. Named first: before any other site of this table. "
     "To be named is not to be recommended."
 )
-_CHANGE_NOTE = " After each is its change in points since the last run; * is beyond chance."
+_CHANGE_NOTE = " Up and down are in points since the last run; * is beyond chance."
 
 
 def voice_sentence(report: AskReport) -> Iterator[str]:
@@ -38,7 +38,7 @@ def voice_sentence(report: AskReport) -> Iterator[str]:
         answers = counted(len(report.transcript), "answer")
         yield (
             f"Of {answers}, {rival.mentioned:,} named your rival {rival.domain} and "
-            f"{own.mentioned or 0:,} named you. It was named first in {rival.first or 0:,}, "
+            f"{own.mentioned or 0:,} named you. The rival came first in {rival.first or 0:,}, "
             f"and you in {own.first or 0:,}."
         )
 
@@ -63,7 +63,7 @@ def voices_section(report: AskReport) -> Section:
         blocks.append(_split(report, "voices-by-assistant", "By assistant", "Assistant", groups))
     if blocks and topics:
         groups = {topic: _of(report, None, topic) for topic in topics}
-        blocks.append(_split(report, "voices-by-topic", "By topic", "Topic", groups))
+        blocks.append(Fold("By topic", [_split(report, "voices-by-topic", "", "Topic", groups)]))
         for name, title in titles.items() if len(titles) > 1 else ():
             groups = {topic: _of(report, name, topic) for topic in topics}
             table = _split(report, f"voices-of-{name}", "", "Topic", groups)
@@ -97,7 +97,8 @@ def _cell(rate: Rate | None, change: RateChange | None) -> str:
     if change is None:
         return rate_text(rate)
     points = round(100 * (change.after.share - change.before.share))
-    return f"{rate_text(rate)} {points:+}{'*' * (not change.within_chance)}"
+    moved = f", {'up' if points > 0 else 'down'} {abs(points)}" * bool(points)
+    return rate_text(rate) + moved + "*" * (not change.within_chance)
 
 
 def quotes(report: AskReport, most: int) -> Iterator[Undrawn]:

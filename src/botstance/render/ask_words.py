@@ -86,7 +86,7 @@ def _rival_named(report: AskReport, assistant: AssistantResult) -> str:
     if count <= own[0]:
         return ""
     return (
-        f" It named your rival {rival} in {count:,}"
+        f" It named your rival {rival} in {part_of(count, assistant.answers)}"
         + f", and you in {own[0]:,}" * assistant.searches
         + "."
     )

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from botstance._util.files import atomic_file, write_atomically
+from botstance._util.wording import listed
 from botstance.audit.checks import AUDIT_RULES
 from botstance.audit.many.folder import INDEX, INDEX_CSV, Folder, open_run
 from botstance.audit.many.job import Auditing, SiteAudit, audit_each, failed
@@ -150,10 +151,13 @@ def _monthly(
 
 def _with_funnel(row: SiteSummary, monthly: _Monthly) -> SiteSummary:
     funnel, _, losses = monthly
+    unverified = [each.token for each in funnel.rows if each.crawls and each.search_crawls is None]
+    doubt = f"The log does not verify {listed(unverified, 3)}." * bool(unverified)
     return replace(
         row,
-        note=" ".join(filter(None, [row.note, *funnel.sources.not_joined])),
+        note=" ".join(filter(None, [row.note, *funnel.sources.not_joined, doubt])),
         fails_at={each.vendor: each.fails_at for each in funnel.rows if each.fails_at},
+        movement=row.movement and replace(row.movement, lost_readers=bool(losses)),
         first_break=first_break(funnel.rows),
         lost_later=round(sum(each.share for each in losses), 4),
         losses=" ".join(each.words for each in losses),

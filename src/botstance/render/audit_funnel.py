@@ -8,6 +8,7 @@ from botstance.funnel.trend import Loss, Point
 from botstance.render.audit_answers import answers_addition
 from botstance.render.audit_report import Addition
 from botstance.render.document import (
+    Badge,
     Block,
     Cell,
     Facts,
@@ -37,12 +38,17 @@ _LATER: tuple[FunnelStage, ...] = ("crawled", "cited", "visited")
 # The vendors that count most are always shown, and the others where the log or answers have them.
 _ALWAYS_SHOWN = 6
 _FEW = 3
+_NO_FAULT = "For the products on page one, no stage that was seen fails."
+_HARMLESS = (
+    "The denials of {} cost under a tenth of the pages: they were few, were not for pages, or "
+    "have stopped."
+)
 _HEADER = ["Can use", "Came", "Pages got", "Turned away", "Cited you", "AI visits"]
 
 
 def funnel_additions(funnel: Funnel) -> list[Addition]:
     rows, sources = _shown(funnel.rows), funnel.sources
-    cells: list[list[Cell]] = [[x.product, *_cells(x), _verdict(x)] for x in rows]
+    cells: list[list[Cell]] = [[x.product, *_cells(x), _badge(x)] for x in rows]
     header = ["Product", *_HEADER, "Verdict"]
     title = "From allowed to visited"
     table = Table("funnel-table", title, header, cells, _basis(sources), False, True)
@@ -50,7 +56,13 @@ def funnel_additions(funnel: Funnel) -> list[Addition]:
     causes = [
         (each.product, Verbatim(f"{_sentence(each)} {each.fix}")) for each in rows if each.fails_at
     ]
-    blocks: list[Block] = [Facts(causes) if causes else Prose("No stage that was seen fails.")]
+    blocks: list[Block] = [Facts(causes) if causes else Prose(_NO_FAULT)]
+    others = [each for each in funnel.rows if each.fails_at and each not in rows]
+    for stage in dict.fromkeys(each.fails_at for each in others if each.fails_at):
+        who = listed(each.product for each in others if each.fails_at == stage)
+        blocks.append(Prose(f"Smaller products, {STAGE_WORDS[stage]}: {who}.", "note"))
+    if harmless := [x.token for x in rows if x.denied and x.fails_at not in ("allowed", "served")]:
+        blocks.append(Prose(_HARMLESS.format(listed(harmless)), "note"))
     blocks += [Prose(Verbatim(_unseen(rows)), "note")] * any(each.unseen for each in rows)
     blocks += [Prose(each, "note") for each in sources.notes]
     steps = {x.fix: Step(x.fix, _title(x), "funnel") for x in breaks if x.fails_at in _LATER}
@@ -105,6 +117,10 @@ def _verdict(row: FunnelRow) -> str:
     if row.fails_at:
         return STAGE_WORDS[row.fails_at]
     return "no fault seen" if row.unseen else "all well"
+
+
+def _badge(row: FunnelRow) -> str:
+    return Badge(_verdict(row)) if row.fails_at else _verdict(row)
 
 
 def _cells(row: Counts) -> list[Cell]:

@@ -49,6 +49,7 @@ def index_page(run: AuditRun, brand: Brand | None, base: str = "") -> str:
             vendors=_SHOWN,
             share=_share,
             trend=_trend,
+            lost=_lost,
             news=_news,
             next_step=_next_step,
             moved=_moved,
@@ -72,9 +73,9 @@ def _most_urgent_first(row: SiteSummary) -> tuple[bool, bool, float, int]:
 
 
 def _lost(row: SiteSummary) -> float:
-    """Of its reach, or of its citations and visits, whichever is more."""
+    """Of its reach, and of its citations and visits."""
     reach = row.movement.lost if row.movement and row.role == "client" else 0
-    return max(reach, row.lost_later)
+    return reach + row.lost_later
 
 
 def _share(share: float | None) -> str:
@@ -149,7 +150,7 @@ def _next_step(row: SiteSummary) -> str:
 def _trend(movement: Movement) -> str:
     """Any loss of reach is down. Points count only where the audits saw the same parts."""
     points = movement.comparable_points or 0
-    if movement.lost or points < 0:
+    if movement.lost or movement.lost_readers or points < 0:
         return "down"
     if points or movement.reach:
         return "up"
@@ -161,6 +162,8 @@ def _moved(movement: Movement) -> str:
         return "went dark"
     if movement.lost:
         return "lost reach"
+    if movement.lost_readers:
+        return "cited or visited less"
     if movement.points is None:
         return "no earlier grade"
     trend = _trend(movement)

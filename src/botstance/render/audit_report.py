@@ -73,9 +73,12 @@ def audit_document(
     """The report. `everything` adds every vendor and the record, and plain text shows all of it."""
     stances = shown_stances(report.stances, registry, everything)
     problems = Problems(report)
-    steps = [*problems.steps(), *(step for x in additions for step in x.steps)][:_FIRST_STEPS]
+    later = [step for each in additions for step in each.steps]
+    steps = [*problems.steps(), *later][:_FIRST_STEPS]
     cover = [block for each in additions for block in each.cover]
-    grade = Section("grade", "", [_scorecard(report, problems), *cover, *reach_meters(report)])
+    grade = Section(
+        "grade", "", [_scorecard(report, problems, bool(later)), *cover, *reach_meters(report)]
+    )
     sentences = [*_sentences(report, stances, steps), *(x for y in additions for x in y.lines if x)]
     added = [each.section for each in additions]
     record = [record_section(report)] if with_record or everything else []
@@ -112,7 +115,7 @@ def audit_document(
     )
 
 
-def _scorecard(report: AuditReport, problems: Problems) -> Scorecard:
+def _scorecard(report: AuditReport, problems: Problems, fails_later: bool) -> Scorecard:
     grade = report.grade
     parts = [
         Gauge(
@@ -131,6 +134,8 @@ def _scorecard(report: AuditReport, problems: Problems) -> Scorecard:
         return Scorecard(Gauge("No grade", None, "?", grade.why, "plain"), parts)
     found = counted(len(problems.serious), "problem")
     clear = without_problems(report) or "No problem was found in what was read."
+    if fails_later and not without_problems(report):
+        clear = "The pages are open, but some products stop short of your readers."
     detail = f"{found} to fix." if problems.serious else clear
     if grade.score == LETTERS["A"] - 1 and any(
         x.unmeant >= TENTH for x in report.reach if x.wanted

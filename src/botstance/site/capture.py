@@ -56,7 +56,8 @@ class Gap(Struct, frozen=True):
 class Logged(Struct, frozen=True, kw_only=True):
     """What the site's access log shows of a verified crawler, which outranks a probe."""
 
-    # Its requests that were turned away on allowed URLs, their commonest status, and the last one.
+    # Its requests on allowed URLs that were turned away, or else that mostly met server errors.
+    # Then their commonest status, and the time of the last.
     denied: int
     status: int
     until: datetime | None
@@ -66,6 +67,8 @@ class Logged(Struct, frozen=True, kw_only=True):
     examples: list[str]
     # The parts of which it got a page shortly before the visit.
     served: list[str]
+    # It comes from the log's counts, which do not say which pages were denied.
+    is_rough: bool = False
 
     def lost_in(self, part: str) -> float:
         return self.lost.get(part, self.lost.get("", 0))
@@ -96,8 +99,8 @@ class SiteCapture(Struct, frozen=True, kw_only=True):
     missing_page: Capture | None = None
     # In a comparison: the paths that an earlier audit's sitemaps listed, and these do not.
     once_listed: list[str] = []
-    # By token. None where no log was joined.
-    logged: dict[str, Logged] | None = None
+    # By token, of the crawlers that a joined log verifies.
+    logged: dict[str, Logged] = {}
 
 
 def masked(site: SiteCapture) -> SiteCapture:

@@ -45,7 +45,7 @@ def carried_over(site: Site, other: Site) -> SiteCapture:
         rendered=spare.rendered | own.rendered,
         missing_page=own.missing_page or spare.missing_page,
         once_listed=_hidden(site, other),
-        logged=spare.logged if own.logged is None else own.logged,
+        logged=spare.logged | own.logged,
     )
 
 

@@ -120,9 +120,10 @@ def compare_audits(
             return Audit(report, report)
         return Audit(report, audit_report(filled, registry, as_of, policy, rules))
 
-    # What a first log shows may have been so all along.
-    if old.logged is None and _site_name(old) == _site_name(new):
-        old = replace(old, logged=new.logged)
+    if new.logged and _site_name(old) == _site_name(new):
+        # What a first log shows may have been so all along, and so may what a finer one does.
+        alike = {x: y for x, y in old.logged.items() if y.is_rough == new.logged.get(x, y).is_rough}
+        old = replace(old, logged=new.logged | alike)
     before, after = (Site(each, registry, as_of, policy) for each in (old, new))
     first, second = audit(before, after), audit(after, before)
     were_read = before.robots_txt.is_known and after.robots_txt.is_known

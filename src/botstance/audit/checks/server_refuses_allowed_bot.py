@@ -71,7 +71,7 @@ def check(site: Site) -> Iterator[Problem]:
 
 def _in_the_log(site: Site, cdn: str | None) -> Iterator[Problem]:
     wanted = {row.token for row in reach_of(site) if row.wanted}
-    for token, logged in (site.capture.logged or {}).items():
+    for token, logged in site.capture.logged.items():
         if any(logged.lost.values()):
             urls = [site.capture.origin + path for path in logged.examples]
             last = f", the last on {logged.until:%Y-%m-%d}" if logged.until else ""

@@ -30,6 +30,8 @@ class Movement(Struct, frozen=True, kw_only=True):
     went_dark: bool = False
     # The share of its pages that have left the sitemaps.
     delisted: float = 0
+    # Its citations or visits fell beyond chance.
+    lost_readers: bool = False
 
     @property
     def lost(self) -> float:

@@ -98,7 +98,7 @@ def estimate(consumer: Consumer) -> Estimate:
     groups = [each for each in groups if not each.fate.is_alias]
     if inventory.source == "links":
         groups = _incidental_meant(groups, inventory)
-    if logged := (site.capture.logged or {}).get(consumer.crawler):
+    if logged := site.capture.logged.get(consumer.crawler):
         groups = [each for group in groups for each in _as_logged(group, logged)]
     is_probed = consumer.crawler in probed_pages(site)
     effective = estimated * estimated / spread if spread else 0
