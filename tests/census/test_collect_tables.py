@@ -20,6 +20,7 @@ from botstance.census.collecting import downloads
 
 BODY = 'User-agent: GPTBot\r\nDisallow: /café, "x"\nSitemap: https://a.test/map.xml\n'
 TIME = datetime(2024, 3, 14, 10, 15, tzinfo=UTC)
+REPLAYED = "https://web.archive.org/web/20240314101500/https://a.test/robots.txt"
 ROWS = [
     {"url": "https://a.test/robots.txt", "time": TIME.isoformat(), "status": 200, "body": BODY},
     {"url": "b.test", "time": "2024-03-14", "status": 404, "body": ""},
@@ -80,6 +81,8 @@ def outcomes(store):
         delimited(spelt(lambda body: body.replace("\r", "_x000D_"))),
         lines(spelt(lambda body: base64.b64encode(body.encode()).decode())),
         lines(ROWS),
+        delimited([ROWS[0] | {"time": "10:15:00", "date": "2024-03-14"}, ROWS[1] | {"date": ""}]),
+        lines([ROWS[0] | {"time": "2024-03-01", "url": REPLAYED}, ROWS[1]]),
         delimited(spelt(json.dumps)),
         delimited(spelt(lambda body: repr(bytearray(body.encode())))),
         lines(spelt(lambda x: base64.b64encode(gzip.compress(x.encode(), mtime=0)).decode())),
@@ -110,6 +113,20 @@ def test_a_table_is_imported_however_it_was_saved(write, store, data):
         day = TIME.replace(hour=0, minute=0)
         assert found == [("a.test", TIME, 200, BODY.encode()), ("b.test", day, 404, b"")]
         assert counts_in(store) == (2, 2, 0, 0, 0)
+
+
+def test_a_rows_other_cells_say_whose_file_it_is_and_whether_it_is_whole(write, store):
+    rows = [
+        {"url": "a.test", "scheme": "http", "final_url": "https://www.a.test/robots.txt"},
+        {"url": "other.test", "path": "/ai.txt"},
+        {"url": "cut.test", "truncated": True},
+        {"url": "lost.test", "body": "", "content_length": 63},
+    ]
+    collect(write(lines(ROWS[0] | each for each in rows), "table"), store)
+    assert sorted((x["host"], x["status"]) for x in rows_in(store)) == [
+        *[("a.test", 200), ("cut.test", None), ("lost.test", None), ("www.a.test", 200)]
+    ]
+    assert [x["scheme"] for x in rows_in(store) if x["status"]] == ["http", "https"]
 
 
 def test_what_a_table_does_not_say_is_never_an_open_site(cli, write, store):

@@ -81,6 +81,12 @@ def original_url(url: str) -> str:
     return f"{match['scheme'] or 'http'}://{match['rest']}" if match else url
 
 
+def stamp_in(url: str) -> str:
+    """The timestamp of a replay's URL, if it is whole."""
+    match = _REPLAY.fullmatch(url)
+    return match["stamp"][:14] if match and len(match["stamp"]) >= 14 else ""
+
+
 def _time(stamp: str, said: str | None, url: str) -> datetime:
     """When the archive made the capture. A short timestamp only asks for the nearest one."""
     if not said and len(stamp) < 14:

@@ -17,6 +17,7 @@ URL = (
     *("page", "rootpage"),
 )
 TIME = (
+    *("waybacktimestamp", "snapshottimestamp", "capturetimestamp", "archivetimestamp"),
     *("starteddatetime", "fetchedat", "fetchtime", "capturedat", "capturetime", "crawledat"),
     *("crawltime", "retrievedat", "warcdate", "timestamp", "datetime", "crawldate", "fetchdate"),
     *("capturedate", "snapshotdate", "date", "time", "day", "snapshot", "ts"),
@@ -33,6 +34,12 @@ BODY = (
 )
 ERROR = ("error", "fetcherror", "errormessage", "exception", "failure")
 LOCATION = ("location", "resplocation", "redirecturl", "fetchredirect", "redirect")
+SCHEME = ("scheme", "protocol", "urlprotocol")
+PATH = ("path", "urlpath")
+FINAL_URL = ("finalurl", "effectiveurl", "responseurl")
+REPLAY = ("waybackurl", "archiveurl", "snapshoturl", "mementourl", *URL)
+SIZE = ("contentlength", "bodysize", "respbodysize", "size")
+TRUNCATED = ("truncated", "istruncated", "warctruncated", "contenttruncated")
 FILE = ("warcfilename", "warcfile", "warcpath", "filename", "warc", "file")
 OFFSET = ("warcrecordoffset", "warcoffset", "recordoffset", "offset")
 LENGTH = ("warcrecordlength", "warclength", "recordlength", "length")

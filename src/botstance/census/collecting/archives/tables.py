@@ -14,14 +14,14 @@ from botstance.census.collecting.archives.cells import MISSING, RECORD, body_in
 from botstance.census.collecting.archives.columns import records_in, text_in, title_in
 from botstance.census.collecting.archives.importing import Importer
 from botstance.census.collecting.host_lists import as_origin
-from botstance.census.collecting.replays import original_url
+from botstance.census.collecting.replays import original_url, stamp_in
 from botstance.census.collecting.row_counts import Advance
 from botstance.census.collecting.settling import recorded_entry
 from botstance.errors import InputError
 from botstance.inputs.datasets.dates import DATE_FAULTS, DAY, as_dates, moments_of, time_of
 from botstance.inputs.datasets.json_lines import object_in
 from botstance.inputs.tables import Record, flattened
-from botstance.net.origin import split_url
+from botstance.net.origin import has_scheme, split_url
 from botstance.net.targets import MAX_FILE_BYTES
 from botstance.robots.paths import ROBOTS_PATH
 from botstance.stance.capture import REDIRECT_STATUSES, Capture, Failure
@@ -32,6 +32,8 @@ _ROWS_AT_ONCE = 500
 _OF_JSON = ("payload", "summary")
 _STATUS = regex(r"(-?\d{1,3})(?:\.0+)?(?: [A-Za-z].*)?")
 _MONTH = regex(r"\d{4}-\d\d")
+_CLOCK = regex(r"\d\d?:\d\d.*")
+_WEB_PATH = regex(r"/(?:\.well-known/)?[^/]*")
 _JOINED_LINES = regex(rb"(?i)user-agent *:[^\r\n]*disallow *:")
 # A list of lines, or line ends that were escaped for a URL or twice over. No site serves these.
 _REWRITTEN = regex(rb"""(?i)\s*\[b?['"]|[^\r\n]*(?:%0a|\\n)(?:dis)?allow *(?::|%3a)[^\r\n]*\Z""")
@@ -69,7 +71,9 @@ def _unnested(record: Record) -> Record:
 
 def _date_in(record: Record) -> str:
     """As in a folder's names, a month stands for its first day."""
-    text = text_in(record, columns.TIME)
+    text = stamp_in(text_in(record, columns.REPLAY)) or text_in(record, columns.TIME)
+    if len(text) == len("2024-01-31") and _CLOCK.fullmatch(clock := text_in(record, ("time",))):
+        return f"{text} {clock}"
     return f"{text}-01" if _MONTH.fullmatch(text) else text
 
 
@@ -97,9 +101,18 @@ def _has_line_ends(record: Record) -> bool:
     return False
 
 
+def _url_in(record: Record) -> str:
+    """A host's scheme and path may have columns of their own. A `path` may also be a file's."""
+    url = original_url(text_in(record, columns.URL))
+    scheme, path = text_in(record, columns.SCHEME).lower(), text_in(record, columns.PATH)
+    if "/" not in url.rpartition("://")[2] and _WEB_PATH.fullmatch(path):
+        url += path
+    return f"{scheme}://{url}" if scheme in ("http", "https") and not has_scheme(url) else url
+
+
 def _add(importer: Importer, record: Record, time: datetime | None, has_line_ends: bool) -> bool:
     """Store a row. Returns whether it is an undated capture."""
-    written = original_url(text_in(record, columns.URL))
+    written = _url_in(record)
     origin, (_, path) = as_origin(written), split_url(written)
     body, status = _body(record), _status(record)
     # A host stands for its robots.txt, but the URL of a home page may stand for that page.
@@ -109,7 +122,7 @@ def _add(importer: Importer, record: Record, time: datetime | None, has_line_end
     capture = Capture(body or b"", url, url, status, fetched_at=time)
     if status in REDIRECT_STATUSES and (location := text_in(record, columns.LOCATION)):
         capture = replace(capture, headers=(("Location", location.encode().decode("latin-1")),))
-    elif lack := _lack(body, status, has_line_ends):
+    elif lack := _lack(body, status, has_line_ends) or _cut(record, body, status):
         capture = replace(capture, body=b"", status=None, failure=Failure.NOT_ARCHIVED, detail=lack)
     elif len(capture.body) > MAX_FILE_BYTES:
         capture = replace(capture, body=capture.body[:MAX_FILE_BYTES], truncated=True)
@@ -119,7 +132,26 @@ def _add(importer: Importer, record: Record, time: datetime | None, has_line_end
     rank = text_in(record, ("rank",))
     place = int(rank) if rank.isdecimal() and len(rank) < 16 else None
     importer.add(replace(recorded_entry(capture), scheme=origin.scheme, rank=place))
+    # The file at which a redirect ended is that origin's own too.
+    final = original_url(text_in(record, columns.FINAL_URL))
+    if has_scheme(final) and final.endswith(ROBOTS_PATH) and status not in REDIRECT_STATUSES:
+        with suppress(InputError):
+            last, path = split_url(final)
+            is_other = (last.authority, last.scheme) != (
+                origin.authority,
+                origin.scheme or last.scheme,
+            )
+            if is_other and path == ROBOTS_PATH:
+                importer.add(recorded_entry(replace(capture, url=final, final_url=final)))
     return time is None
+
+
+def _cut(record: Record, body: bytes | None, status: int | None) -> str:
+    """What the row's other cells say that its body lacks."""
+    size = text_in(record, columns.SIZE).partition(".")[0]
+    is_lost = not body and size.isdecimal() and size.strip("0")
+    is_cut = not _is_silent(text_in(record, columns.TRUNCATED))
+    return "the table has no whole body" if (is_lost or is_cut) and (status or 200) < 300 else ""
 
 
 def _lack(body: bytes | None, status: int | None, has_line_ends: bool) -> str:
