@@ -83,6 +83,12 @@ def test_sources_without_markers_leave_citations_unknown(tmp_path):
     assert (result.retrieved_rate.count, result.retrieved_rate.of) == (0, 1)
 
 
+@pytest.mark.parametrize(("marker", "cited"), [("[1-3]", 1), ("[^2]", 1), ("[1][2024]", 0)])
+def test_perplexitys_markers(tmp_path, marker, cited):
+    body = response(results(RIVAL, OWN, RIVAL + "c"), message(f"Rest it.{marker}"))
+    assert result_of(tmp_path, "perplexity", body).assistants[0].cited == cited
+
+
 def test_a_rival_that_is_recommended_leads_the_report_with_the_words(tmp_path):
     warned = chatgpt(OWN, text="Crumb is best. Some use Larder. Avoid it. It rains.\nThe <b>end.")
     replies = {f"Question {at}?": [warned, chatgpt(text="Use Larder Pro.")] for at in range(12)}

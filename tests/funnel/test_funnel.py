@@ -9,6 +9,7 @@ from audit_sites import LargeSite, is_from
 from made_clients import (
     BLOCK,
     BREAKS,
+    NOW,
     PAGES,
     line,
     log_lines,
@@ -17,6 +18,7 @@ from made_clients import (
     write_answers,
     write_ranges,
 )
+from made_runs import chatgpt, failed, write_run
 from servers import reply
 
 from botstance import Capture, InputError, LogSettings, run_funnel
@@ -118,8 +120,10 @@ def test_what_the_real_crawler_got_counts_in_the_reach(joined, lines, reach, den
         (crawl(20, PAGES, 403) + crawl(2, NEWS), None),
         (crawl(9, PAGES) + crawl(2, ["/a.png"] * 80, 403), None),
         (crawl(9, NEWS) + crawl(2, SHOP, 403), "served"),
+        (crawl(20, PAGES * 20) + crawl(3, NEWS, 403), "served"),
+        (crawl(20, ["/sitemap.xml"]) + crawl(2, ["/robots.txt", "/a.png"]), "crawled"),
     ],
-    ids=["down", "ended", "images", "part"],
+    ids=["down", "ended", "images", "part", "late", "idle"],
 )
 @pytest.mark.parametrize("has_robots", [True, False])
 def test_the_json_of_logs_names_the_same_stage(
@@ -180,6 +184,13 @@ def test_what_was_not_seen_fails_no_stage(joined, sound, tmp_path):
     answers = write_answers(tmp_path / "answers", sound.url)
     row, _ = joined([line(1, "/", bot="")], answers=answers)
     assert (row.cited, row.fails_at, row.unseen) == (12, None, ["crawled", "visited"])
+    write_run(
+        answers,
+        {"Which?": [chatgpt(), failed(), failed()]},
+        site=sound.url,
+        started=NOW.isoformat(),
+    )
+    assert joined([line(1, "/", bot="")], answers=answers)[0].fails_at is None
     write_answers(answers, sound.url, False, days_ago=100)
     row, funnel = joined([line(1, "/", bot="")], answers=answers)
     assert row.cited is None and "answers were not joined" in funnel.sources.not_joined[0]

@@ -3,7 +3,8 @@
 import json
 from contextlib import ExitStack
 
-from made_clients import REAL, log_lines, site_with, write_answers, write_ranges
+import pytest
+from made_clients import REAL, line, log_lines, readers, site_with, write_answers, write_ranges
 
 from botstance import FetchSettings, LogSettings, audit_sites
 
@@ -33,7 +34,7 @@ def test_each_client_gets_its_funnel_and_trend_and_the_loser_leads(tmp_path, ven
 
     steady, quiet, dropped, lost = last.sites
     assert not vendors.requests and not steady.losses and "OpenAI" not in steady.fails_at
-    assert quiet.losses == "Visits a day from OpenAI fell by 50%."
+    assert quiet.losses == "Visits a day from OpenAI fell by 50%: 100 in this log, against 200."
     assert dropped.fails_at["OpenAI"] == "cited" and "down from 100%" in dropped.losses
     assert "log was not joined" in lost.note and "answers were not joined" in lost.note
     index = (out / "index.html").read_text()
@@ -69,3 +70,23 @@ def test_a_first_log_is_no_change_in_the_site_and_a_second_may_be(tmp_path):
         [],
     ]
     assert not moves[-1].fixed and "does not verify" in run.sites[0].note
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda lines: lines[:300] + lines[-300:],
+        lambda lines: [*lines, line(44, "/", bot="")],
+        lambda lines: [each.replace("https://chatgpt.com/", "-") for each in lines],
+    ],
+    ids=["gap", "stray", "no-referers"],
+)
+def test_a_log_that_saw_less_is_no_loss_of_visits(tmp_path, spoil):
+    lines, listing = readers(1500, "https://chatgpt.com/"), tmp_path / "clients.csv"
+    with site_with() as site:
+        listing.write_text(f"site,logs,answers\n{site.url},a.log,answers\n")
+        write_answers(tmp_path / "answers", site.url)
+        for each in (lines, spoil(lines)):
+            (tmp_path / "a.log").write_text("".join(each))
+            [row] = audit_sites(listing, tmp_path / "out", settings=FetchSettings(), pages=5).sites
+    assert row.fails_at and not row.losses

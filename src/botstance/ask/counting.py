@@ -78,12 +78,13 @@ def citations_of(marks: Sequence[Marked], domain: str) -> int | None:
 
 def counts_of(assistant: str, marks: Sequence[Marked], site: str) -> Counts:
     answers = answered(marks)
+    told = [each for each in answers if not each.answer.is_unmarked]
     return Counts(
         assistant=assistant,
         answers=len(answers),
         failed=len(marks) - len(answers),
         cited=citations_of(answers, site),
-        retrieved=count_of(answers, "retrieved", site),
+        retrieved=count_of(told or answers, "retrieved", site),
         mentioned=count_of(answers, "mentioned", site),
         unsearched=sum(not has_searched(each) for each in answers),
         unmarked=sum(each.answer.is_unmarked for each in answers),

@@ -1,7 +1,6 @@
-"""Where an answer's words name a site, in any script, and the sentences around that."""
+"""Where an answer's words name a site, in any script."""
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterator
 from html import unescape
 from typing import NamedTuple
@@ -10,6 +9,7 @@ from unicodedata import name as character_name
 
 from botstance.ask.answers import Answer
 from botstance.ask.links import without_links
+from botstance.ask.passages import passages
 from botstance.ask.sites import Sites
 
 # Written with no space between words, or up against a Latin name.
@@ -27,10 +27,7 @@ _HYPHENS = "\\-\u2010-\u2013\u2212\u30fb"
 _GAP = re.compile(f"[\\s{_HYPHENS}]+")
 _JOINT = f"(?:[{_HYPHENS}]|[^\\S\\n]*+\\n?+[^\\S\\n]*+)"
 _APOSTROPHE = "['\u2019\u02bc]"
-# The number of an item in a list ends no sentence.
-_SENTENCE_END = re.compile(r"(?<!\d)[.!?](?:\[[^\]]{1,20}\])*+\s+|[\u3002\u0964]\s*|\n\s*")
-# Characters quoted on each side of a name, at most.
-_AROUND = 240
+_BULLET = re.compile(r"^([^\S\n]*+)\* ", re.MULTILINE)
 
 
 class Mention(NamedTuple):
@@ -46,21 +43,7 @@ class Reading(NamedTuple):
     mentions: list[Mention]
 
     def passages(self, domain: str) -> list[str]:
-        """Each sentence that names the site, with the one before it and the one after."""
-        bounds = [0, *(end.end() for end in _SENTENCE_END.finditer(self.text)), len(self.text)]
-        spans: list[tuple[int, int]] = []
-        for start, end, named in self.mentions:
-            if named == domain:
-                first = bounds[max(bisect_right(bounds, start) - 2, 0)]
-                last = bounds[min(bisect_right(bounds, end - 1) + 1, len(bounds) - 1)]
-                first, last = max(first, start - _AROUND), min(last, end + _AROUND)
-                spans.append((spans.pop()[0] if spans and first <= spans[-1][1] else first, last))
-        return [
-            "…" * (first not in bounds)
-            + _in_one_line(self.text[first:last])
-            + "…" * (last not in bounds)
-            for first, last in spans
-        ]
+        return passages(self.text, [(x.start, x.end) for x in self.mentions if x.domain == domain])
 
 
 class Names:
@@ -83,7 +66,7 @@ class Names:
             # A citation's own address is no mention.
             return "" if _ANY_ADDRESS.fullmatch(words.strip("* ").split("://")[-1]) else words
 
-        text = without_links(answer.text, shown).replace(" ()", "")
+        text = without_links(_BULLET.sub(r"\1- ", answer.text), shown).replace(" ()", "")
         text = normalize("NFKC", _UNREAD.sub("", unescape(text)))
         mentions: list[Mention] = []
         # Of "Larder" and "Larder Pro", the longer is the one that is named.
@@ -113,12 +96,6 @@ class Names:
                     continue
                 if _is_word(text, start, end):
                     yield Mention(start, end, domain)
-
-
-def _in_one_line(text: str) -> str:
-    """With the items of a list, and the rows of a table, kept apart."""
-    lines = (" ".join(line.split()).strip("|#-: ") for line in text.splitlines())
-    return " / ".join(line for line in lines if any(map(str.isalnum, line)))
 
 
 def _pattern(name: str) -> re.Pattern[str]:

@@ -42,6 +42,8 @@ def read_questions(name: str) -> tuple[Question, ...]:
 def checked(questions: Iterable[Question], label: str) -> tuple[Question, ...]:
     """The questions without blank ones. One that is repeated is asked, and paid for, once."""
     distinct: dict[str, Question] = {}
+    # Each topic as it was first spelt.
+    topics: dict[str, str] = {}
     for question in questions:
         if len(text := question.text.strip()) > LONGEST_QUESTION:
             raise InputError(
@@ -49,7 +51,10 @@ def checked(questions: Iterable[Question], label: str) -> tuple[Question, ...]:
                 f"{shortened(text, 40)!r}"
             )
         if text:
-            distinct.setdefault(text, Question(text, (question.topic or "").strip() or None))
+            topic = (question.topic or "").strip()
+            distinct.setdefault(
+                text, Question(text, topics.setdefault(topic.lower(), topic) or None)
+            )
         if len(distinct) > MOST_QUESTIONS:
             raise InputError(f"{label} has over {MOST_QUESTIONS:,} questions; split it")
     if not distinct:

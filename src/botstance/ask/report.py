@@ -122,7 +122,7 @@ class Counts(Struct, frozen=True, kw_only=True):
     failed: int
     # None if every answer is `unmarked`.
     cited: int | None
-    # Found by a search, and not marked as cited.
+    # Found by a search and not cited. Where `cited` is None, found.
     retrieved: int
     # Named in the text, cited or not. A citation's own link is no mention.
     mentioned: int

@@ -1,6 +1,7 @@
 """What a log shows of one verified crawler: the site's pages that it got, and was denied."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -65,7 +66,7 @@ def crawler_in_log(site: Site, bot: LoggedBot, fetches: Fetches) -> Crawler:
     inventory = inventory_of(site)
     got = {path for path, page in pages.items() if page.served != _NEVER}
     share = min(1, len(got) / inventory.known) if inventory.known else None
-    others = set(page_paths(origin_of(site), (site.capture.origin + x for x in fetches.served)))
+    others = pages_among(site, fetches.served)
     if not site.robots_txt.is_known:
         return Crawler(None, bool(got or others), share, None)
     total = sum(count for _, (_, count) in denied)
@@ -141,7 +142,8 @@ def crawler_in_counts(site: Site, bot: LoggedBot, had_robots: bool) -> Crawler:
     turned_away = sum(count for status, count in statuses.items() if is_denial(status))
     paths = [path for path in bot.top_paths if path != ROBOTS_PATH]
     served = _pages_served(bot) if statuses else bot.verified - bot.refused
-    got_pages = bool(paths) and served > 0
+    is_listed_whole = sum(bot.top_paths.values()) == bot.hits - bot.forged
+    got_pages = served > 0 and bool(pages_among(site, paths) or not is_listed_whole)
     denied = bot.refused + statuses.get(402, 0)
     if not had_robots:
         is_open = site.robots_txt.is_known and all(site.robots.allowed(x, bot.token) for x in paths)
@@ -159,6 +161,10 @@ def crawler_in_counts(site: Site, bot: LoggedBot, had_robots: bool) -> Crawler:
         is_counted &= total > sum(bot.top_paths[x] for x in paths if not page_at(site, x))
     if got_pages and bot.last_denied and bot.last_seen and not _errors(bot):
         is_counted &= bot.last_seen - bot.last_denied < _LATELY
+    if examples and total >= _FEWEST and bot.last_denied and bot.last_served:
+        # For days it has got nothing at all.
+        is_shut_out = bot.last_denied - bot.last_served > timedelta(1)
+        share = 1 if is_shut_out else share
     is_served_lately = got_pages and not (turned_away or total) and _is_lately(site, bot.last_seen)
     logged = Logged(
         denied=total,
@@ -181,6 +187,11 @@ def _errors(bot: LoggedBot) -> int:
     """Its requests that met a server error, if they outnumber those served. Any server has some."""
     errors = sum(count for status, count in _verified_statuses(bot).items() if status >= 500)
     return errors if errors > _pages_served(bot) else 0
+
+
+def pages_among(site: Site, targets: Iterable[str]) -> set[str]:
+    """Those that may be web pages, known or not."""
+    return set(page_paths(origin_of(site), (site.capture.origin + each for each in targets)))
 
 
 def page_at(site: Site, target: str) -> str | None:

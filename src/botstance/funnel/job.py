@@ -79,6 +79,7 @@ def funnel_of(
     sources = Sources(
         has_log=has_log,
         log_period=period,
+        shows_readers=bool(log and log.shows_readers),
         asked_at=joined.started if joined else None,
         not_joined=[*said * (not has_log), *filter(None, [why_no_answers])],
         notes=notes,

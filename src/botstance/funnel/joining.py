@@ -11,13 +11,19 @@ from botstance._util.wording import counted, listed
 from botstance.ask.judging import report_answers
 from botstance.ask.report import AskReport
 from botstance.audit.report import AuditReport
-from botstance.funnel.crawlers import Crawler, crawler_in_counts, crawler_in_log, page_at
+from botstance.funnel.crawlers import (
+    Crawler,
+    crawler_in_counts,
+    crawler_in_log,
+    page_at,
+    pages_among,
+)
 from botstance.funnel.report import Period
 from botstance.funnel.site_log import LogCounts, SiteLog, spellings_of
 from botstance.registry import Registry
 from botstance.site.capture import SiteCapture
 from botstance.site.contents import Site
-from botstance.site.inventory import inventory_of, origin_of, page_paths
+from botstance.site.inventory import inventory_of, origin_of
 
 # Last month's log and answers belong with an audit that is made in the first half of this one.
 NEAR = timedelta(days=45)
@@ -35,6 +41,7 @@ class JoinedLog(NamedTuple):
     crawlers: dict[str, Crawler] = {}  # noqa: RUF012
     # Whether it is the log itself, which shows the pages that were fetched.
     has_pages: bool = False
+    shows_readers: bool = False
 
 
 def log_not_joined(why: str) -> JoinedLog:
@@ -65,7 +72,9 @@ def join_log(capture: SiteCapture, log: SiteLog, registry: Registry) -> JoinedLo
         for bot in counts.bots
         if bot.verified and (token := registry.token(bot.token)) and registry.uses_of(token)
     }
-    return JoinedLog(counts, notes, log.period, crawlers, log.fetches is not None)
+    return JoinedLog(
+        counts, notes, log.period, crawlers, log.fetches is not None, log.shows_readers
+    )
 
 
 def with_log(capture: SiteCapture, log: JoinedLog) -> SiteCapture:
@@ -89,7 +98,7 @@ def _is_near(one: Period, other: Period) -> bool:
 
 def _has_strange_pages(site: Site, log: SiteLog) -> bool:
     served = {target for each in (log.fetches or {}).values() for target in each.served}
-    paths = set(page_paths(origin_of(site), (site.capture.origin + x for x in served))) - {"/"}
+    paths = pages_among(site, served) - {"/"}
     inventory = inventory_of(site)
     is_whole = inventory.known > 1 and not inventory.beyond and inventory.size <= inventory.known
     is_strange = not any(page_at(site, each) not in (None, "/") for each in paths)
@@ -103,14 +112,16 @@ def _notes(log: SiteLog) -> Iterator[str]:
         yield f"{counted(counts.unparsed, 'line')} of the log could not be read."
     if log.period is None:
         yield "The log gives no dates, so it may be of another time than the audit."
+    elif (missing := int((log.period.end - log.period.start).days - log.period.days)) > 0:
+        yield f"The log has next to no lines for {counted(missing, 'day')} of its time."
     searching = (each for each in counts.bots if each.purpose == "search")
     if unsure := [x.token for x in searching if not x.verified and x.hits > x.forged]:
         yield (
             f"No request of {listed(unsure, 3)} could be verified. Behind a proxy or CDN, log "
             "X-Forwarded-For and name it with --trusted-proxy."
         )
-    if not counts.with_referer:
-        yield "The log has no Referer field, so visits show only where a link has utm_source."
+    if not log.shows_readers:
+        yield "The log holds no Referers, so visits show only where a link has utm_source."
     if log.fetches is None:
         yield "The share of pages that were fetched needs the log itself, and not its JSON."
         if counts.robots is None:

@@ -44,10 +44,8 @@ class FunnelRow(Counts, frozen=True, kw_only=True):
 class Period(Struct, frozen=True):
     start: datetime
     end: datetime
-
-    @property
-    def days(self) -> float:
-        return (self.end - self.start).total_seconds() / 86_400
+    # For a log: the days for which it has lines, without its gaps.
+    days: float = 0
 
     def __str__(self) -> str:
         days = (f"{each.day} {each:%B %Y}" for each in (self.start, self.end))
@@ -60,6 +58,8 @@ class Sources(Struct, frozen=True, kw_only=True):
     has_log: bool = False
     # None for a log without dates.
     log_period: Period | None = None
+    # Whether it would show an assistant's readers. If not, `visits` are lower bounds.
+    shows_readers: bool = False
     asked_at: datetime | None = None
     # What was given and not joined, and why, a sentence each.
     not_joined: list[str] = []

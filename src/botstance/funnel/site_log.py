@@ -4,8 +4,8 @@ import glob
 import os
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from datetime import datetime
+from collections.abc import Collection, Mapping, Sequence
+from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 import msgspec
@@ -30,6 +30,10 @@ from botstance.verification import Verifier, proxy_predicate
 
 _MOST_JSON_BYTES = 256 << 20
 _SAMPLE_BYTES = 256 << 10
+# So many requests without one Referer come from a log that hides them, or holds only bots.
+_FEWEST_UNREFERRED = 500
+# With fewer, a day without a request is no gap.
+_FEWEST_A_DAY = 10
 _REPORT = re.compile(rb'\W*\{\s*"(?:schema_version|lines|bots)"')
 # A Referer with a path, which as a rule only a site's own pages send.
 _REFERER = re.compile(rb'"https?://([\w.:-]+)/[^"\s]')
@@ -70,10 +74,12 @@ class LoggedBot(Struct, frozen=True):
     statuses: dict[int, int]
     first_seen: datetime | None
     last_seen: datetime | None
+    timeline: dict[datetime, int]
     top_paths: dict[str, int]
     evidence: dict[str, list[_Request]]
     kind: str = ""
     last_denied: datetime | None = None
+    last_served: datetime | None = None
     verified_statuses: dict[int, int] | None = None
 
 
@@ -101,6 +107,13 @@ class SiteLog(NamedTuple):
     # Where no line names a host: the one that most links inside the log come from.
     referring_host: str = ""
     names_site: bool = True
+    is_referred: bool = True
+
+    @property
+    def shows_readers(self) -> bool:
+        counts = self.counts
+        is_stripped = not self.is_referred and counts.requests >= _FEWEST_UNREFERRED
+        return 2 * counts.with_referer > counts.requests and not is_stripped
 
 
 def log_files(names: Sequence[str]) -> list[str]:
@@ -149,12 +162,21 @@ def read_site_log(
     referring = Counter(host for start in starts for host in _REFERER.findall(start))
     return SiteLog(
         counts,
-        Period(first, last) if first and last else None,
+        _period(first, last, traffic.days.counts().values()) if first and last else None,
         {token: bot.fetches for token, bot in run.tally.bots.items() if bot.fetches},
         mismatch,
         next((x.decode().lower() for x, n in referring.most_common(1) if n >= 5), ""),
         traffic.names_site,
+        traffic.is_referred,
     )
+
+
+def _period(first: datetime, last: datetime, by_day: Collection[int]) -> Period:
+    """A day with far fewer requests than is usual holds only strays."""
+    span, usual = (last - first) / timedelta(1), sum(by_day) / max(len(by_day), 1)
+    if usual < _FEWEST_A_DAY:
+        return Period(first, last, round(span, 2))
+    return Period(first, last, round(min(span, sum(20 * each >= usual for each in by_day)), 2))
 
 
 def spellings_of(site: Origin) -> list[str]:
@@ -199,5 +221,13 @@ def _from_json(path: str, site: Origin) -> SiteLog:
         mismatch = f"it is of {listed(others, 3)}"
         if len(others) < len(hosts):
             mismatch = f"it also counts {listed(others, 3)}; give `logs` the site with --host"
-    period = Period(min(times), max(times)) if times else None
-    return SiteLog(counts, period, mismatch=mismatch, names_site=bool(hosts))
+    days = Counter[date]()
+    for hour, hits in (each for bot in counts.bots for each in bot.timeline.items()):
+        days[hour.date()] += hits
+    return SiteLog(
+        counts,
+        _period(min(times), max(times), days.values()) if times else None,
+        mismatch=mismatch,
+        names_site=bool(hosts),
+        is_referred=counts.requests > sum(each.hits for each in counts.bots),
+    )

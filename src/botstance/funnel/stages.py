@@ -14,8 +14,8 @@ from botstance.audit.report import AuditReport
 from botstance.funnel.joining import JoinedLog
 from botstance.funnel.report import Counts, FunnelRow, FunnelStage, Period
 from botstance.funnel.site_log import LoggedBot
+from botstance.logs.hit import is_served
 from botstance.registry import Registry
-from botstance.robots.paths import ROBOTS_PATH
 
 # In a shorter log, it is no sign that a crawler or a reader did not come.
 FEWEST_DAYS = 3
@@ -140,30 +140,31 @@ class _Vendor:
             return True
         if came is None or not self.is_long:
             return None
-        if came and self.bot and set(self.bot.top_paths) != {ROBOTS_PATH}:
-            statuses = listed(self.bot.verified_statuses or self.bot.statuses, 3)
+        answered = (self.bot.verified_statuses or self.bot.statuses) if self.bot else {}
+        if came and (statuses := listed((x for x in answered if x and not is_served(x)), 3)):
             return _Failure(
                 f"{token} made {counted(came, 'request')} and got no page (HTTP {statuses})",
                 f"Look up {token}'s requests in the log, and mend what answers them.",
             )
         cause = f"{token} never came"
         if came:
-            cause = f"{token} asked for robots.txt, and never for a page"
+            cause = f"{token} asked for other files, and never for a page"
         elif self.bot:
             cause += f"; {counted(self.bot.forged, 'request')} only forged its name"
         elif others := [x.token for x in self.bots if x.hits > x.forged]:
             cause += f"; {listed(others, 2)} did, but not for search"
         return _Failure(
-            cause,
-            "Check that no CDN or firewall stops the crawler before this log. Then name a sitemap "
-            "in robots.txt, and get links from sites that are crawled.",
+            cause + ". It cites you from an older copy or another index" * bool(self.counts.cited),
+            "Check that no CDN or firewall stops the crawler before this log, and that robots.txt "
+            "names a fresh sitemap. Links from sites that it crawls bring it too.",
         )
 
     def _cited(self) -> _Outcome:
         assistant, answers = self.assistant, self.answers
         if assistant is None or answers is None:
             return None
-        if assistant.cited or assistant.unsearched == assistant.answers:
+        is_thin = assistant.failed + assistant.unmarked > (self.counts.answers or 0)
+        if assistant.cited or is_thin or assistant.unsearched == assistant.answers:
             return True if assistant.cited else None
         cause = f"it cited you in none of {counted(self.counts.answers or 0, 'answer')}"
         if (obstacle := assistant.obstacle) and obstacle.kind == "robots":
@@ -184,7 +185,7 @@ class _Vendor:
         cited, visits = self.counts.cited, self.counts.visits
         if visits:
             return True
-        if visits is None or not self.is_long:
+        if visits is None or not (self.is_long and self.log and self.log.shows_readers):
             return None
         # With no citation seen, there was no link to follow.
         return bool(cited) and _Failure(

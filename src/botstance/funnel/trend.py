@@ -25,6 +25,7 @@ MOST_RUNS = 24
 # Visits come in bursts, so a fall counts only if it is large as well as beyond chance.
 _LEAST_FALL = 0.25
 _SIGMAS = 3
+_FEWEST_VISITS = 20
 
 
 class Point(Struct, frozen=True, kw_only=True):
@@ -33,6 +34,7 @@ class Point(Struct, frozen=True, kw_only=True):
     audited_at: datetime
     reach: float | None
     log_period: Period | None
+    shows_readers: bool
     asked_at: datetime | None
     vendors: list[Counts]
 
@@ -67,6 +69,7 @@ def _stored(funnel: Funnel, capture: Path) -> Point:
         audited_at=audit.captured_at,
         reach=None if audit.grade.score is None else overall_reach(audit.reach),
         log_period=funnel.sources.log_period,
+        shows_readers=funnel.sources.shows_readers,
         asked_at=funnel.sources.asked_at,
         vendors=msgspec.convert(msgspec.to_builtins(funnel.rows), list[Counts]),
     )
@@ -98,16 +101,21 @@ def _citations(funnel: Funnel, earlier: list[Point]) -> Iterator[tuple[str, floa
 
 
 def _visits(earlier: list[Point], now: Point) -> Iterator[tuple[str, float, str]]:
-    then = next((each for each in reversed(earlier) if each.log_period), None)
-    if not (then and then.log_period and now.log_period):
+    then = next((each for each in reversed(earlier) if each.shows_readers), None)
+    if not (then and then.log_period and now.log_period and now.shows_readers):
         return
     days, days_before = now.log_period.days, then.log_period.days
     if min(days, days_before) < FEWEST_DAYS:
         return
     before = {each.vendor: each.visits for each in then.vendors}
     for each in now.vendors:
-        if each.visits is not None and (was := before.get(each.vendor)):
+        if each.visits is not None and (was := before.get(each.vendor) or 0) >= _FEWEST_VISITS:
             total, chance = was + each.visits, days / (days + days_before)
             is_real = total * chance - each.visits > _SIGMAS * sqrt(total * chance * (1 - chance))
             if is_real and (fall := 1 - each.visits / days / (was / days_before)) >= _LEAST_FALL:
-                yield each.vendor, fall, f"Visits a day from {each.vendor} fell by {fall:.0%}."
+                counts = f"{each.visits:,} in this log, against {was:,}"
+                yield (
+                    each.vendor,
+                    fall,
+                    f"Visits a day from {each.vendor} fell by {fall:.0%}: {counts}.",
+                )

@@ -116,13 +116,13 @@ class Meter:
         tally.hits += 1
         tally.size += int(size)
 
-    def count_on_site(self, host: str, time: i64) -> None:
+    def count_on_site(self, host: str, time: i64, referer: str | None) -> None:
         traffic = self.traffic
+        traffic.is_referred = traffic.is_referred or (referer is not None and len(referer) > 1)
         traffic.names_site = traffic.names_site or bool(host)
-        if time > traffic.last:
-            traffic.last = time
-        if NO_TIME < time < traffic.first:
-            traffic.first = time
+        if time != NO_TIME:
+            traffic.days.add(time // 86_400)
+            traffic.first, traffic.last = min(time, traffic.first), max(time, traffic.last)
 
     def count_mark(self, sender: Sender, line: str, referer: str, status: i64) -> None:
         marks: list[str] = _MARK.findall(line)

@@ -49,8 +49,9 @@ class Bot(Struct, frozen=True, kw_only=True):
     verified_statuses: dict[int, int]
     first_seen: datetime | None
     last_seen: datetime | None
-    # When a verified request was last turned away, on any URL.
+    # When a verified request was last turned away, and last served anything but robots.txt.
     last_denied: datetime | None
+    last_served: datetime | None
     timeline: dict[datetime, int]
     top_paths: dict[str, int]
     top_forgers: dict[str, int]
@@ -227,6 +228,7 @@ def bot_of(token: Token, tally: BotTally, traffic: Traffic) -> Bot:
         first_seen=time_of(min(tally.first, tally.last)),
         last_seen=time_of(tally.last),
         last_denied=time_of(tally.last_denied),
+        last_served=time_of(tally.last_served),
         timeline={
             datetime.fromtimestamp(hour * 3600, UTC): hits
             for hour, hits in tally.hours.counts().items()

@@ -8,7 +8,7 @@ from mypy_extensions import i64, mypyc_attr
 
 from botstance.logs.counts import ByNumber, Example, Occurrences, Pace, Paces, Top
 from botstance.logs.fetches import Fetches
-from botstance.logs.hit import NO_TIME, REFUSALS, Hit, is_denial
+from botstance.logs.hit import NO_TIME, REFUSALS, Hit, is_denial, is_served
 from botstance.logs.window import ALLOWED, DISALLOWED, FOR_EVER, NO_PATH, WITHIN_LAG, Window
 from botstance.robots.paths import ROBOTS_PATH, resolved_path
 from botstance.verification import Verdict
@@ -69,6 +69,7 @@ class BotTally:
         self.refused = Occurrences()
         self.verified_statuses = ByNumber()
         self.last_denied: i64 = NO_TIME
+        self.last_served: i64 = NO_TIME
         self.fetches = Fetches() if keeps_urls else None
 
     def add(self, hit: Hit, real: i64, reason: str) -> None:
@@ -89,11 +90,7 @@ class BotTally:
         self.size += int(hit.size)
         target = served_target(hit.target)
         if real == VERIFIED:
-            self.verified_statuses.add(hit.status)
-            if hit.status > 400 and time > self.last_denied and is_denial(hit.status):
-                self.last_denied = time
-            if self.fetches is not None:
-                self.fetches.add(target, hit.status, time)
+            self._verified(target, hit.status, time)
         query = target.find("?")
         path = target if query < 0 else target[:query]
         self.paths.add(path if len(path) <= _LONGEST_PATH else path[:_LONGEST_PATH])
@@ -130,6 +127,7 @@ class BotTally:
         self.first = min(self.first, other.first)
         self.last = max(self.last, other.last)
         self.last_denied = max(self.last_denied, other.last_denied)
+        self.last_served = max(self.last_served, other.last_served)
 
     def occurrences(self) -> list[Occurrences]:
         violations = [self.verified_violations, self.unverified_violations]
@@ -137,6 +135,16 @@ class BotTally:
 
     def _tops(self) -> list[Top]:
         return [*self.reasons, self.paths, self.forgers, self.unjudged]
+
+    def _verified(self, target: str, status: i64, time: i64) -> None:
+        self.verified_statuses.add(status)
+        if status >= 400:
+            if time > self.last_denied and is_denial(status):
+                self.last_denied = time
+        elif time > self.last_served and is_served(status) and target != ROBOTS_PATH:
+            self.last_served = time
+        if self.fetches is not None:
+            self.fetches.add(target, status, time)
 
     def _ask_for_robots(self, hit: Hit, real: i64) -> None:
         status = hit.status

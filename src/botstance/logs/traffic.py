@@ -4,6 +4,7 @@ from typing import Final
 
 from mypy_extensions import i64, mypyc_attr
 
+from botstance.logs.counts import ByNumber
 from botstance.logs.hit import NO_TIME, is_denial, is_served
 from botstance.logs.window import FOR_EVER
 
@@ -42,10 +43,13 @@ class Traffic:
         self.size = 0
         # Requests whose line has a place for the Referer.
         self.with_referer: i64 = 0
-        # Of one site's requests, if it was named: their times, and whether a line names its host.
+        # Of one site's requests, if it was named: their times, their number by day, and whether
+        # any names its host or has a Referer.
         self.first: i64 = FOR_EVER
         self.last: i64 = NO_TIME
+        self.days = ByNumber()
         self.names_site = False
+        self.is_referred = False
         # By name in lower case.
         self.others: dict[str, OtherTally] = {}
         # The bots whose names found no room.
@@ -74,6 +78,8 @@ class Traffic:
         self.with_referer += other.with_referer
         self.first, self.last = min(self.first, other.first), max(self.last, other.last)
         self.names_site = self.names_site or other.names_site
+        self.is_referred = self.is_referred or other.is_referred
+        self.days.merge(other.days)
         for tally in other.others.values():
             self.other(tally.name, tally.is_listed).merge(tally)
         self.rest.merge(other.rest)

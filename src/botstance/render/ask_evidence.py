@@ -87,6 +87,7 @@ def _source_cell(source: Source, assistant: AssistantResult, is_brief: bool) -> 
     told = marked_answers(assistant)
     if is_brief:
         return f"{count if told else '?':>{len(str(told))}} ({', '.join([verdict, *said[:1]])})"
+    said += ["robots.txt not read"] * (source.outcome is None)
     return Badge(verdict, *said, f"cited in {count:,} of {told:,}" if told else "citations unknown")
 
 
@@ -195,7 +196,7 @@ def _result(
         yield f"Did not cite you in {answers}."
     asides = {
         "Found you in"
-        if result.unmarked
+        if result.cited is None
         else "Found you and did not cite you in": result.retrieved,
         "Marked no sources in": result.unmarked,
         "Named you in": result.mentioned * (assistant.searches and not result.cited),

@@ -87,7 +87,11 @@ def _csv_rows(report: AskReport) -> Iterator[list[object]]:
         yield [
             *(report.site, report.started.date(), each.question, each.topic, each.assistant),
             *(each.answers, each.failed),
-            *((each.cited, each.retrieved) if could_cite else (None, None)),
+            *(
+                (each.cited, each.retrieved)
+                if could_cite and each.cited is not None
+                else (None, None)
+            ),
             each.mentioned if each.answers else None,
             *(" ".join(page.url for page in pages) for pages in (each.pages, each.instead)),
             each.likely_cause and each.likely_cause.message,
@@ -236,7 +240,7 @@ def _change(report: AskReport) -> Iterator[Block]:
             if move:
                 shares = [percent(x.count, x.of) for x in (move.before, move.after)]
                 label, day = f"{each.title} {verb} you", change.started.date().isoformat()
-                rows.append([label, day, change.questions, *shares, chance_text(move)])
+                rows.append([label, day, move.after.questions, *shares, chance_text(move)])
         if change.model_changed:
             models = f"{listed(change.models_before, _FEW)} to {listed(each.models, _FEW)}"
             remarks.append(Prose(Verbatim(f"{each.title} changed from {models}."), "note"))

@@ -115,7 +115,7 @@ def _cited(report: AskReport, assistant: AssistantResult) -> str:
         rival, count = max(assistant.rivals.items(), key=lambda each: each[1])
         text += f", and your rival {rival} in {count:,}"
     if assistant.obstacle:
-        text += f", although {in_the_way(report, assistant.obstacle)}"
+        text += f". You were cited although {in_the_way(report, assistant.obstacle)}"
     return text
 
 
@@ -133,7 +133,7 @@ def _never_cited(report: AskReport, assistant: AssistantResult) -> str:
     if assistant.obstacle:
         theirs = _theirs(rivals or others, assistant) if closes_site(assistant.obstacle) else ""
         return f"{text}; {in_the_way(report, assistant.obstacle)}{theirs}"
-    if assistant.retrieved and not assistant.unmarked:
+    if assistant.retrieved:
         text += f", though its search found you for {assistant.retrieved:,} of them"
     if assistant.way != "clear":
         return f"{text}; whether your robots.txt is in the way is unknown"

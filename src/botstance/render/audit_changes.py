@@ -133,7 +133,7 @@ def _grade_moved(changes: AuditChanges) -> str:
     seen = _move(was.score, now.score)
     # Any two samples differ a little.
     if fair is not None and seen is not None and 4 * abs(fair - seen) > abs(seen):
-        move += " The audits did not read the same parts of the site, which " + (
+        move += " The audits did not read the same parts of the site or its log, which " + (
             "explains the move." if fair == 0 else "may account for some of it."
         )
     counts = [

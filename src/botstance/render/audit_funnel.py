@@ -116,7 +116,7 @@ def _sentence(row: FunnelRow) -> str:
 def _verdict(row: FunnelRow) -> str:
     if row.fails_at:
         return STAGE_WORDS[row.fails_at]
-    return "no fault seen" if row.unseen else "all well"
+    return "no fault seen" if row.unseen else "no stage fails"
 
 
 def _badge(row: FunnelRow) -> str:
@@ -180,9 +180,9 @@ def trend_addition(points: list[Point], losses: list[Loss], rows: list[FunnelRow
         is_open = at < _FEW or row.cited is not None
         table = Table(f"trend-{at}", row.product * is_open, header, cells, "", False, True)
         blocks.append(table if is_open else Fold(row.product, [table], prints=False))
-    return Addition(
-        Section("trend", "The trend, run by run", blocks), [x.words for x in losses[:2]]
-    )
+    step = Step("Find out why citations or visits fell.", "See the trend", "trend")
+    section = Section("trend", "The trend, run by run", blocks)
+    return Addition(section, [each.words for each in losses[:2]], steps=[step] * bool(losses))
 
 
 def _log_days(point: Point) -> str:

@@ -135,7 +135,7 @@ def _scorecard(report: AuditReport, problems: Problems, fails_later: bool) -> Sc
     found = counted(len(problems.serious), "problem")
     clear = without_problems(report) or "No problem was found in what was read."
     if fails_later and not without_problems(report):
-        clear = "The pages are open, but some products stop short of your readers."
+        clear = "The pages are open, but some products fall short further on."
     detail = f"{found} to fix." if problems.serious else clear
     if grade.score == LETTERS["A"] - 1 and any(
         x.unmeant >= TENTH for x in report.reach if x.wanted

@@ -13,8 +13,9 @@ from botstance.ask.links import CODE
 
 LIBRARY = "perplexity"
 QUOTA = re.compile(r"insufficient_quota")
-# `[7]`, `[web:7]` or `[1, 7]`. In code, brackets are an index.
-_MARKER = re.compile(r"\[((?:web:)?\d+(?:, ?(?:web:)?\d+)*)\]")
+# `[7]`, `[web:7]`, `[^7]`, `[1, 7]` or `[1-3]`. In code, brackets are an index.
+_MARKER = re.compile(r"\[((?:web:|\^)?\d+(?:(?:, ?|[-\u2013])(?:web:)?\d+)*)\]")
+_IDS = re.compile(r"\b(\d{1,3})(?:[-\u2013](\d{1,3}))?\b")
 # Without a preset, which may run on another vendor's model, nothing else tells it to cite.
 _INSTRUCTIONS = (
     "Search the web before you answer. After each statement that rests on a search result, "
@@ -59,7 +60,8 @@ def read(bodies: Sequence[bytes]) -> Content:
     results = [each for item in searches for each in item.results or item.contents or ()]
     by_id = {str(result.id): result for result in results}
     markers = " ".join(_MARKER.findall(CODE.sub("", content.text)))
-    content.cited += links(by_id[each] for each in re.findall(r"\d+", markers) if each in by_id)
+    spans = (range(int(first), int(last or first) + 1) for first, last in _IDS.findall(markers))
+    content.cited += links(by_id[str(x)] for span in spans for x in span if str(x) in by_id)
     content.retrieved = links(results)
     content.searched = bool(searches)
     content.is_unmarked = bool(results or markers) and not content.cited

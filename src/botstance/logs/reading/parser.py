@@ -125,7 +125,7 @@ class Collector:
         if not meter.site or not self._host or self._host == meter.site:
             self._count(sender, size, self._referer)
             if meter.site:
-                meter.count_on_site(self._host, time)
+                meter.count_on_site(self._host, time, self._referer)
             if sender.is_person and (proof is None or proof.status != "verified"):
                 own = self._host or meter.site
                 meter.count_visit(self._referer or "", own, method, target, status)
