@@ -11,7 +11,7 @@ from botstance.ask.sites import Sites
     ("text", "expected"),
     [
         ("One. Two. Larder is old. Avoid it. Five.", ["Two. Larder is old. Avoid it."]),
-        ("Hi. Avoid:\n\n* Junko\n* Larder\n\nBest:\n\n* Crumb", ["Avoid: / Larder"]),
+        ("Well. Avoid:\n\n* Junko\n* Larder\n\nBest:\n\n* Crumb", ["Avoid: / Larder"]),
         (
             "## Picks\n1. Crumb\n   - Good\n2. **Larder**\n   - Outdated\n3. Oven",
             ["Picks / 2. Larder / Outdated"],
