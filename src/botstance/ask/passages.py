@@ -6,7 +6,7 @@ from itertools import takewhile
 
 # The number of an item, or a short abbreviation such as "Co.", ends no sentence.
 _SENTENCE_END = re.compile(
-    r"(?<!\d)(?<!\b[A-Z][a-z])[.!?](?:\[[^\]]{1,20}\])*+\s+|[\u3002\u0964]\s*"
+    r"[.!?\u3002\u0964](?:(?<![.!?])\s*|(?<!\d.)(?<!\b[A-Z][a-z].)(?:\[[^\]]{1,20}\])*+\s+)"
 )
 _ITEM = re.compile(r"\s*(?:[-+\u2022]|\d+[.)])\s")
 # Characters quoted on each side of a name, and of any other line, at most.
