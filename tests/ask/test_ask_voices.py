@@ -1,5 +1,7 @@
 """Only what the reader saw counts, for the site and for its rivals."""
 
+from pathlib import Path
+
 import pytest
 from assistant_server import claude, message, response, results
 from made_runs import chatgpt, gemini, write_run
@@ -114,3 +116,11 @@ def test_what_failed_is_billed_too(tmp_path):
         tmp_path, "chatgpt", cut, response(SEARCH, message("A"), usage=usage)
     ).assistants
     assert (result.input_tokens, result.output_tokens, result.search_calls) == (20, 6, 2)
+
+
+def test_a_released_folder_gets_the_new_counts():
+    folder = Path(__file__).with_name("released-78871f3")
+    report = report_answers(folder, rivals="rival.example=Crumb")
+    counts = [(each.cited, each.mentioned, each.input_tokens) for each in report.assistants]
+    assert counts == [(1, 0, 10), (None, 1, 10)]
+    assert [(each.mentioned, each.first) for each in report.sites] == [(1, 1), (2, 1)]

@@ -103,6 +103,8 @@ def crawl(days_ago, paths, status=200, **more):
         (crawl(20, PAGES) + crawl(5, ["/wp-admin/", "/a.png"] * 50, 403), 1, 100, None),
         (crawl(9, PAGES, 503), 0, 0, "served"),
         (crawl(9, PAGES) + crawl(5, NEWS, 503), 1, 0, None),
+        (crawl(20, PAGES) + crawl(5, ["/news/1"] * 6, 403), 39 / 40, 6, None),
+        (crawl(20, PAGES) + crawl(5, [f"{each}?cart=1" for each in SHOP], 403), 1, 15, None),
         (crawl(9, ["/robots.txt"] * 9), 1, 0, "crawled"),
     ],
     ids=lambda _: "",
@@ -181,6 +183,7 @@ def test_only_the_sites_own_lines_of_a_shared_log_count(joined):
 def test_what_was_not_seen_fails_no_stage(joined, sound, tmp_path):
     row, _ = joined([*crawl(9, PAGES, 403, address="10.0.0.1"), *readers(9)])
     assert (row.crawls, row.denied, row.fails_at, row.unseen[0]) == (40, None, None, "crawled")
+    assert joined(readers(500))[0].visits is None
     answers = write_answers(tmp_path / "answers", sound.url)
     row, _ = joined([line(1, "/", bot="")], answers=answers)
     assert (row.cited, row.fails_at, row.unseen) == (12, None, ["crawled", "visited"])

@@ -60,7 +60,7 @@ def crawler_in_log(site: Site, bot: LoggedBot, fetches: Fetches) -> Crawler:
         if path := page_at(site, target):
             pages[path] = pages[path]._replace(served=max(time, pages[path].served))
     for target, (time, count) in denied:
-        if path := page_at(site, target):
+        if path := _denied_page(site, target):
             was = pages[path]
             pages[path] = _Page(was.served, max(time, was.denied), was.denials + count)
     inventory = inventory_of(site)
@@ -115,15 +115,15 @@ def _share_denied(pages: list[_Page], size: float, end: int, total: int) -> floa
     denied = [each for each in pages if each.is_denied]
     if not denied or _has_ended(pages, end):
         return 0
-    if len(denied) == len(pages) and total >= _FEWEST and sum(x.denials for x in denied) > 1:
+    if len(denied) > 1 and len(denied) == len(pages) and total >= _FEWEST:
         return 1
-    if sum(each.denials for each in denied) < _FEWEST:
+    if len(denied) == 1 or sum(each.denials for each in denied) < _FEWEST:
         # One denial may be a passing limit on the rate.
         return min(1, sum(each.denials > 1 for each in denied) / size)
     last_served = max(each.served for each in pages)
-    since = [each for each in denied if each.denied > last_served]
     # For a day or more it has got nothing, not even pages that it used to get.
-    if end - last_served > _DAY and sum(x.denials for x in since if x.served != _NEVER) >= _FEWEST:
+    lost = sum(_NEVER < each.served <= last_served < each.denied for each in denied)
+    if end - last_served > _DAY and lost >= min(_FEWEST, size):
         return 1
     return len(denied) / len(pages)
 
@@ -152,7 +152,7 @@ def crawler_in_counts(site: Site, bot: LoggedBot, had_robots: bool) -> Crawler:
         denied = turned_away
     total = denied + _errors(bot)
     cited = [each.target for each in bot.evidence.get("refused", [])] or paths
-    examples = list(dict.fromkeys(filter(None, (page_at(site, each) for each in cited))))
+    examples = list(dict.fromkeys(filter(None, (_denied_page(site, each) for each in cited))))
     share = total / (total + served) if total >= _FEWEST else 0
     # Denials of what is no page of the site cost no page, unless it gets next to nothing.
     is_counted = bool(examples) or share > 1 - TENTH
@@ -161,7 +161,7 @@ def crawler_in_counts(site: Site, bot: LoggedBot, had_robots: bool) -> Crawler:
         is_counted &= total > sum(bot.top_paths[x] for x in paths if not page_at(site, x))
     if got_pages and bot.last_denied and bot.last_seen and not _errors(bot):
         is_counted &= bot.last_seen - bot.last_denied < _LATELY
-    if examples and total >= _FEWEST and bot.last_denied and bot.last_served:
+    if len(examples) > 2 and total >= _FEWEST and bot.last_denied and bot.last_served:
         # For days it has got nothing at all.
         is_shut_out = bot.last_denied - bot.last_served > timedelta(1)
         share = 1 if is_shut_out else share
@@ -198,6 +198,11 @@ def page_at(site: Site, target: str) -> str | None:
     """The known page that a request was for, whatever its escapes and added parameters."""
     known, target = _known_pages(site), unquote(target)
     return known.get(target) or known.get(target.partition("?")[0])
+
+
+def _denied_page(site: Site, target: str) -> str | None:
+    """Firewalls deny parameters such as `?add-to-cart=1`, and serve the page itself."""
+    return _known_pages(site).get(unquote(target))
 
 
 @per_site

@@ -91,9 +91,7 @@ class _Vendor:
                 share = 0 if self.log.has_pages else None
             vendor = registry.vendor(reach.vendor)
             visits = sum(x.visits for x in counts.referrals if x.vendor == reach.vendor)
-            if visits or (
-                vendor and vendor.assistant and 2 * counts.with_referer > counts.requests
-            ):
+            if visits or (vendor and vendor.assistant and self.log.shows_readers):
                 seen["visits"] = visits
         return Counts(vendor=reach.vendor, reach=reach.share, pages_crawled=share, **seen)
 
@@ -117,7 +115,7 @@ class _Vendor:
         text = {
             "allowed": f"{cause.detail} from {pages}",
             "served": f"{reach.token} misses {pages} ({cause.detail})",
-            "readable": f"{reach.token} finds no text on {pages} ({cause.detail})",
+            "readable": f"{reach.token} finds {pages} empty ({cause.detail})",
             "usable": f"it may not use {pages} ({cause.detail})",
         }[stage]
         if cause.detail.endswith(IN_THE_LOG) and self.crawler and (logged := self.crawler.logged):
@@ -143,7 +141,7 @@ class _Vendor:
         answered = (self.bot.verified_statuses or self.bot.statuses) if self.bot else {}
         if came and (statuses := listed((x for x in answered if x and not is_served(x)), 3)):
             return _Failure(
-                f"{token} made {counted(came, 'request')} and got no page (HTTP {statuses})",
+                f"{token} made {counted(came, 'request')} and got no page; it met HTTP {statuses}",
                 f"Look up {token}'s requests in the log, and mend what answers them.",
             )
         cause = f"{token} never came"
@@ -185,7 +183,7 @@ class _Vendor:
         cited, visits = self.counts.cited, self.counts.visits
         if visits:
             return True
-        if visits is None or not (self.is_long and self.log and self.log.shows_readers):
+        if visits is None or not self.is_long:
             return None
         # With no citation seen, there was no link to follow.
         return bool(cited) and _Failure(

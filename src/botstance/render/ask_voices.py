@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice, zip_longest
+from itertools import chain, zip_longest
 
 from botstance._util.wording import counted, listed, shortened
 from botstance.ask.report import AnswerText, AskReport, Rate, RateChange, Voice
@@ -112,7 +112,10 @@ def quotes(report: AskReport, most: int) -> Iterator[Undrawn]:
     ranked = (
         [(each, *pair) for pair in said[each.assistant].most_common()] for each in report.assistants
     )
-    for assistant, text, count in islice(filter(None, chain(*zip_longest(*ranked))), most):
+    in_turn = [each for each in chain(*zip_longest(*ranked)) if each]
+    distinct = {each[1]: each for each in reversed(in_turn)}
+    in_turn.sort(key=lambda each: distinct[each[1]] is not each)
+    for assistant, text, count in in_turn[:most]:
         question = shortened(questions[f"{assistant.assistant} {text}"], 120)
         more = f", and in {counted(count - 1, 'more answer')}" * (count > 1)
         yield Quote(shortened(text, 900), Verbatim(f'{assistant.title}, asked "{question}"{more}'))

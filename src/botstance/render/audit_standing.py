@@ -39,7 +39,7 @@ def _line(standing: Standing) -> str:
         return f"This site cannot be placed beside its {rivals}, since {whose} reach is unknown."
     if standing.place is None:
         return (
-            f"Its reach of {Percent(own)} is not behind that of its {rivals}, but it gets no "
+            f"Its reach of {Percent(own)} is near or above that of its {rivals}, but it gets no "
             "place while a fault costs a vendor a tenth of its pages or more."
         )
     # A rival that is only a little ahead has the same place.
