@@ -105,6 +105,8 @@ def crawl(days_ago, paths, status=200, **more):
         (crawl(9, PAGES) + crawl(5, NEWS, 503), 1, 0, None),
         (crawl(20, PAGES) + crawl(5, ["/news/1"] * 6, 403), 39 / 40, 6, None),
         (crawl(20, PAGES) + crawl(5, [f"{each}?cart=1" for each in SHOP], 403), 1, 15, None),
+        (crawl(20.5, PAGES) + crawl(20, ["/", *NEWS[:2], *SHOP[:2]], 403), 35 / 40, 5, "served"),
+        (crawl(9, ["/robots.txt"]) + crawl(5, PAGES, address="10.0.0.1"), 1, 0, None),
         (crawl(9, ["/robots.txt"] * 9), 1, 0, "crawled"),
     ],
     ids=lambda _: "",

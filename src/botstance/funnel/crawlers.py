@@ -99,19 +99,19 @@ def _lost(
     # A crawler that is denied wherever it asks is denied where it did not ask.
     denied = sum(each.is_denied for each in every)
     is_wide = sum(any(each.is_denied for each in own) for own in parts.values()) > 1
-    has_begun = is_wide and _share_denied(every, inventory.size or 1, end, total) == 1
+    has_begun = is_wide and _share_denied(every, inventory.size or 1, end, total, denied) == 1
     is_most = denied > (1 - TENTH) * len(every) and sum(x.denials for x in every) >= _FEWEST
     is_shut_out = has_begun or is_most or (total >= _FEWEST and not got_pages)
     lost = {"": 1.0} if is_shut_out else {}
     for part in inventory.parts if not has_begun else ():
         own = parts[part.name]
         if own and not (is_shut_out and all(each.is_denied for each in own)):
-            lost[part.name] = _share_denied(own, part.size or 1, end, total)
+            lost[part.name] = _share_denied(own, part.size or 1, end, total, denied)
     return lost
 
 
-def _share_denied(pages: list[_Page], size: float, end: int, total: int) -> float:
-    """Of a part with `size` pages. `total` counts the crawler's denials anywhere."""
+def _share_denied(pages: list[_Page], size: float, end: int, total: int, lost_pages: int) -> float:
+    """Of a part with `size` pages. The last two count its denials and denied pages anywhere."""
     denied = [each for each in pages if each.is_denied]
     if not denied or _has_ended(pages, end):
         return 0
@@ -119,7 +119,7 @@ def _share_denied(pages: list[_Page], size: float, end: int, total: int) -> floa
         return 1
     if len(denied) == 1 or sum(each.denials for each in denied) < _FEWEST:
         # One denial may be a passing limit on the rate.
-        return min(1, sum(each.denials > 1 for each in denied) / size)
+        return min(1, sum(x.denials > 1 or lost_pages >= _FEWEST for x in denied) / size)
     last_served = max(each.served for each in pages)
     # For a day or more it has got nothing, not even pages that it used to get.
     lost = sum(_NEVER < each.served <= last_served < each.denied for each in denied)

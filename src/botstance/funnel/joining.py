@@ -115,10 +115,10 @@ def _notes(log: SiteLog) -> Iterator[str]:
     elif (missing := int((log.period.end - log.period.start).days - log.period.days)) > 0:
         yield f"The log has next to no lines for {counted(missing, 'day')} of its time."
     searching = (each for each in counts.bots if each.purpose == "search")
-    if unsure := [x.token for x in searching if not x.verified and x.hits > x.forged]:
+    if unsure := [x.token for x in searching if x.is_unsure]:
         yield (
-            f"No request of {listed(unsure, 3)} could be verified. Behind a proxy or CDN, log "
-            "X-Forwarded-For and name it with --trusted-proxy."
+            f"Many requests of {listed(unsure, 3)} could not be verified, and are not counted. "
+            "Behind a proxy or CDN, log X-Forwarded-For and name it with --trusted-proxy."
         )
     if not log.shows_readers:
         yield "The log holds no Referers, so visits show only where a link has utm_source."

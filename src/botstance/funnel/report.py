@@ -33,6 +33,8 @@ class Counts(Struct, frozen=True, kw_only=True):
 class FunnelRow(Counts, frozen=True, kw_only=True):
     product: str
     token: str
+    # Many of its requests could not be verified, so the verified counts are lower bounds.
+    is_partial: bool
     # The first stage that fails, with the evidence and what to do, in sentences.
     fails_at: FunnelStage | None
     cause: str

@@ -82,6 +82,11 @@ class LoggedBot(Struct, frozen=True):
     last_served: datetime | None = None
     verified_statuses: dict[int, int] | None = None
 
+    @property
+    def is_unsure(self) -> bool:
+        """Whether so many requests are unverified that the verified ones are only a part."""
+        return 4 * (self.hits - self.verified - self.forged) > self.verified
+
 
 class LogCounts(Struct, frozen=True):
     requests: int

@@ -70,6 +70,7 @@ class _Vendor:
             **asdict(self.counts),
             product=self.reach.product,
             token=self.reach.token,
+            is_partial=bool(self.bot and self.bot.is_unsure),
             fails_at=stage,
             cause=failure.cause,
             fix=failure.fix,
@@ -136,7 +137,7 @@ class _Vendor:
         token, came = self.reach.token, self.counts.search_crawls
         if self.crawler and self.crawler.got_pages:
             return True
-        if came is None or not self.is_long:
+        if came is None or not self.is_long or (self.bot and self.bot.is_unsure):
             return None
         answered = (self.bot.verified_statuses or self.bot.statuses) if self.bot else {}
         if came and (statuses := listed((x for x in answered if x and not is_served(x)), 3)):

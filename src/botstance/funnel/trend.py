@@ -43,6 +43,7 @@ class Loss(NamedTuple):
     # Of what the vendor gave, weighed by the vendor.
     share: float
     words: str
+    vendor: str
 
 
 def trend_of(
@@ -82,9 +83,9 @@ def losses_of(funnel: Funnel, points: list[Point]) -> list[Loss]:
     *earlier, now = points
     found: dict[str, Loss] = {}
     for vendor, fall, words in (*_citations(funnel, earlier), *_visits(earlier, now)):
-        share, said = found.get(vendor, Loss(0, ""))
+        share, said, _ = found.get(vendor, Loss(0, "", vendor))
         weighed = fall * (worth(vendor, "search") + worth(vendor, "answers")) / 100
-        found[vendor] = Loss(max(share, weighed), f"{said} {words}".lstrip())
+        found[vendor] = Loss(max(share, weighed), f"{said} {words}".lstrip(), vendor)
     return sorted(found.values(), reverse=True)
 
 

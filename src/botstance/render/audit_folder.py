@@ -151,14 +151,14 @@ def _monthly(
 
 def _with_funnel(row: SiteSummary, monthly: _Monthly) -> SiteSummary:
     funnel, _, losses = monthly
-    unverified = [each.token for each in funnel.rows if each.crawls and each.search_crawls is None]
+    unverified = [each.token for each in funnel.rows if each.is_partial]
     doubt = f"The log does not verify {listed(unverified, 3)}." * bool(unverified)
     return replace(
         row,
         note=" ".join(filter(None, [row.note, *funnel.sources.not_joined, doubt])),
         fails_at={each.vendor: each.fails_at for each in funnel.rows if each.fails_at},
         movement=row.movement and replace(row.movement, lost_readers=bool(losses)),
-        first_break=first_break(funnel.rows),
+        first_break=first_break(funnel.rows, losses),
         lost_later=round(sum(each.share for each in losses), 4),
         losses=" ".join(each.words for each in losses),
     )

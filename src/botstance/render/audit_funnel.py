@@ -65,7 +65,9 @@ def funnel_additions(funnel: Funnel) -> list[Addition]:
         blocks.append(Prose(_HARMLESS.format(listed(harmless)), "note"))
     blocks += [Prose(Verbatim(_unseen(rows)), "note")] * any(each.unseen for each in rows)
     blocks += [Prose(each, "note") for each in sources.notes]
-    steps = {x.fix: Step(x.fix, _title(x), "funnel") for x in breaks if x.fails_at in _LATER}
+    steps: dict[str, Step] = {}
+    for each in (each for each in breaks if each.fails_at in _LATER):
+        steps.setdefault(each.fix, Step(each.fix, _title(each), "funnel"))
     said = [*sources.not_joined, *(f"{_title(x)}: {x.cause}." for x in breaks[:_FEW])]
     addition = Addition(
         Section("funnel", "Where each product stops", blocks),
@@ -105,8 +107,11 @@ def _title(row: FunnelRow) -> str:
     return f"{row.product}, {_verdict(row)}"
 
 
-def first_break(rows: list[FunnelRow]) -> str:
-    return next((f"{_title(each)}: {each.cause}." for each in breaks_of(rows)), "")
+def first_break(rows: list[FunnelRow], losses: list[Loss]) -> str:
+    """Where citations or visits fell, only a break of those vendors explains it."""
+    losers = {each.vendor for each in losses}
+    breaks = (each for each in breaks_of(rows) if each.vendor in losers or not losers)
+    return next((f"{_title(each)}: {each.cause}." for each in breaks), "")
 
 
 def _sentence(row: FunnelRow) -> str:
@@ -127,6 +132,8 @@ def _cells(row: Counts) -> list[Cell]:
     came = _count(row.search_crawls)
     if row.search_crawls is None and row.crawls:
         came = "unverified"
+    elif isinstance(row, FunnelRow) and row.is_partial:
+        came += " or more"
     cited = _NOT_SEEN if row.cited is None else f"{row.cited:,} of {row.answers:,}"
     reach = "unknown" if row.reach is None else str(Percent(row.reach))
     pages = _NOT_SEEN if row.pages_crawled is None else str(Percent(row.pages_crawled))

@@ -136,10 +136,8 @@ def _next_step(row: SiteSummary) -> str:
         return f"No grade: {row.why_no_grade}"
     if row.first_problem:
         return row.first_problem
-    if row.lost_later:
-        return "See why it is cited or visited less."
-    if row.first_break:
-        return row.first_break
+    if row.first_break or row.lost_later:
+        return row.first_break or "See why it is cited or visited less."
     if _lost(row):
         return "Check that the loss of reach was meant."
     if row.reach is None or None in row.search.values():
