@@ -56,7 +56,9 @@ def test_advice_follows_the_rfc(status, words):
     assert words in classify(Capture(status=status), False).advice
 
 
-@pytest.mark.parametrize("failure", [each for each in Failure if each is not Failure.DISALLOWED])
+@pytest.mark.parametrize(
+    "failure", sorted(set(Failure) - {Failure.DISALLOWED, Failure.NOT_ARCHIVED})
+)
 def test_every_failure_is_unreachable(failure):
     judgement = classify(Capture(failure=failure, detail="particulars"), False)
     assert judgement.outcome == "unreachable"

@@ -165,7 +165,10 @@ def _remaining(rule: str, shown: _Problem, was: _Problem, now: _Problem) -> Prob
     else:
         # Lists that are cut short leave only the cost to go by.
         is_cut = was.urls is None or now.urls is None
-        growth = growth or now.findings - was.findings or is_cut * (now.points - was.points)
+        cost = now.points - was.points
+        # Two samples of one fault put its cost a little apart.
+        is_beyond_chance = 10 * abs(cost) > max(now.points, was.points)
+        growth = growth or now.findings - was.findings or is_cut * is_beyond_chance * cost
         trend = "worse" if growth > 0 else "better" if growth else "same"
     return _change(rule, shown, "remaining", trend=trend, places=(cleared, spread))
 
