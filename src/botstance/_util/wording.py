@@ -56,3 +56,7 @@ def closest(word: str, names: Iterable[str], most: int = 1, likeness: float = 0.
 def printable(text: str) -> str:
     """The text with its control and invisible characters as escapes."""
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
+def day_text(time: datetime) -> str:
+    return f"{time.day} {time:%B %Y}"

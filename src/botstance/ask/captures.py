@@ -15,7 +15,7 @@ from botstance.ask.folder import captures_path, load_runs
 from botstance.ask.sites import Sites
 from botstance.census.manifest import read_manifest
 from botstance.errors import InputError
-from botstance.net.origin import Origin
+from botstance.net.origin import Origin, twin_of
 from botstance.net.privacy import public_capture
 from botstance.net.settings import FetchSettings
 from botstance.net.targets import capture_targets
@@ -89,7 +89,7 @@ def captures_for(
 
 def with_twin(host: str) -> list[str]:
     """The host, and the same with or without `www`."""
-    return [host, host.removeprefix("www.") if host.startswith("www.") else f"www.{host}"]
+    return [host, twin_of(host)]
 
 
 def _kept(path: Path) -> dict[str, Capture]:

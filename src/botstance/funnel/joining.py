@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from botstance._util.wording import counted, listed
+from botstance._util.wording import counted, day_text, listed
 from botstance.ask.judging import report_answers
 from botstance.ask.report import AskReport
 from botstance.audit.report import AuditReport
@@ -57,9 +57,9 @@ def join_log(capture: SiteCapture, log: SiteLog, registry: Registry) -> JoinedLo
         return log_not_joined("it holds no request")
     if counts.with_agent < counts.without_agent + counts.unparsed:
         return log_not_joined("most of its lines cannot be read, or have no User-Agent")
-    audited = Period(capture.started_at, capture.started_at)
-    if log.period and not _is_near(log.period, audited):
-        return log_not_joined(f"it is of {log.period}, and the audit of {audited}")
+    audited = capture.started_at
+    if log.period and max(log.period.start - audited, audited - log.period.end) > NEAR:
+        return log_not_joined(f"it is of {log.period}, and the audit of {day_text(audited)}")
     notes = list(_notes(log))
     if not log.names_site and _has_strange_pages(site, log):
         if log.referring_host not in ("", *spellings_of(origin_of(site))):
@@ -87,13 +87,9 @@ def join_answers(
 ) -> tuple[AskReport, str]:
     """The report, and why it is not joined, if it is not. Raises InputError for another site's."""
     answers = report_answers(folder, audit=audit, registry=registry)
-    asked, audited = (Period(each, each) for each in (answers.started, audit.captured_at))
+    asked, audited = map(day_text, (answers.started, audit.captured_at))
     why = f"The answers were not joined: they are of {asked}, and the audit of {audited}."
-    return answers, "" if _is_near(asked, audited) else why
-
-
-def _is_near(one: Period, other: Period) -> bool:
-    return max(one.start, other.start) - min(one.end, other.end) <= NEAR
+    return answers, "" if abs(answers.started - audit.captured_at) <= NEAR else why
 
 
 def _has_strange_pages(site: Site, log: SiteLog) -> bool:

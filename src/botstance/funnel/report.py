@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from botstance._util.wording import day_text
 from botstance.ask.report import AskReport
 from botstance.audit.report import AuditReport
 
@@ -50,8 +51,7 @@ class Period(Struct, frozen=True):
     days: float = 0
 
     def __str__(self) -> str:
-        days = (f"{each.day} {each:%B %Y}" for each in (self.start, self.end))
-        return " to ".join(dict.fromkeys(days))
+        return " to ".join(dict.fromkeys(map(day_text, (self.start, self.end))))
 
 
 class Sources(Struct, frozen=True, kw_only=True):

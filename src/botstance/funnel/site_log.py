@@ -23,7 +23,7 @@ from botstance.logs.masking import Names, could_be_a_visitor
 from botstance.logs.pieces import Settings
 from botstance.logs.report import Referral
 from botstance.logs.run import Run
-from botstance.net.origin import Origin
+from botstance.net.origin import Origin, twin_of
 from botstance.net.settings import FetchSettings
 from botstance.registry import Registry
 from botstance.verification import Verifier, proxy_predicate
@@ -186,8 +186,7 @@ def _period(first: datetime, last: datetime, by_day: Collection[int]) -> Period:
 
 def spellings_of(site: Origin) -> list[str]:
     """The names under which a server may log the site: with or without `www` and its port."""
-    twin = site.host.removeprefix("www.") if site.host.startswith("www.") else f"www.{site.host}"
-    hosts = [site.host] if site.is_address else [site.host, twin]
+    hosts = [site.host] if site.is_address else [site.host, twin_of(site.host)]
     spelt = (Origin(None, host, port).authority for port in (site.port, None) for host in hosts)
     return list(dict.fromkeys(spelt))
 

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 from msgspec.structs import asdict
 
-from botstance._util.wording import counted, listed
+from botstance._util.wording import counted, day_text, listed
 from botstance.ask.report import AskReport, AssistantResult
 from botstance.audit.grading.weights import worth
 from botstance.audit.reach.faults import IN_THE_LOG, STAGES, Stage
 from botstance.audit.reach.table import TENTH, Reach
 from botstance.audit.report import AuditReport
 from botstance.funnel.joining import JoinedLog
-from botstance.funnel.report import Counts, FunnelRow, FunnelStage, Period
+from botstance.funnel.report import Counts, FunnelRow, FunnelStage
 from botstance.funnel.site_log import LoggedBot
 from botstance.logs.hit import is_served
 from botstance.registry import Registry
@@ -121,7 +121,7 @@ class _Vendor:
         }[stage]
         if cause.detail.endswith(IN_THE_LOG) and self.crawler and (logged := self.crawler.logged):
             about = "perhaps " * (logged.is_rough and cause.share < 1)
-            last = f", the last on {Period(logged.until, logged.until)}" if logged.until else ""
+            last = f", the last on {day_text(logged.until)}" if logged.until else ""
             text = (
                 f"the log shows {counted(logged.denied, 'request')} of the verified {reach.token} "
                 f"answered with HTTP {logged.status}{last}, so it now misses {about}{pages}"
@@ -167,7 +167,7 @@ class _Vendor:
             return True if assistant.cited else None
         cause = f"it cited you in none of {counted(self.counts.answers or 0, 'answer')}"
         if (obstacle := assistant.obstacle) and obstacle.kind == "robots":
-            day = Period(answers.started, answers.started)
+            day = day_text(answers.started)
             cause += f"; on {day}, in the robots.txt of {obstacle.host}, {obstacle.message}"
             is_same = obstacle.host == self.audit.origin.partition("://")[2]
             if is_same and not obstacle.urls and answers.started <= self.audit.captured_at:

@@ -107,3 +107,8 @@ def _normalise_host(host: str) -> str | None:
         # Browsers and proxies read 127.1, 0x7f.0.0.1 and 2130706433 as addresses, so we must too.
         return socket.inet_ntoa(socket.inet_aton(host))
     return host
+
+
+def twin_of(host: str) -> str:
+    """The same host with or without `www`."""
+    return host.removeprefix("www.") if host.startswith("www.") else f"www.{host}"

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from botstance._util.wording import counted, listed, shortened
+from botstance._util.wording import counted, day_text, listed, shortened
 from botstance.ask.report import AskReport, AssistantResult, Obstacle
 from botstance.render.ask_evidence import (
     MOST_ROWS,
@@ -20,7 +20,6 @@ from botstance.render.ask_words import (
     CAUSES,
     chance_text,
     change_sentences,
-    day_text,
     headline,
     in_the_way,
     interval_text,

@@ -1,9 +1,8 @@
 """What assistants did with a site, in a publisher's words."""
 
 from collections.abc import Iterator
-from datetime import datetime
 
-from botstance._util.wording import counted, listed
+from botstance._util.wording import counted, day_text, listed
 from botstance.ask.answers import Cause
 from botstance.ask.report import (
     AskReport,
@@ -94,10 +93,6 @@ def _rival_named(report: AskReport, assistant: AssistantResult) -> str:
 
 def not_counted(failed: int) -> str:
     return f" Not counted: {counted(failed, 'failed request')}." if failed else ""
-
-
-def day_text(time: datetime) -> str:
-    return f"{time.day} {time:%B %Y}"
 
 
 def unasked(assistant: AssistantResult) -> int:

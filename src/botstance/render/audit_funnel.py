@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from botstance._util.wording import listed
-from botstance.funnel.report import Counts, Funnel, FunnelRow, FunnelStage, Period, Sources
+from botstance._util.wording import day_text, listed
+from botstance.funnel.report import Counts, Funnel, FunnelRow, FunnelStage, Sources
 from botstance.funnel.trend import Loss, Point
 from botstance.render.audit_answers import answers_addition
 from botstance.render.audit_report import Addition
@@ -150,7 +150,7 @@ def _basis(sources: Sources) -> str:
     return " ".join(
         [
             *filter(None, [log if sources.has_log else "No log was joined."]),
-            f"The answers are of {Period(asked, asked)}." if asked else "No answers were joined.",
+            f"The answers are of {day_text(asked)}." if asked else "No answers were joined.",
             "Came: its search crawler's verified requests. AI visits: readers from its assistant, "
             "such as Gemini or Copilot, and not from classic search.",
         ]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from botstance._util.wording import counted, listed, shortened
+from botstance._util.wording import counted, day_text, listed, shortened
 from botstance.audit.grading.grade import FULL_MARKS, LETTERS
 from botstance.audit.reach.table import TENTH
 from botstance.audit.report import AuditReport
@@ -103,10 +103,9 @@ def audit_document(
         *record,
         Section("notes", "", [Items(notes)] if notes else []),
     ]
-    time = report.captured_at
     return Document(
         title=report.origin.partition("://")[2],
-        subtitle=f"{time.day} {time:%B %Y}{prepared_by(brand)}",
+        subtitle=day_text(report.captured_at) + prepared_by(brand),
         sections=[each for each in sections if each.blocks],
         name=report_name(report),
         brand=brand,

@@ -23,6 +23,7 @@ from botstance.census.redirects import location_in
 from botstance.census.rows import CLOSE_IN_TIME, Entry
 from botstance.errors import InputError
 from botstance.net.failures import FetchError, next_hop
+from botstance.net.origin import twin_of
 from botstance.net.settings import FetchSettings
 from botstance.stance.capture import REDIRECT_STATUSES, Capture, Failure, Redirect
 from botstance.stance.outcome import challenge_in_headers
@@ -129,7 +130,7 @@ class _History:
             and each.url == each.origin.url("/robots.txt")
         ]
         own = [each for each in within if each.origin.authority == host]
-        twin = host.removeprefix("www.") if host.startswith("www.") else f"www.{host}"
+        twin = twin_of(host)
         picked = self._picked(own or [each for each in within if each.origin.authority == twin])
         if not picked:
             raise GapError(NO_CAPTURE)
