@@ -57,7 +57,7 @@ _NAMES_IN = {
     "policy.gate": "Compliance",
     "policy.model": "Policy",
     "registry": "Registry Token Vendor load_registry",
-    "render.audit_folder": "audit_sites",
+    "audit_folder": "audit_sites",
     "render.brand": "Brand load_brand",
     "stance.capture": "Capture Failure",
     "stance.changes": "Change",
@@ -78,6 +78,7 @@ if TYPE_CHECKING:
     from botstance.audit.many.standing import Standing
     from botstance.audit.many.summary import AuditRun, SiteSummary
     from botstance.audit.report import AuditReport, run_audit
+    from botstance.audit_folder import audit_sites
     from botstance.census.collecting.archives.archive import Archive
     from botstance.census.collecting.job import Collected, collect, collect_origins
     from botstance.census.notebook import Census
@@ -112,7 +113,6 @@ if TYPE_CHECKING:
     from botstance.policy.gate import Compliance
     from botstance.policy.model import Policy
     from botstance.registry import Registry, Token, Vendor, load_registry
-    from botstance.render.audit_folder import audit_sites
     from botstance.render.brand import Brand, load_brand
     from botstance.stance.capture import Capture, Failure
     from botstance.stance.changes import Change

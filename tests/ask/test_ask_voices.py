@@ -7,7 +7,7 @@ from assistant_server import claude, message, response, results
 from made_runs import chatgpt, gemini, write_run
 
 from botstance import report_answers
-from botstance.render.ask_report import ask_lines
+from botstance.render.ask.report import ask_lines
 
 OWN, RIVAL = "https://site.example/a", "https://rival.example/b"
 SEARCH = {"type": "web_search_call", "action": {"type": "search", "sources": [{"url": OWN}]}}

@@ -278,7 +278,7 @@ def test_a_half_written_line_costs_one_request(ask, vendors, tmp_path):
 
 
 def test_two_runs_cannot_share_a_folder(ask, vendors, tmp_path):
-    with locked(tmp_path / "out"), pytest.raises(InputError, match="another run is asking"):
+    with locked(tmp_path / "out"), pytest.raises(InputError, match="another run is writing"):
         ask("claude")
     assert not vendors.requests
 

@@ -15,7 +15,7 @@ import botstance
 from botstance.audit.changes.carrying import at_origin
 from botstance.audit.changes.comparing import compare_audits
 from botstance.registry import load_registry
-from botstance.render.audit_changes import changes_headline
+from botstance.render.audit.changes import changes_headline
 from botstance.site.capture import PageProbe, Probe, save_capture
 from botstance.stance.capture import Capture, Failure
 

@@ -217,7 +217,7 @@ def test_a_killed_run_resumes_and_a_running_one_keeps_others_out(audit, serve, w
             while not list(out.glob("runs/*/captures/*.audit")):
                 assert running.poll() is None
                 time.sleep(0.02)
-            assert "another audit is running" in cli(*arguments).err
+            assert "another run is writing" in cli(*arguments).err
         finally:
             running.kill()
     release.set()

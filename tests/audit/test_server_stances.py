@@ -11,7 +11,7 @@ from botstance.audit.report import audit_report
 from botstance.net.settings import FetchSettings
 from botstance.policy.model import ALLOW, REFUSE, Policy, Wish
 from botstance.registry import load_registry
-from botstance.render.summary import shown_stances, use_summary
+from botstance.render.check.summary import shown_stances, use_summary
 from botstance.site.capture import load_capture, save_capture
 from botstance.site.fetcher import BROWSER
 from botstance.site.probing import MOST_PART_PROBES, probe_agents

@@ -146,7 +146,7 @@ def test_a_killed_run_resumes_without_paying_twice(cli, words, vendors, end):
             while len(vendors.requests) < 5 or sum(bool(x.time) for x in answers()) < 3:
                 assert process.poll() is None
                 time.sleep(0.02)
-            assert "another run is asking" in cli(*command).err
+            assert "another run is writing" in cli(*command).err
         finally:
             process.send_signal(end)
     assert process.returncode == (130 if end == signal.SIGINT else -end)

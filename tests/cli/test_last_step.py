@@ -12,7 +12,7 @@ from servers import Site, reply
 import botstance
 from botstance.policy.consent import recorded
 from botstance.registry import load_registry
-from botstance.render.directory_advice import block_snippet, followers_of
+from botstance.render.bots.advice import block_snippet, followers_of
 from botstance.stance.changes import changes
 from botstance.stance.parsed import parse_file
 

@@ -22,7 +22,7 @@ from made_runs import chatgpt, failed, write_run
 from servers import reply
 
 from botstance import Capture, InputError, LogSettings, run_funnel
-from botstance.render.audit_funnel import STAGE_WORDS
+from botstance.render.audit.funnel import STAGE_WORDS
 
 NEWS, SHOP = PAGES[1:25], PAGES[25:]
 

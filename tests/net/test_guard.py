@@ -5,7 +5,7 @@ import asyncio
 import pytest
 from servers import ROBOTS, Site, redirect, reply
 
-from botstance.net.guard import is_public
+from botstance.net.addresses import is_public
 from botstance.net.targets import capture_targets
 from botstance.stance.capture import Failure
 

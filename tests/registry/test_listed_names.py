@@ -8,7 +8,7 @@ from msgspec.structs import replace
 import botstance
 from botstance.registry import Registry, load_registry
 from botstance.registry.finder import Claims
-from botstance.render.check_text import check_text
+from botstance.render.check.text import check_text
 from botstance.robots.readings import READINGS
 from botstance.stance.explain import Citations
 from botstance.stance.judge import Judge, agent_access, every_access

@@ -21,7 +21,7 @@ from made_up_answers import (
 
 from botstance import report_answers
 from botstance.render import terminal
-from botstance.render.ask_report import ask_lines, sentences
+from botstance.render.ask.report import ask_lines, sentences
 from botstance.site.capture import save_capture
 
 OWN = f"https://{SITE}/a"

@@ -14,10 +14,10 @@ from botstance.audit.many.standing import public_grade, standing_of
 from botstance.audit.many.summary import AuditRun, Movement, SiteSummary
 from botstance.audit.report import audit_report
 from botstance.registry import load_registry
-from botstance.render.audit_changes import changes_document, changes_headline
-from botstance.render.audit_index import index_csv, index_page, index_text
-from botstance.render.audit_report import audit_document
-from botstance.render.audit_standing import standing_addition
+from botstance.render.audit.changes import changes_document, changes_headline
+from botstance.render.audit.index import index_csv, index_page, index_text
+from botstance.render.audit.report import audit_document
+from botstance.render.audit.standing import standing_addition
 from botstance.render.brand import Brand
 from botstance.render.document import Percent
 from botstance.render.formats import render

@@ -1,7 +1,7 @@
 from datetime import date
 
 import botstance
-from botstance.render.summary import summary, use_summary
+from botstance.render.check.summary import summary, use_summary
 
 ONLY_GOOGLEBOT = b"User-agent: *\nDisallow: /\n\nUser-agent: Googlebot\nAllow: /\n"
 

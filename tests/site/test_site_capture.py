@@ -14,8 +14,8 @@ from web_servers import program
 from botstance.audit.probes import probe_table
 from botstance.errors import InputError
 from botstance.net import politeness
+from botstance.net.addresses import is_public
 from botstance.net.client import Client
-from botstance.net.guard import is_public
 from botstance.net.origin import parse_origin
 from botstance.net.settings import FetchSettings
 from botstance.registry import load_registry

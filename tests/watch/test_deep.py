@@ -15,7 +15,8 @@ from botstance.census.writer import open_writer
 from botstance.cli import watch_round
 from botstance.registry import load_registry
 from botstance.site.probing import probe_agents
-from botstance.watch import deep, looking
+from botstance.watch.deep import looking
+from botstance.watch.deep import round as deep
 from botstance.watch.journal import Journal
 
 CRAWLERS = list(probe_agents(load_registry()))

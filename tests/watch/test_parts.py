@@ -9,9 +9,10 @@ from servers import Site, redirect, reply
 from botstance.census.writer import open_writer
 from botstance.registry import load_registry
 from botstance.site.probing import probe_agents
-from botstance.watch import deep, looking
+from botstance.watch.deep import looking
+from botstance.watch.deep import round as deep
+from botstance.watch.deep.survey import ROUNDS_A_SURVEY
 from botstance.watch.journal import Journal
-from botstance.watch.survey import ROUNDS_A_SURVEY
 
 AGENTS = probe_agents(load_registry())
 WORDS = [

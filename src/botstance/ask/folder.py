@@ -19,7 +19,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from botstance._util.files import atomic_file
-from botstance._util.locks import lock_folder
+from botstance._util.stored import lock_folder
 from botstance.ask.answers import Answer, Failure, Link, Question, Run, Usage
 from botstance.ask.assistants import ASSISTANTS
 from botstance.ask.assistants.common import Content
@@ -221,8 +221,7 @@ def load_runs(folder: str | os.PathLike[str]) -> list[Run]:
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """Make the folder, and keep other runs out of it. The lock ends with the process."""
-    busy = f"another run is asking in {str(folder)!r}; wait for it to end"
-    with lock_folder(folder, ".ask.lock", busy=busy):
+    with lock_folder(folder, ".ask.lock"):
         yield
 
 

@@ -29,15 +29,15 @@ from botstance.jobs.apply import UnseenError, apply
 from botstance.jobs.publishing import FRAMEWORKS
 from botstance.policy.model import Policy
 from botstance.registry.platforms import platforms
-from botstance.render.diff_text import (
+from botstance.render.edit.changes import (
     applied_lines,
     blocked_names,
     caveat_lines,
     change_lines,
     painted_diff,
 )
+from botstance.render.edit.publishing import step_text
 from botstance.render.json_lines import json_line
-from botstance.render.publishing import step_text
 from botstance.render.terminal import paint, safe
 
 _FILE_NAME = "robots.txt"

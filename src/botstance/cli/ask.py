@@ -32,8 +32,8 @@ from botstance.cli.options import (
 from botstance.cli.output import Status, ask, complain, deliver, has_terminal, show
 from botstance.errors import InputError
 from botstance.registry import Registry
-from botstance.render.ask_report import ask_lines
-from botstance.render.ask_words import CAUSES
+from botstance.render.ask.report import ask_lines
+from botstance.render.ask.words import CAUSES
 from botstance.render.brand import Brand
 from botstance.render.json_lines import json_line
 from botstance.render.terminal import safe

@@ -130,7 +130,7 @@ def command(
     """
     from botstance.audit.record import open_store
     from botstance.audit.report import audit_report, obtain
-    from botstance.render.audit_report import audit_document, report_name
+    from botstance.render.audit.report import audit_document, report_name
     from botstance.render.formats import render
     from botstance.render.json_lines import json_line
     from botstance.site.capture import save_capture
@@ -189,7 +189,7 @@ def command(
         out = os.path.join(out, report_name(report, output_format))
     extra, additions = {}, []
     if inputs:
-        from botstance.render.audit_funnel import funnel_additions, funnel_fields
+        from botstance.render.audit.funnel import funnel_additions, funnel_fields
 
         funnel = inputs.funnel(report)
         extra, additions = funnel_fields(funnel), funnel_additions(funnel)

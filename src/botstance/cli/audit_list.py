@@ -30,9 +30,9 @@ def audit_list(
     from botstance.audit.many.folder import INDEX
     from botstance.audit.many.job import SiteAudit
     from botstance.audit.many.site_list import read_site_list
+    from botstance.audit_folder import JSON_LINES, audit_sites
     from botstance.cli.fetch_options import progress_bar
-    from botstance.render.audit_folder import JSON_LINES, audit_sites
-    from botstance.render.audit_index import index_text
+    from botstance.render.audit.index import index_text
 
     if out is None or out == "-":
         # First, since it may be no list at all.

@@ -19,7 +19,7 @@ from botstance.cli.output import complain, show
 from botstance.errors import InputError
 from botstance.net.settings import FetchSettings
 from botstance.registry import Purpose, Registry, load_registry
-from botstance.render.directory_text import directory, page, update_text
+from botstance.render.bots.text import directory, page, update_text
 from botstance.render.json_lines import json_line
 from botstance.stance.directory import Match, search, suggestions, token_named
 

@@ -17,7 +17,7 @@ from botstance.cli.output import Status, complain, overall, show
 from botstance.errors import InputError
 from botstance.jobs.check import Report, report_on
 from botstance.policy.model import Policy
-from botstance.render.check_text import check_text, passed_line
+from botstance.render.check.text import check_text, passed_line
 
 
 @click.command("check")

@@ -15,8 +15,8 @@ from botstance.cli.options import (
 from botstance.cli.output import Status, show
 from botstance.jobs.confirm import confirm
 from botstance.policy.model import Policy
+from botstance.render.edit.publishing import confirmation_text
 from botstance.render.json_lines import json_line
-from botstance.render.publishing import confirmation_text
 
 _STATUSES = {"done": Status.FINE, "differs": Status.NO, "unknown": Status.UNKNOWN}
 

@@ -20,7 +20,7 @@ from botstance.cli.output import Status, deliver
 from botstance.jobs.diff import Difference
 from botstance.policy.model import Policy
 from botstance.render.brand import Brand
-from botstance.render.diff_text import difference_text
+from botstance.render.edit.changes import difference_text
 from botstance.render.json_lines import json_line
 
 
@@ -85,7 +85,7 @@ def _lines(found: Difference, output_format: str, brand: Brand | None) -> Iterab
         return [json_line(found)]
     if output_format == "text" and type(found) is Difference:
         return difference_text(found)
-    from botstance.render.audit_changes import changes_document
+    from botstance.render.audit.changes import changes_document
     from botstance.render.formats import render
 
     return render(changes_document(found, brand), output_format)

@@ -14,7 +14,7 @@ from botstance.cli.output import Status, complain, deliver
 from botstance.render.json_lines import json_line
 
 if TYPE_CHECKING:
-    from botstance.render.logs_steps import Call
+    from botstance.render.logs.steps import Call
     from botstance.verification import Verifier
 
 log_format_option = click.option(
@@ -124,7 +124,7 @@ def command(
         return Status.BAD_INPUT if report.errors else Status.FINE
     else:
         from botstance.render.formats import render
-        from botstance.render.logs_report import logs_document
+        from botstance.render.logs.report import logs_document
 
         is_whole, draws = everything or output_format != "text", output_format == "html"
         call = _call(is_seen_only=out is None and sys.stdout.isatty())
@@ -137,7 +137,7 @@ def command(
 def _call(is_seen_only: bool) -> "Call":
     """This command's words. A report that may be passed on names no folder of this machine."""
     from botstance.logs.masking import Names
-    from botstance.render.logs_steps import Call
+    from botstance.render.logs.steps import Call
 
     given = click.get_current_context().params
     lists = [(token, path) for token, paths in given["ranges"].items() for path in paths]

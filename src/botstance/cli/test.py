@@ -18,8 +18,8 @@ from botstance.cli.output import LINES_AT_ONCE, Status, complain, overall, show
 from botstance.errors import InputError
 from botstance.inputs.url_lists import as_url, read_urls
 from botstance.net.targets import read_targets
+from botstance.render.check.trace import trace, unknown_line, verdict_line
 from botstance.render.json_lines import json_line
-from botstance.render.trace_text import trace, unknown_line, verdict_line
 from botstance.robots.paths import path_of, resolved_path
 from botstance.robots.readings import STANDARD
 from botstance.stance.directory import header_in, meant_by

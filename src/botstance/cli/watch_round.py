@@ -13,8 +13,8 @@ from botstance.census.writer import Writer
 from botstance.cli.output import Status, complain, overall, show
 from botstance.cli.registry_age import tell_age
 from botstance.errors import InputError
-from botstance.render.alerts import FEED_TITLE, alert_text, atom_feed, slack_messages
 from botstance.render.json_lines import json_line
+from botstance.render.watch.alerts import FEED_TITLE, alert_text, atom_feed, slack_messages
 from botstance.watch.alerts import is_lost
 from botstance.watch.job import RoundResult, Watch, run_round
 from botstance.watch.journal import Alert, Channel, Journal

@@ -13,7 +13,7 @@ import msgspec
 from msgspec import Struct
 
 from botstance._util.files import atomic_file, remove_abandoned, write_atomically
-from botstance._util.locks import lock_folder
+from botstance._util.stored import lock_folder
 from botstance.errors import InputError
 from botstance.filtering.job import Job, filter_file
 from botstance.filtering.manifests import Digesting, FileDigest, FileRecord, digest_of, spelt
@@ -79,7 +79,7 @@ def output_name(shard: Shard) -> str:
 def locked(folder: str, shards: Sequence[Shard]) -> Iterator[None]:
     """The folder, made if need be, for this run alone, and rid of what a killed run left."""
 
-    with lock_folder(folder, f"{RECEIPTS}/lock", busy=f"another run is writing to {folder!r}"):
+    with lock_folder(folder, f"{RECEIPTS}/lock"):
         for each in {RECEIPTS, *(os.path.dirname(shard.name) for shard in shards)}:
             remove_abandoned(os.path.join(folder, each), 0)
         yield

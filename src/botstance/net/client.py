@@ -13,10 +13,10 @@ from msgspec.structs import replace
 from yarl import URL
 
 from botstance.errors import InputError
-from botstance.net import guard
+from botstance.net import addresses as guard
+from botstance.net.addresses import Guard
 from botstance.net.decoding import ACCEPT_ENCODING, Response, whole_lines
 from botstance.net.failures import FETCH_ERRORS, FetchError, explain, next_hop
-from botstance.net.guard import Guard
 from botstance.net.machine import Proxies, Resolver, most_fetches
 from botstance.net.origin import Origin, split_url
 from botstance.net.politeness import Key, Pace, Turns

@@ -22,9 +22,9 @@ from botstance.registry import Registry
 from botstance.stance.capture import Capture
 from botstance.stance.outcome import RobotsTxt, read_capture
 from botstance.watch.alerts import Observation, gist, names_of, observe, tokens_since
-from botstance.watch.deep import Sighting, look_at_sites, observe_deeply
+from botstance.watch.deep.looking import Looker
+from botstance.watch.deep.round import Sighting, look_at_sites, observe_deeply
 from botstance.watch.journal import Alert, Channel, Journal, WatchedSite
-from botstance.watch.looking import Looker
 
 # Their bodies are in memory together.
 _SITES_A_COMMIT = 500

@@ -22,10 +22,10 @@ from botstance.policy.gate import search_warning
 from botstance.policy.model import Policy
 from botstance.registry import Registry
 from botstance.registry.user_files import blaming
-from botstance.render.diff_text import blocked_names, conclusion
+from botstance.render.check.summary import summary
+from botstance.render.edit.changes import blocked_names, conclusion
+from botstance.render.edit.publishing import differences_of, step_title, verdict_of
 from botstance.render.json_lines import json_bytes
-from botstance.render.publishing import differences_of, step_title, verdict_of
-from botstance.render.summary import summary
 from botstance.robots.octets import escaped_text
 from botstance.stance.capture import Capture
 from botstance.stance.directory import header_in, meant_by

@@ -21,7 +21,7 @@ from botstance.errors import InputError
 from botstance.net.settings import FetchSettings
 from botstance.policy.model import Policy
 from botstance.registry import Registry
-from botstance.render.audit_report import audit_document
+from botstance.render.audit.report import audit_document
 from botstance.render.formats import render
 from botstance.render.json_lines import json_bytes
 from botstance.site.urls import typed_places

@@ -8,7 +8,8 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import BaseRoute, Route
 
 from botstance.registry import Evidence, Purpose, Registry
-from botstance.render import directory_advice, directory_text
+from botstance.render.bots import advice as directory_advice
+from botstance.render.bots import text as directory_text
 from botstance.stance.directory import LONGEST_QUERY, search, suggestions
 
 _PURPOSES: dict[Purpose, str] = {

@@ -4,7 +4,7 @@ import aiohttp
 
 from botstance._util.wording import shortened
 from botstance.errors import InputError
-from botstance.net.guard import Guard, is_public
+from botstance.net.addresses import Guard, is_public
 from botstance.net.origin import Origin, parse_origin
 from botstance.net.settings import FetchSettings
 from botstance.stance.capture import Capture, Failure

@@ -9,8 +9,8 @@ from botstance.inputs.text import decode
 from botstance.jobs.check import Report
 from botstance.policy.gate import out_of_search
 from botstance.policy.model import Policy
-from botstance.render.headline import headline
-from botstance.render.summary import shown_stances, summary
+from botstance.render.check.headline import headline
+from botstance.render.check.summary import shown_stances, summary
 from botstance.render.words import LEVELS, stance_label
 from botstance.robots.lines import Line
 from botstance.stance.capture import Failure

@@ -13,7 +13,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from botstance._util.files import write_atomically
-from botstance._util.locks import lock_folder
+from botstance._util.stored import lock_folder
 from botstance.errors import InputError
 from botstance.net.origin import Origin
 
@@ -80,8 +80,7 @@ def open_run(out: str | os.PathLike[str], pages: int, render: bool) -> Iterator[
         for name in (INDEX, INDEX_CSV, _RUNS):
             if (path / name).exists():
                 raise InputError(f"{label} has its own {name} and no {MANIFEST}; use a new folder")
-    busy = f"another audit is running in {label}; wait for it to end"
-    with lock_folder(out, ".audits.lock", busy=busy):
+    with lock_folder(out, ".audits.lock"):
         runs, now = _read_runs(path / MANIFEST), datetime.now(UTC)
         run = Run(number=len(runs) + 1, started_at=now, pages=pages, render=render)
         if runs and _can_resume(runs[-1], run):

@@ -55,7 +55,7 @@ def command(
     """
     from botstance.guard.export.build import expiry_of, model_of
     from botstance.guard.export.report import ExportReport, cron_line, install_steps
-    from botstance.render.guard_export import export_lines
+    from botstance.render.guard.export import export_lines
 
     dialect, guard, folder = dialect_of(server), sources.guard(), os.path.abspath(out)
     if len(sources.robots) > 1:

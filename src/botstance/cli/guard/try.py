@@ -37,7 +37,7 @@ def command(
     from botstance.guard.trial import trial_of
     from botstance.logs.replay import Replay
     from botstance.render.formats import render
-    from botstance.render.guard_trial import trial_document
+    from botstance.render.guard.trial import trial_document
 
     guard = sources.guard()
     replay = Replay(guard.verifier, guard.token_of, host, log_format, proxies)

@@ -189,7 +189,7 @@ def _denominators(trend: Trend) -> Table:
 
 
 def _svg(trend: Trend, measure: str, groups: list[Group]) -> str:
-    from botstance.render.time_chart import Panel, time_chart
+    from botstance.render.census.chart import Panel, time_chart
 
     size = len(trend.tokens)
     panels = [

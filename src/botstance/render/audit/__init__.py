@@ -1,0 +1,1 @@
+"""An audit's report, and the index of a list of audits."""

@@ -1,0 +1,1 @@
+"""The output of `diff`, `apply`, `confirm` and the policy gate."""

@@ -1,0 +1,1 @@
+"""The output of `guard export` and `guard try`."""

@@ -1,0 +1,1 @@
+"""Deep rounds, which also watch a site's pages and what its server answers crawlers."""
