@@ -3,6 +3,7 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import ExitStack
 from datetime import date, timedelta
 
 import pytest
@@ -161,6 +162,32 @@ def test_a_second_update_keeps_names_until_a_reset(update, cli):
     (reset,) = cli("bots", "--format", "json", "update", "--reset").records
     assert reset["removed"] == ["ZorblaxBot", "Quuxfetch"]
     assert botstance.load_registry() is stated_registry()
+
+
+def test_updates_at_once_keep_every_list(write):
+    # Each process pauses between reading the saved names and writing them, so that they overlap.
+    script = """
+import sys, time
+from botstance.cli import main
+from botstance.jobs import update_bots as job
+read = job._saved
+job._saved = lambda: (read(), time.sleep(0.2))[0]
+print(flush=True)
+sys.stdin.read()
+main()
+"""
+    names = ["ZorblaxBot", "QuuxifyBot"]
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    lists = [write(json.dumps({name: TRAINS}), f"{name}.json") for name in names]
+    with ExitStack() as stack:
+        commands = ([sys.executable, "-c", script, "bots", "update", each] for each in lists)
+        runs = [stack.enter_context(subprocess.Popen(each, **pipes)) for each in commands]
+        for run in runs:
+            run.stdout.readline()
+        for run in runs:
+            run.stdin.close()
+        assert [(run.stderr.read(), run.wait()) for run in runs] == [(b"", 0)] * 2
+    assert all(map(botstance.load_registry().token, names))
 
 
 def test_a_users_file_wins_over_an_added_name(update, write):

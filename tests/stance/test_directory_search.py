@@ -24,6 +24,7 @@ def found(query, registry=None):
         ("Apple Intelligence", ["Applebot-Extended"]),
         ("spotlight", ["Applebot"]),
         ("google training", ["Google-Extended"]),
+        ("Vibe", ["MistralAI-Training", "MistralAI-Index", "MistralAI-User"]),
         ("Le Chat", ["MistralAI-Training", "MistralAI-Index", "MistralAI-User"]),
     ],
 )

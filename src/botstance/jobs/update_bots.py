@@ -2,9 +2,12 @@
 
 import os
 import re
+from contextlib import AbstractContextManager
 from datetime import date
+from pathlib import Path
 from urllib.parse import quote
 
+from filelock import FileLock
 from msgspec import Struct, json
 
 from botstance._util.cache_folder import cache_folder
@@ -49,22 +52,25 @@ def update_bots(source: str, settings: FetchSettings, paths: tuple[str, ...] = (
         entries = read_entries(decode(data, "it") if data else "", stated)
     except InputError as error:
         raise InputError(f"cannot use {label}: {error}. The registry is unchanged") from error
-    earlier = {each.token.lower(): each for each in _saved()}
-    names = dict(earlier)
     added: list[str] = []
     changed: list[str] = []
-    for name, purpose in entries.purposes.items():
-        old = earlier.get(name.lower())
-        # An entry that is the same keeps its date, and so the registry its version.
-        if old is None or old.purpose != purpose:
-            new = names[name.lower()] = AddedName(old.token if old else name, purpose, label, today)
-            (changed if old else added).append(new.token)
-    if len(names) > MOST_NAMES:
-        raise InputError(
-            f"cannot use {label}: the added names would pass {MOST_NAMES:,}. "
-            "The registry is unchanged"
-        )
-    _save(AddedNames(updated=today, names=list(names.values())))
+    with _lock():
+        earlier = {each.token.lower(): each for each in _saved()}
+        names = dict(earlier)
+        for name, purpose in entries.purposes.items():
+            old = earlier.get(name.lower())
+            # An entry that is the same keeps its date, and so the registry its version.
+            if old is None or old.purpose != purpose:
+                token = old.token if old else name
+                names[name.lower()] = AddedName(token, purpose, label, today)
+                (changed if old else added).append(token)
+        if len(names) > MOST_NAMES:
+            raise InputError(
+                f"cannot use {label}: the added names would pass {MOST_NAMES:,}. "
+                "The registry is unchanged"
+            )
+        saved = AddedNames(updated=today, names=list(names.values()))
+        write_atomically(added_path(), json.encode(saved), ours=True)
     gone = earlier.keys() - {name.lower() for name in entries.purposes}
     return BotsUpdate(
         source=label,
@@ -80,9 +86,11 @@ def update_bots(source: str, settings: FetchSettings, paths: tuple[str, ...] = (
 def reset_bots(paths: tuple[str, ...] = ()) -> BotsUpdate:
     """Forget every added name."""
     stated = stated_registry(*paths)
-    removed = [each.token for each in _saved() if not stated.token(each.token)]
+    removed = []
     if os.path.lexists(added_path()):
-        os.remove(added_path())
+        with _lock():
+            removed = [each.token for each in _saved() if not stated.token(each.token)]
+            Path(added_path()).unlink(missing_ok=True)
     return BotsUpdate(removed=removed, registry_version=stated.version)
 
 
@@ -134,12 +142,13 @@ def _saved() -> list[AddedName]:
     return saved.names if saved else []
 
 
-def _save(names: AddedNames) -> None:
+def _lock() -> AbstractContextManager[object]:
+    """The held lock on the saved names. It waits, since another update holds it only briefly."""
     try:
         os.makedirs(cache_folder(), exist_ok=True)
+        return FileLock(f"{added_path()}.lock").acquire()
     except OSError as error:
         raise InputError(
             f"cannot save names in {cache_folder()}: {error.strerror}; "
             "set BOTSTANCE_CACHE to another folder"
         ) from error
-    write_atomically(added_path(), json.encode(names), ours=True)

@@ -5,12 +5,10 @@ from collections.abc import Sequence
 from datetime import date
 from typing import Annotated, Literal
 
-import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from botstance._util.cache_folder import cache_folder
-from botstance._util.wording import printable
 from botstance.errors import InputError
 from botstance.registry.model import Token, Vendor
 
@@ -35,7 +33,7 @@ class AddedName(Struct, frozen=True):
 class AddedNames(Struct, frozen=True, kw_only=True):
     """The saved file. A field may be added with a default; none may change its meaning."""
 
-    format: Literal[1] = 1
+    format: int = 1
     updated: date
     names: Annotated[list[AddedName], Meta(max_length=MOST_NAMES)]
 
@@ -46,14 +44,15 @@ def added_path() -> str:
 
 def read_added(path: str) -> AddedNames | None:
     """The saved names, or None with no file. Raises InputError for one that cannot be used."""
+    from botstance._util.stored import StoredFormat  # Most runs have no such file.
+
     try:
         with open(path, "rb") as file:
-            return msgspec.json.decode(file.read(), type=AddedNames)
+            return StoredFormat("a list of names", 1).read(file.read(), AddedNames, path)
     except (FileNotFoundError, NotADirectoryError):
         return None
-    except (OSError, ValueError, RecursionError) as error:
-        fault = f"cannot be read ({error.strerror})" if isinstance(error, OSError) else "is damaged"
-        raise InputError(printable(f"{path} {fault}")) from error
+    except OSError as error:
+        raise InputError(f"{path} cannot be read ({error.strerror})") from error
 
 
 def with_added(vendors: Sequence[Vendor], added: AddedNames) -> list[Vendor]:

@@ -10,6 +10,7 @@ from itertools import accumulate
 import msgspec
 
 from botstance._util.patterns import regex
+from botstance._util.wording import printable
 from botstance.errors import InputError
 from botstance.registry.added import added_path, is_added, read_added, with_added
 from botstance.registry.model import USES, Token, Use, Vendor
@@ -169,7 +170,7 @@ def _with_added_names(stated: Registry, path: str, _edition: tuple[int, ...]) ->
         logging.getLogger("botstance").warning(
             "botstance: %s, so its names are left out; run 'botstance bots update' to replace it, "
             "or add --reset to remove it",
-            error,
+            printable(str(error)),
         )
         return stated
     if added is None:

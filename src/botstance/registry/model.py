@@ -138,6 +138,8 @@ class Assistant(VendorRecord, frozen=True, kw_only=True):
     """How a visit shows that the vendor's assistant sent it."""
 
     name: str
+    # What people may still look it up by.
+    former_name: str = ""
     # Referer hosts, in lower case. Each stands for itself and its `www.` form, not for subdomains.
     hosts: tuple[str, ...] = ()
     # Values of `utm_source`, in lower case. A host of `hosts` counts as one too.

@@ -164,7 +164,8 @@ def _names_of(product: Product) -> list[str]:
         # Where products carry its name, the rest are not its own: Google Search is not Gemini.
         controls = (each for policy in vendor.uses.values() for each in policy.controls)
         if not any(assistant.name in each.product for each in controls):
-            names += [assistant.name, skeleton(assistant.name)]
+            known_as = [assistant.name, assistant.former_name]
+            names += [*known_as, *map(skeleton, known_as)]
     return names
 
 

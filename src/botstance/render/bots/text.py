@@ -34,8 +34,9 @@ def update_text(update: "BotsUpdate", registry: Registry) -> Iterator[str]:
         yield paint(f"Added {counted(len(update.added), 'name')}", "strong") + paint(
             f" from {update.source}."
         )
-        if names := [*update.added, *update.changed]:
-            rows = [[name, registry[name].purpose] for name in names]
+        # Another run may have reset the names since.
+        if tokens := [*filter(None, map(registry.token, [*update.added, *update.changed]))]:
+            rows = [[token.token, token.purpose] for token in tokens]
             yield from table(["Token", "Purpose, as the list states it"], rows)
             yield from paragraph(
                 "A policy that refuses a use speaks for the names with that purpose."
