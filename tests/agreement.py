@@ -61,7 +61,7 @@ def guard_for(robots, folder, lists=LISTS, **options):
 
 
 def export(server, guard, out, **options):
-    files, _ = dialect_of(server).export(model_of(guard.bounds, guard.verifier, **options))
+    files, _ = dialect_of(server).export(model_of(guard.rules, guard.verifier, **options))
     out.mkdir(parents=True, exist_ok=True)
     for name, text in files.items():
         (out / name).write_text(text)
@@ -119,7 +119,7 @@ def real_guards(folder, count=200, seed=1):
 def drawn_requests(guard, count=40, seed=1, dotted=True):
     """Requests on and near the file's own patterns, by the bots that it names and by others."""
     chance = random.Random(seed)
-    robots = guard.bounds.robots
+    robots = guard.rules.robots
     names = [line.token() for line in robots.agent_lines() if line.token() not in ("", "*")]
     for _ in range(count):
         named = chance.choice(FORMS).format(chance.choice([*names[:400], *LISTS]))

@@ -18,7 +18,7 @@ FILES = pytest.mark.parametrize("file", ["any-plan.txt", "business.txt"])
 
 
 def exported(guard, **options):
-    return DIALECT.export(model_of(guard.bounds, guard.verifier, **options))
+    return DIALECT.export(model_of(guard.rules, guard.verifier, **options))
 
 
 def denies(guard, request):

@@ -23,7 +23,7 @@ from agreement import (
 from export_cases import GPTBOT, HEADERS, LISTED, PATTERNS, PRIVATE, TARGETS
 from nginx import FRONT_CONTROLLER, run_nginx
 
-from botstance.guard.export.agents import common_browser
+from botstance.guard.export.agent_regexes import common_browser
 from botstance.guard.export.build import model_of
 from botstance.registry import load_registry
 
@@ -172,7 +172,7 @@ def test_a_big_file_and_long_patterns_load_and_cost_no_backtracking(tmp_path):
 
 def test_the_quick_test_takes_common_browsers_and_no_bot_among_their_words(tmp_path):
     guard = guard_for(PRIVATE, tmp_path)
-    quick = re.compile(common_browser(model_of(guard.bounds, guard.verifier)))
+    quick = re.compile(common_browser(model_of(guard.rules, guard.verifier)))
     assert all(map(quick.match, BROWSERS[:3]))
     for browser, token in itertools.product(BROWSERS[:3], load_registry().tokens):
         for word in re.finditer(r"[A-Za-z]\w+|$", browser):

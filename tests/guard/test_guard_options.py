@@ -14,8 +14,8 @@ from web_servers import run_apache
 import botstance
 from botstance.errors import InputError
 from botstance.guard import sources
-from botstance.guard.forwarding import Request as Sent
-from botstance.guard.front import Front
+from botstance.guard.front import Enforcer
+from botstance.guard.http_request import HttpRequest as Sent
 
 CLOSED = "User-agent: *\nDisallow: /\n"
 GPTBOT = {"User-Agent": "GPTBot/1.2"}
@@ -151,7 +151,7 @@ def test_a_lapse_shows_in_health_metrics_and_the_log_until_it_is_mended(
 
 
 def test_a_logged_denial_keeps_no_secret(tmp_path, caplog):
-    front = Front(guard_for(CLOSED, tmp_path), False, ())
+    front = Enforcer(guard_for(CLOSED, tmp_path), False, ())
     front.decide(Sent(LISTED, "https", "/reset?token=SECRET", {"user-agent": "GPTBot"}, "GET"))
     assert "/reset?token=[masked]" in caplog.text
 

@@ -29,7 +29,7 @@ def soon(test):
 
 @pytest.fixture
 def eager(monkeypatch):
-    monkeypatch.setattr(live, "LOOK_EVERY", 0)
+    monkeypatch.setattr(live, "RELOAD_SECONDS", 0)
     monkeypatch.setattr(sources, "REST", 0)
 
 

@@ -7,7 +7,6 @@ import time
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-import msgspec
 import pytest
 import real_data
 from agreement import BROWSERS, SAMPLES, Request, answer, export, guard_for
@@ -15,11 +14,12 @@ from nginx import run_nginx
 from web_servers import run_apache, run_caddy
 
 import botstance
-from botstance.guard.forwarding import Request as Sent
-from botstance.guard.front import Front
+from botstance.guard.front import Enforcer
+from botstance.guard.http_request import HttpRequest as Sent
 from botstance.net.settings import FetchSettings
 from botstance.registry import load_registry
-from botstance.verification.lists import DAY, Copy, Lists
+from botstance.verification.downloads import DAY
+from botstance.verification.vendor_lists import ListCopy, VendorLists
 
 ROBOTS = (
     "User-agent: *\nDisallow: /private/\n\nUser-agent: CCBot\nUser-agent: QuuxBot\nDisallow: /\n"
@@ -58,9 +58,9 @@ class Drawn(NamedTuple):
 
 def save_list(folder, url, text, days=0):
     then = int(time.time() - days * DAY)
-    path = Lists(folder, FetchSettings())._path(url)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(msgspec.json.encode(Copy(url, text, then, then)))
+    VendorLists(folder, FetchSettings()).saved.save(
+        url, ListCopy(url, text, fetched=then, tried=then)
+    )
 
 
 def drawn_guard(chance, folder):
@@ -132,7 +132,7 @@ def test_a_server_never_denies_what_the_guard_serves(server, seed, tmp_path):
 def test_the_guard_says_forged_only_where_logs_does(seed, tmp_path):
     chance = random.Random(seed)
     guard, proxies = drawn_guard(chance, tmp_path), chance.choice(([], [PROXY], ["private"]))
-    front, now, forged = Front(guard, False, proxies), datetime.now(UTC), 0
+    front, now, forged = Enforcer(guard, False, proxies), datetime.now(UTC), 0
     for (target, agent, address), _, hops in drawn(chance, 150):
         line = f'{address} - - [{now:%d/%b/%Y:%H:%M:%S %z}] "GET {target} HTTP/1.1" 200 9 "-"'
         hops = hops.replace('"', "")

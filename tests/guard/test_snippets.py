@@ -59,7 +59,7 @@ def test_the_server_agrees_with_the_guard(server, runner, tmp_path):
 
 
 @pytest.mark.parametrize(("server", "runner"), [("nginx", run_nginx), ("apache", run_apache)])
-@pytest.mark.parametrize("exempt", ["127.0.0.0/30", "127.0.0.2"])
+@pytest.mark.parametrize("exempt", ["127.0.0.0/30", "127.0.0.0/8", "127.0.0.2"])
 def test_an_exempt_address_is_served(server, runner, exempt, tmp_path):
     rules = snippet(server, Policy({"training": REFUSE}, exempt=(exempt,)), REGISTRY)
     with runner(rules, tmp_path) as site:

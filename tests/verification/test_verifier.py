@@ -211,7 +211,7 @@ def test_a_long_lived_verifier_refreshes(world, monkeypatch):
     assert verifier.verify(OUTSIDE, "GPTBot") == v.NOT_IN_LIST
     world.publish("GPTBot", OUTSIDE)
     later = time.time() + 2 * DAY
-    for module in ("verifier", "lists"):
+    for module in ("verifier", "vendor_lists"):
         monkeypatch.setattr(f"botstance.verification.{module}.clock", lambda: later)
     assert verifier.verify(OUTSIDE, "GPTBot") == v.IN_LIST
 

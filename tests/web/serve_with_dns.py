@@ -4,7 +4,7 @@ import sys
 from contextlib import suppress
 
 from botstance import FetchSettings, load_registry
-from botstance.web.limits import Settings
+from botstance.web.limits import ServerSettings
 from botstance.web.server import serve
 
 if __name__ == "__main__":
@@ -12,7 +12,7 @@ if __name__ == "__main__":
     fetch = FetchSettings(
         nameservers=(nameserver,), ca_file=ca_file, allow_private="--allow-private" in flags
     )
-    settings = Settings(
+    settings = ServerSettings(
         fetch=fetch, host="127.0.0.1", other_hosts=(), rate=2000, fetch_rate=600, work_seconds=60
     )
     with suppress(KeyboardInterrupt):

@@ -18,8 +18,8 @@ from botstance.net.origin import parse_origin
 from botstance.net.settings import FetchSettings
 from botstance.web import limits
 from botstance.web.limits import RefusalError
-from botstance.web.middleware import is_own_host
-from botstance.web.sites import refuse_private
+from botstance.web.private_targets import refuse_private
+from botstance.web.request_checks import is_own_host
 
 WORST = dict(worst_shapes())["4,000 patterns of 50 wildcards"]
 
@@ -140,7 +140,7 @@ def test_work_and_rates_are_limited():
 
 
 def test_a_rate_refills_and_is_kept_for_each_client(monkeypatch):
-    rate, client = limits.Rate(1, 60, "a minute"), {"client": ("192.0.2.1", 1)}
+    rate, client = limits.RateLimit(1, 60, "a minute"), {"client": ("192.0.2.1", 1)}
     monkeypatch.setattr(limits, "monotonic", lambda: 0)
     rate.spend(client)
     rate.spend({"client": ("192.0.2.2", 1)})

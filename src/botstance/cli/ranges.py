@@ -15,7 +15,7 @@ from botstance.render.json_lines import json_line
 from botstance.render.terminal import Cell, table
 
 if TYPE_CHECKING:
-    from botstance.verification.lists import ListSummary
+    from botstance.verification.vendor_lists import ListSummary
 
 _tokens_argument = click.argument(
     "names", metavar="[TOKEN]...", nargs=-1, shell_complete=complete_token
@@ -43,9 +43,11 @@ def list_command(names: tuple[str, ...], output_format: str, registry: Registry)
     Example:
       botstance ranges list GPTBot
     """
-    from botstance.verification.lists import Lists
+    from botstance.verification.vendor_lists import VendorLists
 
-    _show(Lists(None, FetchSettings()).summaries(_users(registry, names)), output_format)
+    _show(
+        VendorLists(None, FetchSettings()).summaries(_tokens_by_url(registry, names)), output_format
+    )
     return Status.FINE
 
 
@@ -68,14 +70,14 @@ def update_command(
     Example:
       botstance ranges update GPTBot ClaudeBot
     """
-    from botstance.verification.lists import Lists
+    from botstance.verification.vendor_lists import VendorLists
 
-    lists = Lists(None, FetchSettings(timeout=timeout, nameservers=nameservers))
-    users = _users(registry, names)
-    lists.refresh(users, force=True)
-    if lists.unsaved:
-        raise InputError(f"{lists.unsaved}; set BOTSTANCE_CACHE to another folder")
-    summaries = lists.summaries(users)
+    lists = VendorLists(None, FetchSettings(timeout=timeout, nameservers=nameservers))
+    tokens = _tokens_by_url(registry, names)
+    lists.refresh(tokens, force=True)
+    if lists.saved.fault:
+        raise InputError(f"{lists.saved.fault}; set BOTSTANCE_CACHE to another folder")
+    summaries = lists.summaries(tokens)
     _show(summaries, output_format)
     failed = [each for each in summaries if each.failure]
     for each in failed:
@@ -83,8 +85,8 @@ def update_command(
     return Status.UNKNOWN if failed else Status.FINE
 
 
-def _users(registry: Registry, names: tuple[str, ...]) -> dict[str, list[str]]:
-    from botstance.verification.lists import tokens_by_url
+def _tokens_by_url(registry: Registry, names: tuple[str, ...]) -> dict[str, list[str]]:
+    from botstance.verification.vendor_lists import tokens_by_url
     from botstance.verification.verifier import known_token
 
     tokens = [known_token(registry, name) for name in names]

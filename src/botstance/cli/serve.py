@@ -63,10 +63,10 @@ def command(
       botstance serve --port 8309
     """
     from botstance.net.origin import parse_origin
-    from botstance.web.limits import Settings
+    from botstance.web.limits import ServerSettings
     from botstance.web.server import serve
 
-    settings = Settings(
+    settings = ServerSettings(
         fetch=FetchSettings(user_agent=user_agent, timeout=timeout, allow_private=allow_private),
         host=parse_origin(host).host,
         other_hosts=tuple(parse_origin(name).host for name in other_hosts),

@@ -1,1 +1,1 @@
-"""Hold bots to a site's rules at its own server."""
+"""Denies forged and disobedient bots: live at a server, on trial in a log, or as exported rules."""

@@ -4,24 +4,26 @@ from typing import Literal
 
 from msgspec import Struct
 
-from botstance.guard.bounds import Bot, Bounds
 from botstance.guard.requests import paths_of
+from botstance.guard.site_rules import BotRules, SiteRules
 from botstance.verification.verdicts import NO_METHOD, SIGNED, Verdict
 
 Code = Literal["no-bot", "robots-txt", "exempt", "open", "fault", "forged", "disallowed", "refused"]
 
 
 class Admission(Struct, frozen=True, gc=False):
-    """Whether a request is served, and why. No field holds text from the request."""
+    """Whether a request is served, and why. No field holds text from the request.
+
+    `token` and `identity` are None if it names no bot. A denial has the `status` and `headers`
+    to answer with, and the `line` of robots.txt if that closes the URL.
+    """
 
     allowed: bool
     code: Code
     reason: str
     token: str | None = None
     identity: Literal["verified", "forged", "unverified"] | None = None
-    # The line of robots.txt that closes the URL.
     line: int | None = None
-    # What to answer with, if it is denied.
     status: int | None = None
     headers: tuple[tuple[str, str], ...] = ()
 
@@ -31,9 +33,11 @@ UNNAMED_SIGNER = Admission(True, "no-bot", "The signer is no known bot.", None, 
 FAULT = Admission(True, "fault", "The guard failed, so the request was let through.")
 
 
-def admission(bounds: Bounds, bot: Bot, verdict: Verdict, address: str, url: str) -> Admission:
+def admission(
+    site: SiteRules, bot: BotRules, verdict: Verdict, address: str, url: str
+) -> Admission:
     """The decision on a bot's request, given the verdict on who sent it."""
-    token, identity, exempt = bot.token, verdict.status, bounds.exempt
+    token, identity, exempt = bot.token, verdict.status, site.exempt
     paths = paths_of(url)
     if not paths:
         return Admission(True, "robots-txt", "/robots.txt is always served.", token, identity)
@@ -41,28 +45,28 @@ def admission(bounds: Bounds, bot: Bot, verdict: Verdict, address: str, url: str
     judged = [each for each in enumerate(paths) if not each[1].startswith(exempt.paths)]
     if not judged or exempt.covers(address, token):
         return Admission(True, "exempt", "The site exempts this request.", token, identity)
-    answer = bounds.status, bounds.denial_headers
+    answer = site.status, site.denial_headers
     if identity == "forged":
         reason = f"The request names {token}, but is forged. {verdict.reason}"
         return Admission(False, "forged", reason, token, identity, None, *answer)
-    for limit in bot.limits:
+    for restriction in bot.restrictions:
         for place, path in judged:
-            if (rule := limit.blocker(path, is_resolved=place > 0)) is None:
+            if (rule := restriction.blocker(path, is_resolved=place > 0)) is None:
                 continue
             line, reason = None, f"The site's policy refuses this URL to {token}."
-            if limit.code == "disallowed" and bounds.robots:
-                line = bounds.robots.source.line_number(rule.offset)
+            if restriction.code == "disallowed" and site.robots:
+                line = site.robots.source.line_number(rule.offset)
                 reason = f"robots.txt blocks this URL for {token}, on line {line}."
-            return Admission(False, limit.code, reason, token, identity, line, *answer)
+            return Admission(False, restriction.code, reason, token, identity, line, *answer)
     return Admission(True, "open", f"The URL is open to {token}. {verdict.reason}", token, identity)
 
 
 def signed_admission(
-    bounds: Bounds, named: Bot | None, token: str, address: str, url: str
+    site: SiteRules, named: BotRules | None, token: str, address: str, url: str
 ) -> Admission:
     """The decision on a request that `token` signed. Rules for a name that it gives hold too."""
     if named and named.entry:
-        return admission(bounds, named, SIGNED, address, url)
-    if named and not (decision := admission(bounds, named, NO_METHOD, address, url)).allowed:
+        return admission(site, named, SIGNED, address, url)
+    if named and not (decision := admission(site, named, NO_METHOD, address, url)).allowed:
         return decision
-    return admission(bounds, bounds.bots[token], SIGNED, address, url)
+    return admission(site, site.bots[token], SIGNED, address, url)

@@ -16,6 +16,8 @@ _FORMS = "give an address or range, a path that starts with /, or a bot's name"
 
 
 class Exemptions:
+    """The values of `--exempt` and of a policy's `exempt`. An unclear one raises `InputError`."""
+
     def __init__(self, given: Iterable[str], registry: Registry) -> None:
         self.ranges: list[Range] = []
         # Prefixes, in normal form.
@@ -35,7 +37,7 @@ class Exemptions:
         return token.lower() in self.tokens or (bool(self.ranges) and self._holds(packed(address)))
 
     def require_bots(self, known: Iterable[str]) -> None:
-        """A plain word that names no bot of the site's was meant as a path or a host."""
+        """Reject a plain word that names no `known` bot: it was meant as a path or a host."""
         if words := sorted(set(self._doubtful).difference(map(str.lower, known))):
             raise InputError(f"cannot exempt {words[0]!r}: it names no bot; {_FORMS}")
 

@@ -1,4 +1,4 @@
-"""What the middleware and the service share: whom to believe, the log and the denial."""
+"""Enforces a guard's decisions over HTTP, for the middleware and the forward-auth service."""
 
 from collections.abc import Awaitable, Callable, Iterable, MutableMapping
 from typing import Any, NamedTuple
@@ -7,7 +7,13 @@ from botstance._util.background import log
 from botstance._util.masking import masked_target
 from botstance._util.wording import shortened
 from botstance.guard.admission import NO_BOT, Admission
-from botstance.guard.forwarding import LOOPBACK, Request, asked_about, behind_proxy, is_call
+from botstance.guard.http_request import (
+    LOOPBACK,
+    HttpRequest,
+    asked_about,
+    behind_proxy,
+    is_auth_call,
+)
 from botstance.guard.live import Guard
 from botstance.verification.ranges import proxy_predicate
 
@@ -20,7 +26,7 @@ LONGEST_LOGGED = 300
 _CLAIMS = frozenset({b"user-agent", b"signature"})
 
 
-class Response(NamedTuple):
+class TextResponse(NamedTuple):
     """An answer that no cache keeps."""
 
     status: int
@@ -43,15 +49,11 @@ class Response(NamedTuple):
         await send({"type": f"{kind}.response.body", "body": self.text.encode()})
 
 
-def denial(decision: Admission) -> Response:
-    # nginx drops the body of a forward-auth answer, but can pass a header on.
-    headers = [(name.lower(), value) for name, value in decision.headers]
-    headers.append(("botstance-reason", decision.reason))
-    return Response(decision.status or 403, f"{decision.reason}\n", more_headers=tuple(headers))
+class Enforcer:
+    """Puts a server's requests to a guard, and logs and answers the denials.
 
-
-class Front:
-    """A guard at a server. With `forward_auth`, a trusted proxy may also name the URL."""
+    With `forward_auth`, a trusted proxy names the URL as well as the client.
+    """
 
     def __init__(
         self,
@@ -75,7 +77,19 @@ class Front:
                 return True
         return False
 
-    def decide(self, request: Request) -> Admission:
+    def denial(self, request: HttpRequest) -> TextResponse | None:
+        """The answer to send in place of the page, or None to serve the request."""
+        decision = self.decide(request)
+        if decision.allowed or self.dry_run:
+            return None
+        # nginx drops the body of a forward-auth answer, but can pass a header on.
+        headers = [(name.lower(), value) for name, value in decision.headers]
+        headers.append(("botstance-reason", decision.reason))
+        return TextResponse(
+            decision.status or 403, f"{decision.reason}\n", more_headers=tuple(headers)
+        )
+
+    def decide(self, request: HttpRequest) -> Admission:
         """The strictest decision on what the client may have sent. A denial is logged."""
         requests = [request]
         # The peer of a Unix socket has no address, and is on this machine.
@@ -83,7 +97,7 @@ class Front:
             requests = behind_proxy(request, self.trusts)
             if self._forward_auth:
                 requests = [each for asking in requests for each in asked_about(asking)]
-        elif self._forward_auth and is_call(request):
+        elif self._forward_auth and is_auth_call(request):
             # To judge the call's own path would deny the wrong pages, and a caller that lies
             # about the URL fools only itself. Its address is no client's.
             self.guard.untrusted_proxy = request.address
@@ -96,12 +110,12 @@ class Front:
             if not decision.allowed:
                 self._log_denial(each, decision)
                 return self.guard.count(decision)
-            # It is verified only if every reading is.
+            # It is verified only if every candidate is.
             if not place or chosen.identity == "verified":
                 chosen = decision
         return self.guard.count(chosen)
 
-    def _log_denial(self, request: Request, decision: Admission) -> None:
+    def _log_denial(self, request: HttpRequest, decision: Admission) -> None:
         target = masked_target(request.path[: 10 * LONGEST_LOGGED])
         log().warning(
             "botstance: %s %s (%s) from %s: %a",

@@ -1,6 +1,7 @@
-"""`Guard`: a decision on each request to a site, at once."""
+"""`Guard`, which decides on each live request to one or several sites."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import partial
@@ -20,28 +21,32 @@ from botstance.guard.admission import (
     admission,
     signed_admission,
 )
-from botstance.guard.bounds import STATUSES, Bounds
 from botstance.guard.exemptions import Exemptions
-from botstance.guard.hosts import ANY_HOST, host_keys, host_of, robots_by_host
-from botstance.guard.requests import claim_in, forwarded_in
-from botstance.guard.sources import Watched, read_robots
+from botstance.guard.requests import claim_in
+from botstance.guard.site_rules import STATUSES, SiteRules
+from botstance.guard.sources import WatchedFiles, read_robots
 from botstance.jobs.apply import load_policy
+from botstance.net.origin import parse_origin
 from botstance.net.settings import FetchSettings
 from botstance.policy.model import Policy
 from botstance.registry import Registry, load_registry
 from botstance.registry.user_files import blaming
 from botstance.verification.checker import DAYS_AFTER
+from botstance.verification.downloads import File, Files, paths_in
+from botstance.verification.forwarding import forwarded_text, header_texts
 from botstance.verification.verdicts import FORWARDED, NO_METHOD, Verdict
-from botstance.verification.verifier import File, ListAge, Verifier
+from botstance.verification.verifier import ListAge, Verifier
 
 if TYPE_CHECKING:
     from botstance.guard.metrics import GuardCollector
 
-Files = Mapping[str, File | Iterable[File]]
-
-# Seconds between two looks at the files, and at the age of the lists.
-LOOK_EVERY = 0.25
-_CHECK_EVERY = 60
+# Stands for every host that has no file of its own.
+_ANY_HOST = "*"
+_AUTHORITY = re.compile(r"https?://(?:[^/?#]*@)?([^/?#]*)", re.IGNORECASE)
+_PORT = re.compile(r"\.?(?::[0-9]*)?$")
+# How often to look for changed files, and for lists that have grown too old.
+RELOAD_SECONDS = 0.25
+_LAPSE_SECONDS = 60
 _MOST_AGENTS = 4096
 _LONGEST_AGENT_KEPT = 512
 
@@ -50,8 +55,9 @@ class Guard:
     """Denies forged bots, and crawlers on URLs that robots.txt or the policy closes to them.
 
     Keep one for the life of a server. Threads and forked processes may share it. `robots_path` may
-    map hosts to their files. `exempt` has ranges, paths and bots that are always served. `ranges`
-    and `keys` are as for `Verifier`. What cannot be used at the start raises `InputError`.
+    map hosts to their files, with "*" for the others. `exempt` has ranges, paths and bots that are
+    always served. The options from `ranges` on are `Verifier`'s. What cannot be used at the start
+    raises `InputError`.
     """
 
     def __init__(
@@ -61,8 +67,8 @@ class Guard:
         policy: Policy | File | None = None,
         exempt: str | Iterable[str] = (),
         status: int = 403,
-        ranges: Files | None = None,
-        keys: Files | None = None,
+        ranges: Mapping[str, Files] | None = None,
+        keys: Mapping[str, Files] | None = None,
         offline: bool = False,
         registry: Registry | None = None,
         cache_dir: File | None = None,
@@ -80,13 +86,13 @@ class Guard:
         lists = {token: _absolute(paths) for token, paths in (ranges or {}).items()}
         key_sets = {origin: _absolute(paths) for origin, paths in (keys or {}).items()}
         self._robots = {
-            host: Watched([path], partial(read_robots, path, known))
-            for host, path in robots_by_host(robots_path).items()
+            host: WatchedFiles([path], partial(read_robots, path, known))
+            for host, path in _robots_by_host(robots_path).items()
         }
-        self._policy = Watched(
+        self._policy = WatchedFiles(
             policies, lambda: _read_policy(policies[0], known) if policies else stated
         )
-        self._verifier = Watched(
+        self._verifier = WatchedFiles(
             [path for paths in (*lists.values(), *key_sets.values()) for path in paths],
             lambda: Verifier(
                 known,
@@ -101,29 +107,29 @@ class Guard:
         self.decisions: Counter[tuple[str, str, str]] = Counter()
         self.faults = 0
         self._complaints = Complaints()
-        self._next_look = self._next_check = 0.0
-        self._told: set[str] = set()
+        self._next_reload = self._next_lapse_check = 0.0
+        self._logged_lapses: set[str] = set()
         self._has_hinted = False
         # A proxy that asks the service about requests, and is not trusted to say who sent them.
         self.untrusted_proxy = ""
-        self._bind()
-        self.bounds.exempt.require_bots(x for each in self._sites.values() for x in each.bots)
+        self._build_rules()
+        self.rules.exempt.require_bots(x for each in self._sites.values() for x in each.bots)
         now_and_after_fork(self, Guard._reset)
 
     @property
     def hosts(self) -> list[str]:
-        """Those that have a robots.txt of their own."""
-        return [host for host in self._robots if host != ANY_HOST]
+        """The hosts that have a robots.txt of their own."""
+        return [host for host in self._robots if host != _ANY_HOST]
 
     @property
-    def bounds(self) -> Bounds:
+    def rules(self) -> SiteRules:
         """The rules of the only site, or else those for a host with no file of its own."""
-        return self.bounds_of(*self._robots if len(self._robots) == 1 else [ANY_HOST])
+        return self.rules_of(*self._robots if len(self._robots) == 1 else [_ANY_HOST])
 
-    def bounds_of(self, host: str) -> Bounds:
+    def rules_of(self, host: str) -> SiteRules:
         """The rules for a request with this Host header."""
-        sites = self._sites
-        return next(sites[key] for key in host_keys(host) if key in sites)
+        sites, host = self._sites, host.lower()
+        return sites.get(host) or sites.get(_PORT.sub("", host, count=1)) or sites[_ANY_HOST]
 
     @property
     def verifier(self) -> Verifier:
@@ -138,10 +144,10 @@ class Guard:
     def names_bot(self, user_agent: str) -> bool:
         """Whether a User-Agent names a bot. If not, a request with no signature is allowed."""
         try:
-            if monotonic() >= self._next_look:
-                self._look()
+            if monotonic() >= self._next_reload:
+                self._reload()
             named = self._named.get(user_agent)
-            return self._learn(user_agent) if named is None else named
+            return self._remember_agent(user_agent) if named is None else named
         except Exception as fault:
             self.log_fault(fault)
             return False
@@ -156,26 +162,24 @@ class Guard:
         return self.count(self.judge(address, url, headers, method))
 
     def judge(self, address: str, url: str, headers: Mapping[str, str], method: str) -> Admission:
-        """The same, but not counted: for a front that has several readings of one request."""
+        """The same, but not counted: for a request whose headers give several senders or URLs."""
         try:
             agent, is_signed = claim_in(headers)
             if not (self.names_bot(agent) or is_signed):
                 return NO_BOT
             address, url = str(address), url if isinstance(url, str) else _text_of(url)
             sites = self._sites
-            bounds = self.bounds_of(host_of(url, headers)) if len(sites) > 1 else sites[ANY_HOST]
-            bot, proof = bounds.bot_of(agent), None
+            site = self.rules_of(_host_of(url, headers)) if len(sites) > 1 else sites[_ANY_HOST]
+            bot, proof = site.bot_of(agent), None
             if is_signed:
                 token = bot.token if bot and bot.entry else None
                 proof = self.verifier.signature(token, url, headers, method, wait=False)
             if proof and proof.token:
-                return signed_admission(bounds, bot, proof.token, address, url)
+                return signed_admission(site, bot, proof.token, address, url)
             if bot is None:
                 return UNNAMED_SIGNER if proof and proof.status == "verified" else NO_BOT
             verdict = self._verdict(bot.token, address, agent, headers) if bot.entry else NO_METHOD
-            return admission(
-                bounds, bot, proof.verdict(verdict) if proof else verdict, address, url
-            )
+            return admission(site, bot, proof.verdict(verdict) if proof else verdict, address, url)
         except Exception as fault:
             self.log_fault(fault)
             return FAULT
@@ -188,14 +192,14 @@ class Guard:
 
     def lapses(self) -> list[str]:
         """Where protection has lapsed, a sentence each. Each is logged when it is first seen."""
-        if monotonic() >= self._next_look:
-            self._look()
-        found = [each.fault for each in self._sources() if each.fault]
+        if monotonic() >= self._next_reload:
+            self._reload()
+        found = [each.fault for each in self._watched() if each.fault]
         found += [_lapse_of(each) for each in self.verifier.list_ages() if each.has_lapsed]
         if proxy := self.untrusted_proxy:
             found.append(f"the proxy at {proxy} is not trusted, so no forger is seen")
-        told, self._told = self._told, set(found)
-        for lapse in (each for each in found if each not in told):
+        logged, self._logged_lapses = self._logged_lapses, set(found)
+        for lapse in (each for each in found if each not in logged):
             log().warning("botstance: %s", lapse)
         return found
 
@@ -211,7 +215,7 @@ class Guard:
         self._complaints.warn("the guard failed, and let a request through", fault)
 
     def hint_at_proxy(self, address: str) -> None:
-        """Once only, since anyone can send a forwarding header."""
+        """Logs that a proxy may need naming. Once only, since anyone can send its headers."""
         if not self._has_hinted:
             self._has_hinted = True
             log().warning(
@@ -225,31 +229,32 @@ class Guard:
     def _verdict(self, token: str, address: str, agent: str, headers: Mapping[str, str]) -> Verdict:
         verifier = self._verifier.content
         verdict = verifier.verify_now(token, address, agent)
-        if verdict.status == "forged" and verifier.is_forwarded(
-            token, forwarded_in(headers), agent
-        ):
-            self.hint_at_proxy(address)
-            return FORWARDED
+        if verdict.status == "forged":
+            hops = forwarded_text(header_texts(headers.items()))
+            if verifier.is_forwarded(token, hops, agent):
+                self.hint_at_proxy(address)
+                return FORWARDED
         return verdict
 
-    def _sources(self) -> list[Watched[Any]]:
+    def _watched(self) -> list[WatchedFiles[Any]]:
         return [*self._robots.values(), self._policy, self._verifier]
 
     def _reset(self) -> None:
-        self._looking = Lock()
+        self._reloading = Lock()
 
-    def _bind(self) -> None:
+    def _build_rules(self) -> None:
         policy = self._policy.content
         exempt = Exemptions([*self._exempt, *(policy.exempt if policy else ())], self.registry)
-        files = {ANY_HOST: None} | {host: each.content for host, each in self._robots.items()}
+        files = {_ANY_HOST: None} | {host: each.content for host, each in self._robots.items()}
         self._sites = {
-            host: Bounds(robots, policy, self.registry, exempt, self._status)
+            host: SiteRules(robots, policy, self.registry, exempt, self._status)
             for host, robots in files.items()
         }
         self.loaded_at = clock()
+        # Whether each User-Agent names a bot, so that a browser costs one look-up.
         self._named: dict[str, bool] = {}
 
-    def _learn(self, user_agent: str) -> bool:
+    def _remember_agent(self, user_agent: str) -> bool:
         # Taken first, so that an answer from old rules never enters the new rules' memory.
         known = self._named
         named = self.token_of(user_agent) is not None
@@ -259,21 +264,23 @@ class Guard:
             known[user_agent] = named
         return named
 
-    def _look(self) -> None:
+    def _reload(self) -> None:
         """Take up any file that has changed. Other threads go on with the old rules meanwhile."""
-        if not self._looking.acquire(blocking=False):
+        if not self._reloading.acquire(blocking=False):
             return
         try:
-            self._next_look = monotonic() + LOOK_EVERY
-            faults = [each.fault for each in self._sources()]
-            if [each for each in self._sources() if each.update()]:
-                self._bind()
+            self._next_reload = monotonic() + RELOAD_SECONDS
+            faults = [each.fault for each in self._watched()]
+            if [each for each in self._watched() if each.update()]:
+                self._build_rules()
                 log().info("botstance: the guard read a changed file")
-            if monotonic() >= self._next_check or faults != [x.fault for x in self._sources()]:
-                self._next_check = monotonic() + _CHECK_EVERY
+            if monotonic() >= self._next_lapse_check or faults != [
+                x.fault for x in self._watched()
+            ]:
+                self._next_lapse_check = monotonic() + _LAPSE_SECONDS
                 self.lapses()
         finally:
-            self._looking.release()
+            self._reloading.release()
 
 
 def _read_policy(path: str, registry: Registry) -> Policy:
@@ -292,7 +299,22 @@ def _text_of(url: object) -> str:
     return url.decode("utf-8", "surrogateescape") if isinstance(url, bytes) else str(url)
 
 
-def _absolute(paths: File | Iterable[File]) -> list[str]:
-    """Absolute, since a server may change its working folder later."""
-    several = [paths] if isinstance(paths, str | os.PathLike) else paths
-    return [os.path.abspath(path) for path in several]
+def _host_of(url: str, headers: Mapping[str, str]) -> str:
+    found = _AUTHORITY.match(url)
+    return found[1] if found else header_texts(headers.items()).get("host", "")
+
+
+def _robots_by_host(given: File | Mapping[str, File] | None) -> dict[str, str]:
+    if given is None:
+        return {}
+    files: dict[str, str] = {}
+    for name, path in given.items() if isinstance(given, Mapping) else [(_ANY_HOST, given)]:
+        host = name if name == _ANY_HOST else parse_origin(name).authority
+        if files.setdefault(host, os.path.abspath(path)) != os.path.abspath(path):
+            raise InputError(f"{host} is given two robots.txt files")
+    return files
+
+
+def _absolute(paths: Files) -> list[str]:
+    """Absolute paths, since a server may change its working folder later."""
+    return list(map(os.path.abspath, paths_in(paths)))

@@ -5,13 +5,15 @@ from typing import Any, Final
 
 from botstance.robots.paths import ROBOTS_PATH, path_of, resolved_path
 from botstance.robots.readings import STANDARD
-from botstance.verification.forwarding import ADDRESS_HEADERS, forwarded_text
 
 _SLASHES: Final = re.compile(r"(?:/|%2F)+")
 
 
 def claim_in(headers: Any) -> tuple[str, bool]:
-    """The first User-Agent, and whether there is a Signature. Names may be in any letter case."""
+    """The first User-Agent, and whether there is a Signature. Names may be in any letter case.
+
+    Every browser's request pays for this, so a name's length rules it out before it is decoded.
+    """
     agent: object = None
     is_signed = False
     pairs = headers.items()
@@ -25,32 +27,12 @@ def claim_in(headers: Any) -> tuple[str, bool]:
     return _text(agent), is_signed
 
 
-def forwarded_in(headers: Any) -> str:
-    """What proxies say of the client. Names may be in any letter case."""
-    found: dict[str, str] = {}
-    for name, value in headers.items():
-        if (key := _text(name).lower()) in ADDRESS_HEADERS:
-            lines = value if isinstance(value, list) else [value]
-            found[key] = ", ".join([found.get(key, ""), *[_text(each) for each in lines]])
-    return forwarded_text(found)
-
-
 def _text(value: object) -> str:
     if isinstance(value, str):
         return value
     if isinstance(value, bytes):
         return value.decode("latin-1")
     return _text(value[0]) if isinstance(value, list) and value else ""
-
-
-def header_texts(raw: Any) -> dict[str, str]:
-    """ASGI's headers by lower-case name. Repeated ones are joined, as HTTP says."""
-    headers: dict[str, str] = {}
-    for raw_name, raw_value in raw:
-        name: str = raw_name.decode("latin-1").lower()
-        value: str = raw_value.decode("latin-1")
-        headers[name] = f"{headers[name]}, {value}" if name in headers else value
-    return headers
 
 
 def merged(pattern: str) -> str:

@@ -1,4 +1,4 @@
-"""The owner's files, read again when they change."""
+"""Reads the guard's robots.txt, policy, lists and keys again when their files change."""
 
 import os
 from collections.abc import Callable
@@ -36,8 +36,8 @@ def read_robots(path: str, registry: Registry) -> ParsedFile:
     return robots_txt.robots
 
 
-class Watched(Generic[Content]):
-    """What `read` last made of some files. The first reading raises; a later fault keeps it."""
+class WatchedFiles(Generic[Content]):
+    """The last good result of `read`, which reads some files. Only its first failure raises."""
 
     def __init__(self, paths: list[str], read: Callable[[], Content]) -> None:
         self._paths = paths
@@ -91,7 +91,7 @@ class Watched(Generic[Content]):
 
 
 def _stamp(path: str) -> tuple[int, ...]:
-    """What changes with a file. Empty for none, and for a pipe, which can be read only once."""
+    """A file's times, size and inode. Empty for none, and for a pipe, which is read only once."""
     try:
         stat = os.stat(path)
     except (OSError, ValueError):

@@ -1,4 +1,4 @@
-"""What a guard would have done with past requests. No I/O."""
+"""`guard try`: what a guard would have denied among the requests of a log. No I/O."""
 
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
@@ -9,14 +9,14 @@ from msgspec import Struct
 from botstance._util.masking import masked_target
 from botstance._util.wording import shortened
 from botstance.guard.admission import Code, admission
-from botstance.guard.bounds import Bounds
+from botstance.guard.site_rules import SiteRules
 from botstance.verification.verdicts import SIGNED, Verdict
 
 MOST_EXAMPLES = 3
 _LONGEST_PATH = 200
 
 
-class Logged(Protocol):
+class LoggedRequest(Protocol):
     """A request as a log has it. A time of -1 is none."""
 
     token: str
@@ -31,7 +31,7 @@ class Logged(Protocol):
     line: int
 
 
-class Example(Struct, frozen=True):
+class DeniedRequest(Struct, frozen=True):
     file: str
     line: int
     time: datetime | None
@@ -51,7 +51,7 @@ class Denials(Struct):
     line: int | None
     hits: int = 0
     bytes: int = 0
-    examples: list[Example] = []
+    examples: list[DeniedRequest] = []
 
 
 class Trial(Struct):
@@ -67,20 +67,20 @@ class Trial(Struct):
 
 
 def trial_of(
-    bounds_of: Callable[[str], Bounds], requests: Iterable[tuple[Logged, Verdict]]
+    rules_of: Callable[[str], SiteRules], requests: Iterable[tuple[LoggedRequest, Verdict]]
 ) -> Trial:
-    """The live decision on each request. `bounds_of` gives a host's rules."""
+    """The live decision on each request. `rules_of` gives a host's rules."""
     trial = Trial()
     groups: dict[tuple[str, str], Denials] = {}
     for request, verdict in requests:
-        bounds = bounds_of(request.host)
-        signer = bounds.bots.get(request.token) if verdict is SIGNED else None
-        bot = bounds.bot_of(request.agent) or signer
+        site = rules_of(request.host)
+        signer = site.bots.get(request.token) if verdict is SIGNED else None
+        bot = site.bot_of(request.agent) or signer
         # A server answers a request with no path by itself.
         if bot is None or not request.target:
             continue
         trial.bot_requests += 1
-        decided = admission(bounds, bot, verdict, request.address, request.target)
+        decided = admission(site, bot, verdict, request.address, request.target)
         if decided.allowed:
             if verdict.status == "unverified":
                 trial.unverified[verdict.reason] = trial.unverified.get(verdict.reason, 0) + 1
@@ -97,7 +97,9 @@ def trial_of(
         if len(group.examples) < MOST_EXAMPLES:
             time = datetime.fromtimestamp(request.time, UTC) if request.time >= 0 else None
             path = shortened(masked_target(request.target), _LONGEST_PATH)
-            group.examples.append(Example(request.file, request.line, time, path, request.status))
+            group.examples.append(
+                DeniedRequest(request.file, request.line, time, path, request.status)
+            )
     trial.denials = sorted(
         groups.values(), key=lambda each: (each.identity != "verified", -each.hits, each.token)
     )

@@ -1,9 +1,9 @@
-"""A guard in front of an ASGI application, such as Starlette, FastAPI or Django."""
+"""A guard in enforcer of an ASGI application, such as Starlette, FastAPI or Django."""
 
 from collections.abc import Iterable
 
-from botstance.guard.forwarding import scope_request
-from botstance.guard.front import Application, Front, Receive, Scope, Send, denial
+from botstance.guard.front import Application, Enforcer, Receive, Scope, Send
+from botstance.guard.http_request import scope_request
 from botstance.guard.live import Guard
 
 
@@ -22,16 +22,15 @@ class GuardMiddleware:
         trusted_proxies: str | Iterable[str] = (),
     ) -> None:
         self.app = app
-        self._front = Front(guard, dry_run, trusted_proxies)
+        self._enforcer = Enforcer(guard, dry_run, trusted_proxies)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        front, response = self._front, None
+        enforcer, response = self._enforcer, None
         try:
-            if scope["type"] in ("http", "websocket") and front.is_claimed(scope["headers"]):
-                decision = front.decide(scope_request(scope))
-                response = None if decision.allowed or front.dry_run else denial(decision)
+            if scope["type"] in ("http", "websocket") and enforcer.is_claimed(scope["headers"]):
+                response = enforcer.denial(scope_request(scope))
         except Exception as fault:
-            front.guard.log_fault(fault)
+            enforcer.guard.log_fault(fault)
         if response is None:
             await self.app(scope, receive, send)
         elif scope["type"] == "http":

@@ -1,11 +1,11 @@
-"""A guard in front of a WSGI application, such as Django or Flask."""
+"""A guard in enforcer of a WSGI application, such as Django or Flask."""
 
 from collections.abc import Iterable
 from http import HTTPStatus
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
-from botstance.guard.forwarding import environ_request
-from botstance.guard.front import Front, denial
+from botstance.guard.front import Enforcer
+from botstance.guard.http_request import environ_request
 from botstance.guard.live import Guard
 
 
@@ -24,17 +24,16 @@ class GuardMiddleware:
         trusted_proxies: str | Iterable[str] = (),
     ) -> None:
         self.app = app
-        self._front = Front(guard, dry_run, trusted_proxies)
+        self._enforcer = Enforcer(guard, dry_run, trusted_proxies)
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        front, response = self._front, None
+        enforcer, response = self._enforcer, None
         try:
             agent = environ.get("HTTP_USER_AGENT", "")
-            if "HTTP_SIGNATURE" in environ or front.guard.names_bot(agent):
-                decision = front.decide(environ_request(environ))
-                response = None if decision.allowed or front.dry_run else denial(decision)
+            if "HTTP_SIGNATURE" in environ or enforcer.guard.names_bot(agent):
+                response = enforcer.denial(environ_request(environ))
         except Exception as fault:
-            front.guard.log_fault(fault)
+            enforcer.guard.log_fault(fault)
         if response is None:
             return self.app(environ, start_response)
         start_response(f"{response.status} {HTTPStatus(response.status).phrase}", response.headers)

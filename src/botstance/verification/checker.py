@@ -1,4 +1,4 @@
-"""What the evidence at hand says about the addresses of one bot. No I/O."""
+"""Whether an address is one bot's, by its lists and by DNS answers already had. No I/O."""
 
 from collections.abc import Sequence
 from datetime import date
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from botstance.registry import Token
 from botstance.verification import verdicts
-from botstance.verification.lists import DAY, RETRY_AFTER
+from botstance.verification.downloads import DAY
 from botstance.verification.lookups import DnsAnswer, HostNames
 from botstance.verification.ranges import (
     Range,
@@ -16,6 +16,7 @@ from botstance.verification.ranges import (
     parse_ranges,
     private_addresses,
 )
+from botstance.verification.vendor_lists import RETRY_AFTER
 from botstance.verification.verdicts import Verdict
 
 # How far a request may lie before and after its evidence, for a miss to prove forgery. Vendors add
@@ -29,7 +30,7 @@ _LONGEST_ADDRESS = 45
 
 
 class Ruling(NamedTuple):
-    """The verdict for requests from `start` to `end`, and the one for the others."""
+    """A verdict that depends on the time: `near` from `start` to `end`, and `far` outside."""
 
     near: Verdict
     far: Verdict
@@ -47,7 +48,7 @@ _CDN_EDGE = always(verdicts.CDN_EDGE)
 _ANONYMISED = always(verdicts.ANONYMISED)
 
 
-class Given(NamedTuple):
+class GivenList(NamedTuple):
     """A list of the user's. `made` is the date that it states, and `saved` that of its file."""
 
     ranges: list[Range]
@@ -59,9 +60,10 @@ class Given(NamedTuple):
 
 
 class Checker:
-    """The checks of one token. `published` has each list's ranges, if any, and its fetch time.
+    """The check of one token's addresses, good until `expires`.
 
-    A given list takes the place of DNS, and of the vendor's lists unless those are newer.
+    `published` has each vendor's list's ranges, if any, and its fetch time. A given list takes
+    the place of DNS, and of the vendor's lists unless those are newer.
     """
 
     def __init__(
@@ -69,14 +71,16 @@ class Checker:
         token: Token,
         now: int,
         *,
-        given: Sequence[Given] = (),
+        given: Sequence[GivenList] = (),
         published: Sequence[tuple[list[Range], int]] = (),
         offline: bool,
     ) -> None:
         method = token.verification
         self._token = token
+        # Whether it may run on a person's own machine, and so come from any address.
         self.roams = method.runs_on_user_machines and token.crawls
         self.expires = now + RETRY_AFTER
+        # Rulings by address. A crawler has few, and this makes a batch about 4 times as fast.
         self.seen: dict[str, Ruling] = {}
         self.names = HostNames(method.reverse_dns, method.reverse_dns_start, method.doubtful_dns)
         self._is_intermediary = intermediaries().holds
@@ -174,7 +178,7 @@ class Checker:
             self.seen[address] = ruling
 
 
-def _on_given_miss(given: Sequence[Given], newer: Sequence[tuple[list[Range], int]]) -> Ruling:
+def _on_given_miss(given: Sequence[GivenList], newer: Sequence[tuple[list[Range], int]]) -> Ruling:
     """A vendor's date stays until its list changes, so a list is as fresh as its file."""
     made = [each.made for each in given if each.made is not None]
     start = max(made) - DAYS_BEFORE * DAY if made else -_NEVER

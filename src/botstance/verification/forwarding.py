@@ -1,7 +1,7 @@
-"""The addresses in forwarding headers, and which of them may be the client's."""
+"""The one reader of X-Forwarded-For and its kin: which address in them is the client's."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
 from itertools import islice
 
@@ -22,6 +22,21 @@ _ADDRESS = regex(
 )
 
 
+def header_texts(headers: Iterable[tuple[object, object]]) -> dict[str, str]:
+    """A request's headers by lower-case name, with repeated ones joined, as HTTP says."""
+    texts: dict[str, str] = {}
+    for name, value in headers:
+        key, text = _text(name).lower(), _text(value).strip(" \t")
+        texts[key] = f"{texts[key]}, {text}" if key in texts else text
+    return texts
+
+
+def _text(value: object) -> str:
+    if isinstance(value, bytes):
+        return value.decode("latin-1")
+    return ", ".join(map(_text, value)) if isinstance(value, list) else str(value or "")
+
+
 def forwarded_text(headers: Mapping[str, str]) -> str:
     """All that proxies say of the client, from headers by lower-case name."""
     return ", ".join(headers[name] for name in ADDRESS_HEADERS if name in headers)
@@ -40,6 +55,21 @@ def client_of(peer: str, header: str, trusts: Callable[[str], bool]) -> str:
             break
         peer = hop
     return peer
+
+
+def clients_behind(headers: Mapping[str, str], trusts: Callable[[str], bool]) -> list[str]:
+    """The client's address by the headers of a trusted proxy: two, if the headers disagree.
+
+    A proxy sets either X-Forwarded-For or X-Real-IP, and may pass on the other as the client wrote
+    it. Nothing says which, so both must be judged.
+    """
+    by_hops, by_real_ip = (
+        client_of("", headers.get(name, ""), lambda hop: not hop or trusts(hop))
+        for name in ("x-forwarded-for", "x-real-ip")
+    )
+    if by_hops and trusts(by_real_ip):
+        return [by_hops]
+    return [each for each in dict.fromkeys([by_hops, by_real_ip]) if each]
 
 
 @lru_cache(maxsize=1024)

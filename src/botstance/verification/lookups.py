@@ -1,4 +1,4 @@
-"""Forward-confirmed reverse DNS, remembered and within limits. A fault is an answer too."""
+"""Forward-confirmed reverse DNS, with a cache and limits. A DNS failure never raises."""
 
 from collections.abc import Collection
 from enum import Enum
@@ -85,7 +85,7 @@ async def _values(dns: "DNSResolver", name: str, kind: str, field: str) -> list[
     return [getattr(each.data, field) for each in result.answer if hasattr(each.data, field)]
 
 
-Question = tuple[bytes, HostNames]
+DnsQuestion = tuple[bytes, HostNames]
 
 AT_ONCE = 100
 # The allowance is renewed each period, so that a server keeps verifying.
@@ -98,10 +98,12 @@ _MOST_REMEMBERED = 60_000
 _SECONDS_KEPT = dict.fromkeys(DnsAnswer, 3600) | {DnsAnswer.UNANSWERED: 60}
 
 
-class Lookups:
+class ReverseDns:
+    """Asks DNS about many addresses at once, and remembers the answers."""
+
     def __init__(self, nameservers: tuple[str, ...]) -> None:
         self._nameservers = nameservers
-        self._answers: dict[Question, tuple[DnsAnswer, float]] = {}
+        self._answers: dict[DnsQuestion, tuple[DnsAnswer, float]] = {}
         self._lock = Lock()
         self._renewal = self._waited = self._waited_until = 0.0
         self._asked = self._unanswered = 0
@@ -109,7 +111,7 @@ class Lookups:
     def after_fork(self) -> None:
         self._lock = Lock()
 
-    def known(self, question: Question) -> DnsAnswer | None:
+    def known(self, question: DnsQuestion) -> DnsAnswer | None:
         kept = self._answers.get(question)
         return kept[0] if kept and monotonic() < kept[1] else None
 
@@ -120,7 +122,7 @@ class Lookups:
             or self._unanswered >= MOST_UNANSWERED
         ) and monotonic() < self._renewal
 
-    def ask(self, questions: Collection[Question]) -> dict[Question, DnsAnswer]:
+    def ask(self, questions: Collection[DnsQuestion]) -> dict[DnsQuestion, DnsAnswer]:
         """Look the addresses up. Those past the allowance get no answer."""
         from botstance.net.client import run_blocking
 
@@ -142,13 +144,13 @@ class Lookups:
         return answers
 
     async def _ask_all(
-        self, questions: Collection[Question], deadline: float
-    ) -> dict[Question, DnsAnswer]:
+        self, questions: Collection[DnsQuestion], deadline: float
+    ) -> dict[DnsQuestion, DnsAnswer]:
         import asyncio
 
         from aiodns import DNSResolver
 
-        answers: dict[Question, DnsAnswer] = {}
+        answers: dict[DnsQuestion, DnsAnswer] = {}
 
         async def work() -> None:
             for address, names in waiting:

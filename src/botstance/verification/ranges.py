@@ -1,4 +1,4 @@
-"""Addresses, sets of them, and those that are not a client's own: proxies and zeroed ones.
+"""Address ranges, the table of private and CDN ones, and the spotting of anonymised addresses.
 
 An address is its 4 or 16 bytes, which sort as the addresses do.
 """
@@ -21,7 +21,8 @@ Range = tuple[bytes, bytes]
 _WRAPPERS = (bytes(10) + b"\xff\xff", b"\0\x64\xff\x9b" + bytes(8))
 _RANGE = regex(r"([^/-]+)(?:/([0-9]{1,3})|-([^/-]+))?")
 
-# Unlike in the fetcher's guard, documentation addresses are public here: people test with them.
+# Where a proxy may stand. `net.addresses` asks something else, what is safe to dial, and so also
+# refuses documentation addresses. Here they are public, since people test with them.
 _PRIVATE = (
     *("0.0.0.0/8", "10.0.0.0/8", "100.64.0.0/10", "127.0.0.0/8", "169.254.0.0/16"),
     *("172.16.0.0/12", "192.0.0.0/24", "192.168.0.0/16", "198.18.0.0/15", "224.0.0.0/3"),
@@ -90,9 +91,8 @@ def blocks_in(ranges: Iterable[Range]) -> list[str]:
 def widened(first: bytes, last: bytes, free_bits: int) -> Range:
     """From the start of the first address's block of this size to the end of the last one's."""
     size, mask = len(first), (1 << free_bits) - 1
-    return (int.from_bytes(first) & ~mask).to_bytes(size), (int.from_bytes(last) | mask).to_bytes(
-        size
-    )
+    start, end = int.from_bytes(first) & ~mask, int.from_bytes(last) | mask
+    return start.to_bytes(size), end.to_bytes(size)
 
 
 class RangeSet:
@@ -114,6 +114,7 @@ class RangeSet:
 
 @cache
 def named_ranges() -> dict[str, list[Range]]:
+    """The ranges that a user may name with a word: each CDN's, and `private`."""
     named = {**cdn_networks(), "private": _PRIVATE}
     return {name: parse_ranges(networks) for name, networks in named.items()}
 
@@ -125,6 +126,7 @@ def private_addresses() -> RangeSet:
 
 @cache
 def intermediaries() -> RangeSet:
+    """The private addresses and the CDNs' edges, behind which any client may be."""
     return RangeSet(each for ranges in named_ranges().values() for each in ranges)
 
 
@@ -166,7 +168,7 @@ def block_of(address: bytes, hidden: HiddenBits) -> Range | None:
     bits = hidden.get(len(address))
     if not bits or _last_zeros(address) < bits:
         return None
-    return address, (int.from_bytes(address) | (1 << bits) - 1).to_bytes(len(address))
+    return widened(address, address, bits)
 
 
 def _last_zeros(address: bytes) -> int:

@@ -1,12 +1,13 @@
-"""Check requests one at a time or in batches, loading only what they need."""
+"""`Verifier`, which gets the lists, DNS answers and keys that a request needs, and judges it."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from threading import Lock
 from time import time as clock
 from typing import TYPE_CHECKING, NamedTuple
 
 from botstance._util.background import Background, Complaints, now_and_after_fork
+from botstance._util.extras import MissingExtraError
 from botstance._util.wording import counted, shortened
 from botstance.errors import InputError
 from botstance.inputs.files import open_input
@@ -15,27 +16,23 @@ from botstance.registry import Registry, Token, load_registry
 from botstance.registry.finder import Claims
 from botstance.registry.user_files import blaming
 from botstance.verification import verdicts
-from botstance.verification.checker import DAYS_AFTER, Checker, Given, Ruling, always
-from botstance.verification.forwarding import forwarded_text, possible_clients
+from botstance.verification.checker import DAYS_AFTER, Checker, GivenList, Ruling, always
+from botstance.verification.downloads import DAY, File, Files, day_of, name_in_notes, paths_in
+from botstance.verification.forwarding import forwarded_text, header_texts, possible_clients
 from botstance.verification.list_formats import MAX_BYTES, created, list_text, read_ranges
-from botstance.verification.lists import DAY, Copy, Lists, day_of, tokens_by_url
-from botstance.verification.lookups import MOST_ADDRESSES, Lookups, Question
-from botstance.verification.ranges import (
-    HiddenBits,
-    block_of,
-    packed,
-)
-from botstance.verification.signatures.directories import Directories
+from botstance.verification.lookups import MOST_ADDRESSES, DnsQuestion, ReverseDns
+from botstance.verification.ranges import HiddenBits, block_of, packed
+from botstance.verification.signatures.directories import KeyDirectories
 from botstance.verification.signatures.proofs import NOT_INSTALLED, Identity, Proof
-from botstance.verification.signatures.signers import Signers, joined, missing_extra_note
+from botstance.verification.signatures.signers import Signers, missing_extra, missing_extra_note
+from botstance.verification.vendor_lists import VendorLists, tokens_by_url
 from botstance.verification.verdicts import Verdict
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-File = str | os.PathLike[str]
 # The token, the address, the whole User-Agent, and seconds since 1970 or -1.
-Request = tuple[str, str, str, int]
+BotRequest = tuple[str, str, str, int]
 
 _WAITING_THREADS = 32
 _PENDING = always(verdicts.PENDING)
@@ -52,8 +49,9 @@ class ListAge(NamedTuple):
 
 
 class Verifier:
-    """Keep one for the life of a program. Any number of threads may share it.
+    """Says whether a request came from the crawler that it names.
 
+    Keep one for the life of a program. Threads may share it, and it refreshes its lists itself.
     `ranges` maps a token to files that are used in place of DNS and older lists. `keys` maps a
     signer's origin to JWK Sets that are used in place of its key directory.
     """
@@ -62,34 +60,36 @@ class Verifier:
         self,
         registry: Registry | None = None,
         *,
-        ranges: Mapping[str, File | Iterable[File]] | None = None,
-        keys: Mapping[str, File | Iterable[File]] | None = None,
+        ranges: Mapping[str, Files] | None = None,
+        keys: Mapping[str, Files] | None = None,
         offline: bool = False,
         cache_dir: File | None = None,
         settings: FetchSettings | None = None,
     ) -> None:
+        if keys and missing_extra():
+            raise MissingExtraError(missing_extra())
         settings = settings or FetchSettings()
         self.registry = registry or load_registry()
         self.offline = offline
         self._claims = Claims(self.registry)
-        self._lists = Lists(cache_dir, settings)
-        self._lookups = Lookups(settings.nameservers)
-        self.keys = Directories(keys or {}, cache_dir, settings, offline)
+        self._lists = VendorLists(cache_dir, settings)
+        self._lookups = ReverseDns(settings.nameservers)
+        self.keys = KeyDirectories(keys or {}, cache_dir, settings, offline)
         self._signers = {
             True: Signers(self.registry, self.keys.given, self.keys.waiting),
-            False: Signers(self.registry, self.keys.given, self.keys.at_once),
+            False: Signers(self.registry, self.keys.given, self.keys.cached),
         }
         self._checkers: dict[str, Checker] = {}
         # Apart, so that a slow list holds up no DNS question.
         self._lists_due: Background[str] = Background(self._refresh)
-        self._questions: Background[Question] = Background(self._lookups.ask)
+        self._questions: Background[DnsQuestion] = Background(self._lookups.ask)
         self._complaints = Complaints()
         now_and_after_fork(self, Verifier._reset)
         self._notes: dict[object, str] = {}
-        self._given: dict[str, list[Given]] = {}
+        self._given: dict[str, list[GivenList]] = {}
         for name, paths in (ranges or {}).items():
-            for path in [paths] if isinstance(paths, str | os.PathLike) else paths:
-                self._read_given(known_token(self.registry, name).token, os.fspath(path))
+            for path in paths_in(paths):
+                self._read_given(known_token(self.registry, name).token, path)
 
     def _reset(self) -> None:
         self._loading = Lock()
@@ -112,11 +112,13 @@ class Verifier:
 
     def verify(self, address: str, agent: str, time: int | None = None) -> Verdict:
         """The verdict on a token or a User-Agent at `time`, in seconds since 1970, or now."""
-        return self._at_once(address, agent, time) or self._waiting(address, agent, time)
+        return self._cached_verdict(address, agent, time) or self._awaited_verdict(
+            address, agent, time
+        )
 
     async def verify_async(self, address: str, agent: str, time: int | None = None) -> Verdict:
         """The same, without holding up the event loop for DNS or a list."""
-        if verdict := self._at_once(address, agent, time):
+        if verdict := self._cached_verdict(address, agent, time):
             return verdict
         import asyncio
         from concurrent.futures import ThreadPoolExecutor
@@ -124,7 +126,9 @@ class Verifier:
         # Not the loop's own pool, which a slow resolver would take from the rest of the server.
         self._threads = self._threads or ThreadPoolExecutor(_WAITING_THREADS, "botstance-verify")
         loop = asyncio.get_running_loop()
-        return await loop.run_in_executor(self._threads, self._waiting, address, agent, time)
+        return await loop.run_in_executor(
+            self._threads, self._awaited_verdict, address, agent, time
+        )
 
     def verify_request(
         self,
@@ -135,7 +139,7 @@ class Verifier:
         time: int | None = None,
     ) -> Identity:
         """Who sent a request, by its signature if it has a valid one, and else by its address."""
-        headers = joined(headers)
+        headers = header_texts(headers.items())
         agent = headers.get("user-agent", "")
         token = self.token_of(agent)
         proof = self.signature(token, url, headers, method, time)
@@ -162,7 +166,7 @@ class Verifier:
         Without `wait`, keys that are due are fetched in the background.
         """
         when = clock() if time is None else time
-        proof = self._signers[wait].check(token, method, url, joined(headers), when)
+        proof = self._signers[wait].check(token, method, url, header_texts(headers.items()), when)
         if proof is NOT_INSTALLED and proof not in self._notes:
             self._notes[proof] = missing_extra_note()
             if not wait:
@@ -170,7 +174,7 @@ class Verifier:
         return proof
 
     def verify_now(self, token: str, address: str, agent: str) -> Verdict:
-        """The verdict from what is at hand. A list or DNS answer that is due is sought later."""
+        """The verdict with no waiting. A list or DNS answer is fetched in the background."""
         checker, now = self._checkers.get(token), clock()
         if checker is None:
             checker = self._checker(known_token(self.registry, token))
@@ -188,12 +192,12 @@ class Verifier:
         return verdicts.PENDING if verdict is verdicts.NO_LIST and not checker.expires else verdict
 
     def is_forwarded(self, token: str, header: str, agent: str) -> bool:
-        """Whether a hop of the header may be the bot, by what is at hand."""
+        """Whether a hop of the header may be the bot, with no waiting."""
         hops = possible_clients(header)
         return any(self.verify_now(token, hop, agent).status != "forged" for hop in hops)
 
     def list_ages(self) -> list[ListAge]:
-        """The lists that are in use, or failed to load. Those that are due are sought later."""
+        """The lists that are in use, or failed to load. Those that are due get refreshed."""
         ages, now = [], clock()
         for url, names in tokens_by_url(self.registry.tokens).items():
             copy = self._lists.copy(url)
@@ -224,17 +228,22 @@ class Verifier:
 
     def verify_all(
         self,
-        requests: Sequence[Request],
+        requests: Sequence[BotRequest],
         *,
         forwarded: Mapping[int, str] | None = None,
         hidden: HiddenBits | None = None,
     ) -> list[Verdict]:
-        """A verdict for each request, in order. New addresses are resolved concurrently.
+        """A verdict for each `(token, address, agent, time)`, in order. A time of -1 is unknown.
 
         `forwarded` gives a request's X-Forwarded-For by its place. Anyone can write that header, so
         it can clear a request of forgery but never verify it. `hidden` is from `hidden_bits`.
+        New addresses are resolved concurrently.
         """
-        found = self._of_blocks(requests, hidden) if hidden else self._of_addresses(requests)
+        found = (
+            self._verify_anonymised(requests, hidden)
+            if hidden
+            else self._verify_addresses(requests)
+        )
         places, earlier = [], []
         for place, header in (forwarded or {}).items():
             if found[place].status == "forged":
@@ -250,16 +259,18 @@ class Verifier:
 
     def checkers(self, tokens: set[str]) -> dict[str, Checker]:
         """What judges each token's addresses with no look-up. Lists that are due are fetched."""
-        loaded = self._loaded(tokens)
+        loaded = self._fresh_checkers(tokens)
         return {token: loaded[token] for token in tokens}
 
-    def _of_blocks(self, requests: Sequence[Request], hidden: HiddenBits) -> list[Verdict]:
-        checkers = self._loaded({request[0] for request in requests})
+    def _verify_anonymised(
+        self, requests: Sequence[BotRequest], hidden: HiddenBits
+    ) -> list[Verdict]:
+        checkers = self._fresh_checkers({request[0] for request in requests})
         rulings: dict[tuple[str, str], Ruling | None] = {}
         for token, address in {request[:2] for request in requests}:
             block = block_of(packed(address), hidden)
             rulings[token, address] = block and checkers[token].by_block(block, address)
-        whole = iter(self._of_addresses([each for each in requests if not rulings[each[:2]]]))
+        whole = iter(self._verify_addresses([each for each in requests if not rulings[each[:2]]]))
         return [
             checkers[token].verdict(ruling, agent, time)
             if (ruling := rulings[token, address])
@@ -267,10 +278,10 @@ class Verifier:
             for token, address, agent, time in requests
         ]
 
-    def _of_addresses(self, requests: Sequence[Request]) -> list[Verdict]:
-        checkers = self._loaded({request[0] for request in requests})
+    def _verify_addresses(self, requests: Sequence[BotRequest]) -> list[Verdict]:
+        checkers = self._fresh_checkers({request[0] for request in requests})
         found: list[Verdict] = []
-        open_questions: dict[Question, list[int]] = {}
+        open_questions: dict[DnsQuestion, list[int]] = {}
         for token, address, agent, time in requests:
             checker = checkers[token]
             ruling = checker.seen.get(address) or self._ruling(checker, address)
@@ -289,7 +300,7 @@ class Verifier:
                     found[place] = checker.verdict(checker.by_dns(address, answer), agent, time)
         return found
 
-    def _at_once(self, address: str, agent: str, time: int | None) -> Verdict | None:
+    def _cached_verdict(self, address: str, agent: str, time: int | None) -> Verdict | None:
         """The verdict, if it takes no waiting."""
         if (token := self._claims.token_named(agent)) is None:
             return verdicts.NO_CLAIM
@@ -300,7 +311,7 @@ class Verifier:
         ruling = checker.seen.get(address) or self._ruling(checker, address)
         return checker.verdict(ruling, agent, now if time is None else time) if ruling else None
 
-    def _waiting(self, address: str, agent: str, time: int | None) -> Verdict:
+    def _awaited_verdict(self, address: str, agent: str, time: int | None) -> Verdict:
         token = self._claims.token_named(agent) or agent
         return self.verify_all([(token, address, agent, int(clock()) if time is None else time)])[0]
 
@@ -310,27 +321,27 @@ class Verifier:
         answer = self._lookups.known((packed(address), checker.names))
         return checker.by_dns(address, answer) if answer or self._lookups.is_spent() else None
 
-    def _loaded(self, names: set[str]) -> dict[str, Checker]:
-        if self._due(names):
+    def _fresh_checkers(self, names: set[str]) -> dict[str, Checker]:
+        if self._expired(names):
             with self._loading:
-                tokens = {name: known_token(self.registry, name) for name in self._due(names)}
+                tokens = {name: known_token(self.registry, name) for name in self._expired(names)}
                 if not self.offline:
                     fetched = (x for x in tokens.values() if self._needs_vendors_lists(x.token))
                     self._lists.refresh(tokens_by_url(fetched))
                 for name, token in tokens.items():
                     self._checkers[name] = self._checker(token)
-                if self._lists.unsaved:
-                    self._notes["unsaved"] = f"Fetched lists were not kept: {self._lists.unsaved}."
+                if fault := self._lists.saved.fault:
+                    self._notes["unsaved"] = f"Fetched lists were not kept: {fault}."
         return self._checkers
 
     def _refresh(self, names: set[str]) -> None:
-        self._loaded(names)
+        self._fresh_checkers(names)
         fetched = filter(self._needs_vendors_lists, names)
         for url in tokens_by_url(self.registry[name] for name in fetched):
             if not self.offline and (failure := self._lists.copy(url).failure):
                 self._complaints.warn(f"{url} could not be fetched ({failure})")
 
-    def _due(self, names: set[str]) -> list[str]:
+    def _expired(self, names: set[str]) -> list[str]:
         now, checkers = clock(), self._checkers
         return sorted(
             each for each in names if each not in checkers or now > checkers[each].expires
@@ -344,7 +355,7 @@ class Verifier:
             ranges = copy.ranges(name)
             published.append((ranges, copy.fetched))
             if not given or (ranges and self._needs_vendors_lists(name)):
-                self._notes[name, url] = f"{name}: {_state(copy, len(ranges))}."
+                self._notes[name, url] = f"{name}: {copy.note(len(ranges))}."
         if not given and (networks := token.verification.networks):
             fixed = counted(len(networks), "range")
             self._notes[name] = f"{name}: {fixed} from the registry, checked {token.checked}."
@@ -356,24 +367,16 @@ class Verifier:
             with open_input(path) as opened:
                 text = list_text(opened._replace(label="the list").read(MAX_BYTES))
             ranges, made = read_ranges(text, token), created(text)
-        given = Given(ranges, made, max(saved, made or 0))
+        given = GivenList(ranges, made, max(saved, made or 0))
         self._given.setdefault(token, []).append(given)
         count = counted(len(ranges), "range")
         dating = "taken as right" if made is None else f"made {day_of(made)}"
         if given.is_stale(clock()):
             dating = f"saved {day_of(saved)}, so too old to prove a forgery today"
-        name = os.path.basename(path) if os.path.isabs(path) else path
-        self._notes[token, path] = f"{token}: {count} from {name}, {dating}."
+        self._notes[token, path] = f"{token}: {count} from {name_in_notes(path)}, {dating}."
 
 
 def known_token(registry: Registry, name: str) -> Token:
     if token := registry.token(name.strip()):
         return token
     raise InputError(f"{shortened(name)!r} is no known token; `botstance bots` lists them")
-
-
-def _state(copy: Copy, count: int) -> str:
-    failure = f"; the fetch on {day_of(copy.tried)} failed ({copy.failure})" if copy.failure else ""
-    if not count:
-        return f"no copy of {copy.url}{failure}"
-    return f"{counted(count, 'range')} from {copy.url}, fetched {day_of(copy.fetched)}{failure}"

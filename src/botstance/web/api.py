@@ -1,4 +1,4 @@
-"""The JSON API: reads a request, has a worker answer it, and sends that."""
+"""The routes of the JSON API. Each reads a request, has a worker answer it, and sends that."""
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
@@ -12,31 +12,31 @@ from starlette.responses import HTMLResponse, Response
 from botstance._util.wording import shortened
 from botstance.errors import InputError
 from botstance.net.client import Client
+from botstance.net.origin import Origin, parse_origin
 from botstance.registry import Registry, Token
 from botstance.render.json_lines import json_bytes
 from botstance.stance.capture import Capture
-from botstance.web import answers, limits, records
+from botstance.web import api_answers, api_schema, limits
+from botstance.web.api_schema import Operation
 from botstance.web.audits import Audits, AuditStarted, AuditState
-from botstance.web.limits import Rate, RefusalError
-from botstance.web.openapi import Operation
-from botstance.web.policies import parsed_policy
-from botstance.web.sites import origin_of, refuse_early, refuse_private
+from botstance.web.limits import RateLimit, RefusalError
+from botstance.web.private_targets import refuse_early, refuse_private
 from botstance.web.workers import Workers
 
-Asked = TypeVar("Asked", bound=records.RequestBody)
+Asked = TypeVar("Asked", bound=api_schema.RequestBody)
 
 
-class Api:
+class ApiRoutes:
     """The handlers. The docstring of each is its summary in the OpenAPI description."""
 
-    def __init__(self, registry: Registry, settings: limits.Settings) -> None:
+    def __init__(self, registry: Registry, settings: limits.ServerSettings) -> None:
         self._registry = registry
         self._workers = Workers(registry)
         self._large_turns = asyncio.Semaphore(limits.LARGE_AT_ONCE)
         self._settings = settings
         self._client = Client(settings.fetch)
         self._audits = Audits(self._workers, settings.fetch)
-        self._fetches = Rate(settings.fetch_rate, 60, "fetches a minute")
+        self._fetches = RateLimit(settings.fetch_rate, 60, "fetches a minute")
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -44,74 +44,58 @@ class Api:
             yield
 
     def operations(self) -> list[Operation]:
+        def in_worker(
+            job: Callable[[Registry, Asked], bytes], answer: type, body: type[Asked]
+        ) -> Operation:
+            """A route that fetches nothing. It takes its name and its summary from the job."""
+
+            async def handler(request: Request) -> Response:
+                asked, size = await _read(request, body)
+                return await self._answer(request, size, job, asked)
+
+            handler.__name__, handler.__doc__ = job.__name__.removeprefix("answer_"), job.__doc__
+            return Operation(f"/api/{handler.__name__}", handler, answer, body)
+
+        test = in_worker(api_answers.answer_test, api_schema.TestAnswer, api_schema.TestRequest)
         return [
-            Operation("/api/check", self.check, records.CheckAnswer, records.CheckRequest),
+            Operation("/api/check", self.check, api_schema.CheckAnswer, api_schema.CheckRequest),
+            test._replace(otherwise=api_schema.UnknownAnswer),
+            in_worker(api_answers.answer_apply, api_schema.ApplyAnswer, api_schema.ApplyRequest),
             Operation(
-                "/api/test",
-                self.test,
-                records.TestAnswer,
-                records.TestRequest,
-                otherwise=records.UnknownAnswer,
+                "/api/confirm", self.confirm, api_schema.ConfirmAnswer, api_schema.ConfirmRequest
             ),
-            Operation("/api/apply", self.apply, records.ApplyAnswer, records.ApplyRequest),
-            Operation("/api/confirm", self.confirm, records.ConfirmAnswer, records.ConfirmRequest),
-            Operation("/api/fix", self.fix, records.FixAnswer, records.FixRequest),
-            Operation("/api/policy", self.policy, records.PolicyAnswer, records.PolicyRequest),
-            Operation("/api/repair", self.repair, records.RepairAnswer, records.RepairRequest),
-            Operation("/api/audits", self.start_audit, AuditStarted, records.AuditRequest, 202),
+            in_worker(api_answers.answer_fix, api_schema.FixAnswer, api_schema.FixRequest),
+            in_worker(api_answers.answer_policy, api_schema.PolicyAnswer, api_schema.PolicyRequest),
+            in_worker(api_answers.answer_repair, api_schema.RepairAnswer, api_schema.RepairRequest),
+            Operation("/api/audits", self.start_audit, AuditStarted, api_schema.AuditRequest, 202),
             Operation("/api/audits/{id}", self.audit, AuditState),
             Operation("/api/audits/{id}/report.html", self.audit_page, None),
-            Operation("/api/bots", self.bots, records.Bots),
+            Operation("/api/bots", self.bots, api_schema.Bots),
             Operation("/api/bots/{token}", self.bot, Token),
         ]
 
     async def check(self, request: Request) -> Response:
         """A file's or a site's stance towards each AI vendor."""
-        asked, size = await _read(request, records.CheckRequest)
+        asked, size = await _read(request, api_schema.CheckRequest)
         if sum(each is not None for each in (asked.robots, asked.file, asked.target)) != 1:
             raise InputError("give either `robots` (text), `file` (base64) or `target` (a site)")
         capture = None if asked.target is None else await self._fetch(request, asked.target)
         size += len(capture.body) if capture else 0
-        return await self._answer(request, size, answers.checked, asked, capture)
-
-    async def test(self, request: Request) -> Response:
-        """Whether a crawler may fetch a URL, and why."""
-        asked, size = await _read(request, records.TestRequest)
-        return await self._answer(request, size, answers.tested, asked)
-
-    async def apply(self, request: Request) -> Response:
-        """The smallest proven edit that meets a policy."""
-        asked, size = await _read(request, records.ApplyRequest)
-        return await self._answer(request, size, answers.applied, asked)
+        return await self._answer(request, size, api_answers.answer_check, asked, capture)
 
     async def confirm(self, request: Request) -> Response:
         """Whether a site's live file has the effect of the one that was published."""
-        asked, size = await _read(request, records.ConfirmRequest)
+        asked, size = await _read(request, api_schema.ConfirmRequest)
         capture = await self._fetch(request, asked.target)
         size += len(capture.body)
-        return await self._answer(request, size, answers.confirmed, asked, capture)
-
-    async def fix(self, request: Request) -> Response:
-        """The file with its proven repairs made."""
-        asked, size = await _read(request, records.FixRequest)
-        return await self._answer(request, size, answers.fixed, asked)
-
-    async def policy(self, request: Request) -> Response:
-        """A policy file, as the other requests take it."""
-        asked, size = await _read(request, records.PolicyRequest)
-        return await self._answer(request, size, parsed_policy, asked)
-
-    async def repair(self, request: Request) -> Response:
-        """The file with one finding repaired, and the diff."""
-        asked, size = await _read(request, records.RepairRequest)
-        return await self._answer(request, size, answers.repaired, asked)
+        return await self._answer(request, size, api_answers.answer_confirm, asked, capture)
 
     async def start_audit(self, request: Request) -> Response:
         """Start to audit a site."""
         # This policy is read in the server's own process.
-        asked, _ = await _read(request, records.AuditRequest, limits.LARGE_BYTES)
-        origin = origin_of(asked.target)
-        policy = answers.policy_in(asked.policy, self._registry)
+        asked, _ = await _read(request, api_schema.AuditRequest, limits.LARGE_BYTES)
+        origin = _origin_of(asked.target)
+        policy = api_answers.policy_in(asked.policy, self._registry)
         self._fetches.spend(request.scope)
         await refuse_early(origin, self._settings.fetch)
         key = self._audits.start(asked.target, policy, asked.pages)
@@ -130,7 +114,9 @@ class Api:
 
     async def bots(self, request: Request) -> Response:
         """Every known crawler."""
-        return _json(json_bytes(records.Bots(self._registry.version, list(self._registry.tokens))))
+        return _json(
+            json_bytes(api_schema.Bots(self._registry.version, list(self._registry.tokens)))
+        )
 
     async def bot(self, request: Request) -> Response:
         """One crawler, by its token in any letter case."""
@@ -140,7 +126,7 @@ class Api:
         return _json(json_bytes(token))
 
     async def _fetch(self, request: Request, target: str) -> Capture:
-        origin = origin_of(target)
+        origin = _origin_of(target)
         self._fetches.spend(request.scope)
         capture = await self._client.robots(origin)
         refuse_private(capture)
@@ -159,6 +145,14 @@ class Api:
             return _json(await self._workers.run(job, *arguments, seconds=seconds))
 
 
+def _origin_of(target: str) -> Origin:
+    """A target's site. Whatever a client names, no file is ever opened."""
+    origin = parse_origin(target)
+    if origin.host.endswith(".txt") or not origin.host.strip("-_"):
+        raise InputError(f"{target!r}: not a valid host; send a file's text as `robots`")
+    return origin
+
+
 def _json(body: bytes, status: int = 200) -> Response:
     return Response(body, status, {"Cache-Control": "no-store"}, "application/json")
 
@@ -169,7 +163,7 @@ async def _read(
     body = await _body(request, most)
     try:
         asked = msgspec.json.decode(body.removeprefix(b"\xef\xbb\xbf"), type=kind)
-        records.check_depth(getattr(asked, "policy", None))
+        api_schema.check_depth(getattr(asked, "policy", None))
     except msgspec.ValidationError as error:
         raise InputError(str(error)) from None
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:

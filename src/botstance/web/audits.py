@@ -1,4 +1,4 @@
-"""The audits that clients have started. Each runs in a worker while its client asks how far."""
+"""The audits that clients have started. Each runs in a worker while its client polls."""
 
 import asyncio
 import json
@@ -28,7 +28,7 @@ from botstance.site.urls import typed_places
 from botstance.site.visit import budget_for, capture_site
 from botstance.web import limits
 from botstance.web.limits import RefusalError
-from botstance.web.sites import refuse_private
+from botstance.web.private_targets import refuse_private
 from botstance.web.workers import Workers
 
 State = Literal["running", "done", "failed"]
@@ -54,7 +54,7 @@ class AuditState(Struct, frozen=True):
 
 
 @dataclass
-class Audit:
+class AuditRun:
     """What is known of an audit so far. The report and its page are already encoded."""
 
     # A worker sends back only its result, so it appends its progress to this file.
@@ -85,7 +85,7 @@ class Audits:
     def __init__(self, workers: Workers, settings: FetchSettings) -> None:
         self._workers = workers
         self._settings = settings
-        self._kept: dict[str, Audit] = {}
+        self._kept: dict[str, AuditRun] = {}
         self._tasks: set[asyncio.Task[None]] = set()
 
     async def aclose(self) -> None:
@@ -101,13 +101,13 @@ class Audits:
         if len(self._kept) >= limits.AUDITS_KEPT:
             del self._kept[finished[0]]
         key = secrets.token_urlsafe(16)
-        self._kept[key] = Audit()
+        self._kept[key] = AuditRun()
         task = asyncio.create_task(self._run(key, target, policy, pages))
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
         return key
 
-    def __getitem__(self, key: str) -> Audit:
+    def __getitem__(self, key: str) -> AuditRun:
         if key not in self._kept:
             minutes = limits.AUDIT_KEPT_SECONDS // 60
             reason = f"the server no longer has this audit, and keeps none past {minutes} minutes"

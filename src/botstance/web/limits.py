@@ -1,4 +1,4 @@
-"""The server's limits, which docs/reference/serving.md states, and the refusal of a request."""
+"""The server's options and limits, and the error with which it refuses a request."""
 
 from math import ceil
 from time import monotonic
@@ -25,7 +25,7 @@ _MOST_CLIENTS = 10_000
 OUR_FAULT = "botstance failed on this request; the server's output says why"
 
 
-class Settings(Struct, frozen=True, kw_only=True):
+class ServerSettings(Struct, frozen=True, kw_only=True):
     """The options of `serve`."""
 
     fetch: FetchSettings
@@ -49,7 +49,7 @@ class RefusalError(Exception):
         self.wait = wait
 
 
-class Rate:
+class RateLimit:
     """A token bucket for each address: `count` at once, and as many again in every `seconds`."""
 
     def __init__(self, count: int, seconds: float, name: str) -> None:

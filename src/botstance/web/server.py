@@ -12,13 +12,15 @@ from botstance.errors import InputError
 from botstance.net.asgi_server import run_server
 from botstance.registry import Registry
 from botstance.web import pages
-from botstance.web.api import Api
-from botstance.web.limits import RefusalError, Settings
-from botstance.web.middleware import RequestChecks, error_response
-from botstance.web.openapi import description
+from botstance.web.api import ApiRoutes
+from botstance.web.api_schema import description
+from botstance.web.limits import RefusalError, ServerSettings
+from botstance.web.request_checks import RequestChecks, error_response
 
 
-def serve(registry: Registry, settings: Settings, port: int, ready: Callable[[str], None]) -> None:
+def serve(
+    registry: Registry, settings: ServerSettings, port: int, ready: Callable[[str], None]
+) -> None:
     """Run until a signal comes. `ready` is given the URL once requests can be answered."""
     run_server(
         lambda url: application(registry, settings, lambda: ready(url)),
@@ -29,8 +31,8 @@ def serve(registry: Registry, settings: Settings, port: int, ready: Callable[[st
     )
 
 
-def application(registry: Registry, settings: Settings, ready: Callable[[], None]) -> ASGIApp:
-    api = Api(registry, settings)
+def application(registry: Registry, settings: ServerSettings, ready: Callable[[], None]) -> ASGIApp:
+    api = ApiRoutes(registry, settings)
     operations = api.operations()
 
     @asynccontextmanager

@@ -1,4 +1,4 @@
-"""The worker processes. Compiled code holds the GIL, and only a process can be stopped."""
+"""The server's worker processes. Unlike those of `parallel`, one can be killed at a deadline."""
 
 import asyncio
 import faulthandler
@@ -18,9 +18,9 @@ from anyio import BrokenWorkerProcess, CapacityLimiter, to_process
 
 from botstance.errors import InputError
 from botstance.registry import Registry
-from botstance.web import answers, limits
+from botstance.web import api_answers, limits
+from botstance.web.api_schema import CheckRequest
 from botstance.web.limits import RefusalError
-from botstance.web.records import CheckRequest
 
 Result = TypeVar("Result")
 
@@ -61,7 +61,9 @@ class Workers:
             raise RefusalError(422, reason) from None
 
     async def _warm_up(self) -> None:
-        checks = (self.run(answers.checked, _WARM_UP, None, seconds=60) for _ in range(_COUNT))
+        checks = (
+            self.run(api_answers.answer_check, _WARM_UP, None, seconds=60) for _ in range(_COUNT)
+        )
         await asyncio.gather(*checks)
 
     async def _keep_warm(self) -> None:
@@ -77,7 +79,7 @@ def _registry_in(packed: bytes) -> Registry:
     # Ctrl-C is for the server, which then ends its workers.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     registry: Registry = pickle.loads(zlib.decompress(packed))
-    answers.checked(registry, _WARM_UP, None)
+    api_answers.answer_check(registry, _WARM_UP, None)
     gc.freeze()
     return registry
 

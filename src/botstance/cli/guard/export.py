@@ -2,16 +2,20 @@
 
 import os
 import sys
+from typing import TYPE_CHECKING
 
 import click
 
 from botstance._util.files import write_atomically
-from botstance.cli.guard.options import GuardSources, guard_options
+from botstance.cli.guard.options import guard_options
 from botstance.cli.options import complete_path, format_option
 from botstance.cli.output import Status, show
 from botstance.errors import InputError
 from botstance.guard.export.dialects import SERVERS, dialect_of
 from botstance.render.json_lines import json_line
+
+if TYPE_CHECKING:
+    from botstance.guard.live import Guard
 
 _ARGUMENTS = "botstance.export.arguments"
 
@@ -45,7 +49,7 @@ class _Repeatable(click.Command):
 @format_option("text", "json")
 @guard_options
 def command(
-    server: str, out: str, prefix: str, dry_run: bool, output_format: str, sources: GuardSources
+    server: str, out: str, prefix: str, dry_run: bool, output_format: str, guard: "Guard"
 ) -> Status:
     """Write rules with which a web server denies bots by itself.
 
@@ -54,14 +58,14 @@ def command(
       botstance guard export nginx --robots public/robots.txt --out /etc/nginx/botstance
     """
     from botstance.guard.export.build import expiry_of, model_of
-    from botstance.guard.export.report import ExportReport, cron_line, install_steps
+    from botstance.guard.export.install import ExportReport, cron_line, install_steps
     from botstance.render.guard.export import export_lines
 
-    dialect, guard, folder = dialect_of(server), sources.guard(), os.path.abspath(out)
-    if len(sources.robots) > 1:
+    context, dialect, folder = click.get_current_context(), dialect_of(server), os.path.abspath(out)
+    if len(robots := context.params["robots"]) > 1:
         raise InputError("an export is one site's rules; give each site its own run and --out")
-    site = ascii([folder, *map(os.path.abspath, sources.robots.values())])
-    model = model_of(guard.bounds, guard.verifier, prefix, dry_run, site)
+    site = ascii([folder, *map(os.path.abspath, robots.values())])
+    model = model_of(guard.rules, guard.verifier, prefix, dry_run, site)
     files, left_out = dialect.export(model)
     try:
         os.makedirs(folder, exist_ok=True)
@@ -70,13 +74,13 @@ def command(
     paths = {name: os.path.join(folder, name) for name in files}
     for name, text in files.items():
         write_atomically(paths[name], text.encode())
-    again = [*_program(), "guard", "export", *click.get_current_context().meta[_ARGUMENTS]]
+    again = [*_program(), "guard", "export", *context.meta[_ARGUMENTS]]
     report = ExportReport(
         server=server,
         files=list(paths.values()),
         dry_run=dry_run,
         limited=[token for bots in model.bots if bots.paths for token in bots.tokens],
-        checked=[token for bots in model.bots if bots.proof for token in bots.tokens],
+        checked=[token for bots in model.bots if bots.forgery for token in bots.tokens],
         expires=expiry_of(model),
         left_out=[*model.left_out, *left_out],
         install=install_steps(dialect, prefix, paths),

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from functools import wraps
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
 import click
 
@@ -16,40 +16,6 @@ from botstance.cli.fetch_options import (
 from botstance.cli.options import complete_path, policy_options, registry_option, with_options
 from botstance.errors import InputError
 from botstance.net.settings import FetchSettings
-from botstance.registry import Registry
-
-if TYPE_CHECKING:
-    from botstance.guard.live import Guard
-    from botstance.policy.model import Policy
-
-
-class GuardSources(NamedTuple):
-    robots: dict[str, str]
-    policy: "Policy | None"
-    exempt: tuple[str, ...]
-    status: int
-    ranges: dict[str, list[str]]
-    keys: dict[str, list[str]]
-    offline: bool
-    nameservers: tuple[str, ...]
-    registry: Registry
-    policy_file: str | None = None
-    """The file to follow for changes, where it is the whole policy."""
-
-    def guard(self) -> "Guard":
-        from botstance.guard.live import Guard
-
-        return Guard(
-            self.robots,
-            policy=self.policy_file or self.policy,
-            exempt=self.exempt,
-            status=self.status,
-            ranges=self.ranges,
-            keys=self.keys,
-            offline=self.offline,
-            registry=self.registry,
-            settings=FetchSettings(nameservers=self.nameservers),
-        )
 
 
 def _by_host(_ctx: click.Context, _param: click.Parameter, values: list[str]) -> dict[str, str]:
@@ -64,7 +30,7 @@ def _by_host(_ctx: click.Context, _param: click.Parameter, values: list[str]) ->
 
 
 def guard_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Options that a command receives as one argument, `sources`."""
+    """Options from which a command receives one argument, `guard`."""
 
     @with_options(
         click.option(
@@ -73,7 +39,7 @@ def guard_options(command: Callable[..., Any]) -> Callable[..., Any]:
             multiple=True,
             callback=_by_host,
             shell_complete=complete_path,
-            help="The robots.txt to enforce. With HOST=, one for each site.",
+            help="The robots.txt to enforce, as a local file. With HOST=, one for each site.",
         ),
         policy_options,
         click.option(
@@ -87,7 +53,8 @@ def guard_options(command: Callable[..., Any]) -> Callable[..., Any]:
             type=click.Choice([402, 403, 429]),
             default=403,
             show_default=True,
-            help="The HTTP status of a denial.",
+            help="The HTTP status of a denial. 402 links to the License in "
+            "robots.txt, and 429 has Retry-After.",
         ),
         ranges_option,
         keys_option,
@@ -96,14 +63,19 @@ def guard_options(command: Callable[..., Any]) -> Callable[..., Any]:
         registry_option,
     )
     @wraps(command)
-    def with_sources(**given: Any) -> Any:
-        sources = GuardSources(*map(given.pop, GuardSources._fields[:-1]))
-        typed = click.get_current_context().params
-        if not (typed["refuse"] or typed["allow"]):
-            file = next(filter(os.path.isfile, typed["policy_files"]), None)
-            sources = sources._replace(policy_file=file)
-        if not sources.robots and sources.policy is None:
-            raise InputError("nothing to enforce; give --robots FILE, a policy, or both")
-        return command(sources=sources, **given)
+    def with_guard(nameservers: tuple[str, ...], **given: Any) -> Any:
+        from botstance.guard.live import Guard
 
-    return with_sources
+        robots, policy = given.pop("robots"), given.pop("policy")
+        if not robots and policy is None:
+            raise InputError("nothing to enforce; give --robots FILE, a policy, or both")
+        typed = click.get_current_context().params
+        # Where a file is the whole policy, the guard follows its changes.
+        if not (typed["refuse"] or typed["allow"]):
+            policy = next(filter(os.path.isfile, typed["policy_files"]), policy)
+        names = "exempt", "status", "ranges", "keys", "offline", "registry"
+        options = {name: given.pop(name) for name in names}
+        settings = FetchSettings(nameservers=nameservers)
+        return command(guard=Guard(robots, policy=policy, settings=settings, **options), **given)
+
+    return with_guard

@@ -5,14 +5,18 @@ import os
 from contextlib import suppress
 from queue import Full, Queue
 from threading import Thread
+from typing import TYPE_CHECKING
 
 import click
 
 from botstance._util.wording import words_in
-from botstance.cli.guard.options import GuardSources, guard_options
+from botstance.cli.guard.options import guard_options
 from botstance.cli.options import number_option
 from botstance.cli.output import show
 from botstance.cli.registry_age import tell_age
+
+if TYPE_CHECKING:
+    from botstance.guard.live import Guard
 
 MOST_WAITING_LINES = 10_000
 
@@ -56,12 +60,10 @@ class _StandardError(logging.Handler):
     metavar="RANGE",
     multiple=True,
     help="Believe forwarding headers from this address or range, a CDN (such as cloudflare) or "
-    "private. May be repeated. Default: loopback.",
+    "private. May be repeated. Default: loopback, which stays only beside CDNs' names.",
 )
 @click.option("--dry-run", is_flag=True, help="Log and count denials, but let every request in.")
-def command(
-    sources: GuardSources, host: str, port: int, proxies: tuple[str, ...], dry_run: bool
-) -> None:
+def command(guard: "Guard", host: str, port: int, proxies: tuple[str, ...], dry_run: bool) -> None:
     """Answer a proxy's forward-auth calls with 204 or a denial.
 
     For nginx's auth_request, Caddy's forward_auth and Traefik's ForwardAuth. Denials are logged
@@ -72,7 +74,7 @@ def command(
       botstance guard serve --robots public/robots.txt --port 8310
     """
     from botstance._util.background import log
-    from botstance.guard.forwarding import LOOPBACK
+    from botstance.guard.http_request import LOOPBACK
     from botstance.guard.service import serve
     from botstance.net.origin import parse_origin
     from botstance.registry.tables import cdn_networks
@@ -80,15 +82,14 @@ def command(
     def ready(url: str) -> None:
         log().addHandler(_StandardError())
         log().setLevel(logging.INFO)
-        if sources.offline and not guard.verifier.list_ages():
+        if guard.verifier.offline and not guard.verifier.list_ages():
             log().warning(
                 "botstance: offline and with no lists of addresses, so forgers get in; run "
                 "`botstance ranges update`"
             )
         show([f"Guarding on {url} ({'a dry run; ' if dry_run else ''}Ctrl-C stops)"])
 
-    guard = sources.guard()
-    tell_age(sources.registry)
+    tell_age(guard.registry)
     # A CDN never asks by itself: the server on this machine does.
     if {word.lower() for word in words_in(proxies)} <= cdn_networks().keys():
         proxies = (*proxies, *LOOPBACK)

@@ -3,29 +3,29 @@
 from collections.abc import Iterator, Sequence
 from time import gmtime, strftime
 
-from botstance.guard.export.addresses import hides_client, holds_bot
-from botstance.guard.export.agents import common_browser, namings, suspects
-from botstance.guard.export.conditions import STEPS, UNRESOLVED, path_lists
+from botstance.guard.export.address_regexes import hides_client, holds_bot
+from botstance.guard.export.agent_regexes import agent_regexes, common_browser, prefilter_regexes
+from botstance.guard.export.conditions import STEPS, path_notes
 from botstance.guard.export.model import (
     CLOSED,
-    Bots,
+    BotGroup,
     Dialect,
     Export,
+    ForgeryTest,
     Model,
-    Paths,
-    Proof,
+    PathRules,
     comment,
     for_resolved,
 )
-from botstance.guard.export.targets import RESOLVING, Syntax, packed, quoted
+from botstance.guard.export.targets import RESOLVING, RegexSyntax, alternations, quoted
 from botstance.verification.forwarding import ADDRESS_HEADERS
 
-_SYNTAX = Syntax()
+_SYNTAX = RegexSyntax()
 # THE_REQUEST is the whole request line, and its target may start with a scheme and a host.
-_IN_REQUEST_LINE = Syntax(start=r"^\S+\s++(?:\w+://[^/\s]*)?+", end=r"(?!\S)")
+_IN_REQUEST_LINE = RegexSyntax(start=r"^\S+\s++(?:\w+://[^/\s]*)?+", end=r"(?!\S)")
 # Apache's own reading of the target, which has a ? even with no query.
 _RESOLVED = "escape(%{REQUEST_URI}) . '?' . %{QUERY_STRING}"
-_IN_RESOLVED = Syntax(end=r"\??$")
+_IN_RESOLVED = RegexSyntax(end=r"\??$")
 _HEADERS = " . ".join(["' '", *(f"req_novary('{name}') . ' '" for name in ADDRESS_HEADERS)])
 # %{HTTP_USER_AGENT} would add `Vary: User-Agent` to every page, which defeats caches.
 _AGENT = "req_novary('User-Agent')"
@@ -38,26 +38,24 @@ _LOCAL_TIME = "Apache knows only local time, so a list stops proving forgery up 
 def _export(model: Model) -> Export:
     lines = comment("Written by botstance guard export. Include it in a <VirtualHost>.")
     name = model.prefix
-    lists = path_lists(model)
+    lists = model.path_lists
     if model.bots:
-        lines += ["", *comment("Which bot the request names."), *_naming(model, lists)]
+        lines += ["", *comment("Which bot the request names."), *_bot_of_agent(model, lists)]
         lines += ["", *comment("The target as it was sent, and as it resolves."), *_targets(name)]
     for paths, number in lists.items():
         lines += ["", *_path_rules(name, number, paths)]
     for place, bots in enumerate(model.bots):
-        if bots.proof:
-            lines += ["", *_forgery(model, place, bots, bots.proof)]
-    if any(bots.proof for bots in model.bots):
+        if bots.forgery:
+            lines += ["", *_forgery(model, place, bots, bots.forgery)]
+    if any(bots.forgery for bots in model.bots):
         lines += ["", *comment("A proxy may hide the client."), *_unless_hidden(model)]
     lines += _unless_in(name, model.exempt_networks)
     if not model.dry_run:
         for code in model.reasons:
             lines += ["", f"<If \"reqenv('{name}') == '{code}'\">", *_answer(model, code), "</If>"]
-    left_out = [UNRESOLVED] if lists else []
-    if any(bots.proof and bots.proof.until is not None for bots in model.bots):
-        left_out.append(_LOCAL_TIME)
-    if overlong := sum(len(_SYNTAX.overlong(paths)) for paths in lists):
-        left_out.append(f"Rules that are too long for a regex err towards open: {overlong:,}.")
+    left_out = path_notes(model, _SYNTAX)
+    if any(bots.forgery and bots.forgery.until is not None for bots in model.bots):
+        left_out.insert(1, _LOCAL_TIME)
     return Export({"site.conf": "\n".join(lines) + "\n"}, tuple(left_out))
 
 
@@ -70,12 +68,12 @@ def _matches(variable: str, regex: str) -> str:
     return f"reqenv('{variable}') =~ m#{regex}#"
 
 
-def _naming(model: Model, lists: dict[Paths, int]) -> Iterator[str]:
+def _bot_of_agent(model: Model, lists: dict[PathRules, int]) -> Iterator[str]:
     name = model.prefix
     yield f'SetEnvIfExpr "{_AGENT} !~ m#^{common_browser(model)}#" {name}_unusual'
-    for regex in suspects(model):
+    for regex in prefilter_regexes(model):
         yield _when(f"{name}_unusual", f"{_AGENT} =~ m#{regex}#i", f"{name}_unnamed")
-    for regex, place in namings(model):
+    for regex, place in agent_regexes(model):
         action = f"!{name}_unnamed"
         if place is not None:
             action += f" {name}_bots={place}"
@@ -92,7 +90,7 @@ def _targets(name: str) -> Iterator[str]:
     yield from [step] * STEPS
 
 
-def _path_rules(name: str, number: int, paths: Paths) -> Iterator[str]:
+def _path_rules(name: str, number: int, paths: PathRules) -> Iterator[str]:
     """The first line to match unsets the variable that the later ones wait on."""
     sent, served = (
         [(True, _SYNTAX.robots_txt), *_SYNTAX.regexes(each)]
@@ -105,32 +103,35 @@ def _path_rules(name: str, number: int, paths: Paths) -> Iterator[str]:
             yield _when(pending, _matches(f"{name}_{form}", regex), action)
 
 
-def _forgery(model: Model, place: int, bots: Bots, proof: Proof) -> Iterator[str]:
+def _forgery(model: Model, place: int, bots: BotGroup, forgery: ForgeryTest) -> Iterator[str]:
     name = model.prefix
     suspect = f"{name}_suspect{place}"
     holds = [
         f"reqenv('{name}_bots') == '{place}'",
         f"!({_matches(f'{name}_sent', _SYNTAX.robots_txt)})",
     ]
-    if proof.signs:
+    if forgery.signs:
         holds.append("-z req_novary('Signature')")
-    if proof.until is not None:
-        last = strftime("%Y%m%d%H%M%S", gmtime(proof.until - _FURTHEST_WEST))
+    if forgery.until is not None:
+        last = strftime("%Y%m%d%H%M%S", gmtime(forgery.until - _FURTHEST_WEST))
         holds.append(f"%{{TIME}} -le {last}")
     yield _when(f"{name}_bots", " && ".join(holds), suspect)
     for _, regex in _SYNTAX.regexes(model.exempt_paths):
         yield _when(suspect, _matches(f"{name}_sent", regex), f"!{suspect}")
-    if proof.user_mark:
-        for own in (quoted(proof.user_mark), *(f"^(?:{each})$" for each in packed(bots.tokens))):
+    if forgery.user_mark:
+        for own in (
+            quoted(forgery.user_mark),
+            *(f"^(?:{each})$" for each in alternations(bots.tokens)),
+        ):
             yield _when(suspect, f"{_AGENT} =~ m#{own}#i", f"!{suspect}")
-    yield from _unless_in(suspect, proof.networks)
-    yield from _unless_forwarded(suspect, holds_bot(proof))
-    yield _when(suspect, "true", f"{name}=forged" if proof.never_sent else f"{name}_unlisted")
+    yield from _unless_in(suspect, forgery.networks)
+    yield from _unless_forwarded(suspect, holds_bot(forgery))
+    yield _when(suspect, "true", f"{name}=forged" if forgery.never_sent else f"{name}_unlisted")
 
 
 def _unless_hidden(model: Model) -> Iterator[str]:
     unlisted = f"{model.prefix}_unlisted"
-    yield from _unless_in(unlisted, model.hiding)
+    yield from _unless_in(unlisted, model.proxy_networks)
     yield from _unless_forwarded(unlisted, hides_client(model))
     yield _when(unlisted, "true", f"{model.prefix}=forged")
 
@@ -165,15 +166,15 @@ def _snippet(model: Model) -> list[str]:
     """The same tests as sections with `Require` alone, which work in an .htaccess too."""
     served = [f"{_AGENT} =~ m#^{common_browser(model)}#", *_from_any(model.exempt_networks)]
     branches: list[tuple[str, list[str]]] = [(test, []) for test in served]
-    for regex, place in namings(model):
+    for regex, place in agent_regexes(model):
         lists = () if place is None else model.bots[place].paths
         denials = [line for paths in lists for line in _sections_for(paths)]
         branches.append((f"{_AGENT} =~ m#{regex}#i", denials))
     return _first_of(branches)
 
 
-def _sections_for(paths: Paths) -> list[str]:
-    def judged(subject: str, syntax: Syntax, rules: Paths) -> list[str]:
+def _sections_for(paths: PathRules) -> list[str]:
+    def judged(subject: str, syntax: RegexSyntax, rules: PathRules) -> list[str]:
         tests = [(True, syntax.robots_txt), *syntax.regexes(rules)]
         denial = ["Require all denied"]
         return _first_of([(f"{subject} =~ m#{x}#", denial * (not allow)) for allow, x in tests])

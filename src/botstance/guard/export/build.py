@@ -1,4 +1,4 @@
-"""The model of all that a guard enforces."""
+"""Builds the model of a site's rules, for `guard export` and `apply --export`."""
 
 import re
 from collections.abc import Iterable
@@ -7,13 +7,21 @@ from zlib import crc32
 
 from botstance._util.wording import counted, listed
 from botstance.errors import InputError
-from botstance.guard.bounds import Bounds
-from botstance.guard.export.model import CLOSED, Bots, Model, PathRule, Paths, Proof, first_match
+from botstance.guard.export.model import (
+    CLOSED,
+    BotGroup,
+    ForgeryTest,
+    Model,
+    PathRule,
+    PathRules,
+    first_match,
+)
+from botstance.guard.site_rules import SiteRules
 from botstance.registry import Token
 from botstance.robots.ruleset import RuleSet
 from botstance.verification import verdicts
 from botstance.verification.checker import Checker
-from botstance.verification.lists import day_of
+from botstance.verification.downloads import day_of
 from botstance.verification.ranges import Range, blocks_in, joined, named_ranges
 from botstance.verification.verifier import Verifier
 
@@ -32,13 +40,13 @@ _ROAMS = "it may run on a person's own machine"
 
 
 def model_of(
-    bounds: Bounds,
+    rules: SiteRules,
     verifier: Verifier,
     prefix: str = "botstance",
     dry_run: bool = False,
     site: str = "",
 ) -> Model:
-    """The rules, and the proofs that need no look-up. Lists that are due are fetched.
+    """The rules, and the tests for forgery that need no look-up. Lists that are due are fetched.
 
     `site` is any text that stays the same for one site's exports, and differs for another's.
     """
@@ -47,59 +55,56 @@ def model_of(
             f"{prefix!a} cannot be a prefix: use up to 24 lower-case letters, digits and '_', "
             "a letter first"
         )
-    tokens = [x for x in bounds.registry.tokens if x.token.lower() not in bounds.exempt.tokens]
+    tokens = [x for x in rules.registry.tokens if x.token.lower() not in rules.exempt.tokens]
     checkers = verifier.checkers({token.token for token in tokens})
-    proofs: dict[str, Proof] = {}
+    forgeries: dict[str, ForgeryTest] = {}
     unproven: dict[str, list[str]] = {}
     for token in tokens:
-        found = _proof(token, checkers[token.token])
-        if isinstance(found, Proof):
-            proofs[token.token] = found
+        found = _forgery_test(token, checkers[token.token])
+        if isinstance(found, ForgeryTest):
+            forgeries[token.token] = found
         elif found:
             unproven.setdefault(found, []).append(token.token)
     left_out = [
         f"Forgeries of {_some(names)} are not denied: {why}." for why, names in unproven.items()
     ]
-    if signers := [name for name, proof in proofs.items() if proof.signs]:
+    if signers := [name for name, forgery in forgeries.items() if forgery.signs]:
         left_out.append(f"Signatures: a signed request as {_some(signers)} is never called forged.")
     named = named_ranges()
-    return _model(bounds, proofs, prefix, site)._replace(
-        hiding=(*_blocks(each for ranges in named.values() for each in ranges), _WRAPPED),
-        edges=_blocks(each for name in named.keys() - {"private"} for each in named[name]),
+    return path_model(rules, forgeries, prefix, site)._replace(
+        proxy_networks=(*_blocks(each for ranges in named.values() for each in ranges), _WRAPPED),
+        cdn_networks=_blocks(each for name in named.keys() - {"private"} for each in named[name]),
         left_out=tuple(left_out),
         dry_run=dry_run,
     )
 
 
-def policy_model(bounds: Bounds) -> Model:
-    """The rules that need no list of addresses, and so never grow old."""
-    return _model(bounds, {}, "botstance_policy", "")
-
-
-def _model(bounds: Bounds, proofs: dict[str, Proof], prefix: str, site: str) -> Model:
-    exempt = tuple(PathRule(True, f"{path}*") for path in bounds.exempt.paths)
-    ordered: dict[RuleSet, Paths] = {}
-    alike: dict[tuple[tuple[Paths, ...], Proof | None], list[str]] = {}
-    for name, bot in (bounds.bots | bounds.variants).items():
-        if bot.token.lower() in bounds.exempt.tokens or (bot.entry and bot.entry.kind == "app"):
+def path_model(
+    rules: SiteRules, forgeries: dict[str, ForgeryTest], prefix: str, site: str
+) -> Model:
+    exempt = tuple(PathRule(True, f"{path}*") for path in rules.exempt.paths)
+    ordered: dict[RuleSet, PathRules] = {}
+    alike: dict[tuple[tuple[PathRules, ...], ForgeryTest | None], list[str]] = {}
+    for name, bot in (rules.bots | rules.variants).items():
+        if bot.token.lower() in rules.exempt.tokens or (bot.entry and bot.entry.kind == "app"):
             continue
-        for _, rules in bot.limits:
-            if rules not in ordered:
-                ordered[rules] = first_match(rules)
-        paths = tuple(dict.fromkeys(filter(None, (ordered[rules] for _, rules in bot.limits))))
-        proof = proofs.get(bot.token) if bot.entry else None
-        if paths or proof:
+        for _, closing in bot.restrictions:
+            if closing not in ordered:
+                ordered[closing] = first_match(closing)
+        paths = tuple(dict.fromkeys(filter(None, (ordered[each] for _, each in bot.restrictions))))
+        forgery = forgeries.get(bot.token) if bot.entry else None
+        if paths or forgery:
             paths = tuple(exempt + each for each in ((CLOSED,) if CLOSED in paths else paths))
-            alike.setdefault((paths, proof), []).append(name)
+            alike.setdefault((paths, forgery), []).append(name)
     return Model(
-        tuple(Bots(tuple(names), *treatment) for treatment, names in alike.items()),
-        bounds.registry,
-        tuple(bounds.variants),
-        tuple(bounds.outsiders.names.values()),
-        _blocks(bounds.exempt.ranges),
+        tuple(BotGroup(tuple(names), *treatment) for treatment, names in alike.items()),
+        rules.registry,
+        tuple(rules.variants),
+        tuple(rules.outsiders.names.values()),
+        _blocks(rules.exempt.ranges),
         exempt,
-        bounds.status,
-        (("Cache-Control", "private, no-store"), *bounds.denial_headers),
+        rules.status,
+        (("Cache-Control", "private, no-store"), *rules.denial_headers),
         prefix,
         crc32(ascii((prefix, site)).encode()) & 0xFFFFF,
     )
@@ -107,28 +112,28 @@ def _model(bounds: Bounds, proofs: dict[str, Proof], prefix: str, site: str) -> 
 
 def expiry_of(model: Model) -> str | None:
     """The first day on which some list is too old to prove a forgery."""
-    ends = [bots.proof.until for bots in model.bots if bots.proof and bots.proof.until]
+    ends = [bots.forgery.until for bots in model.bots if bots.forgery and bots.forgery.until]
     return day_of(min(ends)) if ends else None
 
 
-def _proof(token: Token, checker: Checker) -> Proof | str:
+def _forgery_test(token: Token, checker: Checker) -> ForgeryTest | str:
     """When a claim of the token is forged, or why that cannot be told. Empty: nobody could."""
     method = token.verification
     misses = {size: checker.without_dns(size) for size in _EVERY_ADDRESS}
-    damning = {size: miss for size, miss in misses.items() if miss.near.status == "forged"}
-    if not damning:
+    decisive = {size: miss for size, miss in misses.items() if miss.near.status == "forged"}
+    if not decisive:
         if misses[4].near is verdicts.NO_METHOD:
             return ""
         return _NEEDS_DNS if method.reverse_dns and not method.complete_list else _NO_LIST
-    near, _, start, end = next(iter(damning.values()))
+    near, _, start, end = next(iter(decisive.values()))
     if near is verdicts.CONTROL_TOKEN:
-        return Proof((), never_sent=True)
+        return ForgeryTest((), never_sent=True)
     if checker.roams and not method.user_machine_mark:
         return _ROAMS
     if not start <= clock() <= end:
         return _TOO_OLD
-    undecided = [x for size in misses.keys() - damning.keys() for x in _EVERY_ADDRESS[size]]
-    return Proof(
+    undecided = [x for size in misses.keys() - decisive.keys() for x in _EVERY_ADDRESS[size]]
+    return ForgeryTest(
         (*_blocks(checker.ranges), *undecided),
         end if end < _YEAR_2286 else None,
         method.user_machine_mark if checker.roams else "",

@@ -2,29 +2,29 @@
 
 from collections.abc import Iterable, Iterator
 
-from botstance.guard.export.addresses import hides_client, holds_bot
-from botstance.guard.export.agents import (
+from botstance.guard.export.address_regexes import hides_client, holds_bot
+from botstance.guard.export.agent_regexes import (
     BROWSER_LEAD,
-    Naming,
-    naming_stages,
-    outsider_namings,
-    suspects,
+    AgentRegex,
+    prefilter_regexes,
+    re2_agent_regexes,
+    unlisted_agent_regexes,
 )
-from botstance.guard.export.conditions import STEPS, UNRESOLVED, path_lists
+from botstance.guard.export.conditions import STEPS, path_notes
 from botstance.guard.export.model import (
-    Bots,
+    BotGroup,
     Dialect,
     Export,
+    ForgeryTest,
     Model,
-    Paths,
-    Proof,
+    PathRules,
     comment,
     for_resolved,
 )
-from botstance.guard.export.targets import RESOLVING, Syntax, quoted
+from botstance.guard.export.targets import RESOLVING, RegexSyntax, quoted
 from botstance.verification.forwarding import ADDRESS_HEADERS
 
-_SYNTAX = Syntax(pcre=False)
+_SYNTAX = RegexSyntax(pcre=False)
 _LONGEST_REGEX = 50_000
 # Of a site's `handle` blocks, Caddy tries that with the longest path first. This path is `*`,
 # since an unknown placeholder is empty.
@@ -43,20 +43,18 @@ def _export(model: Model) -> Export:
     lines = comment("Written by botstance guard export. Import it in a site's block.")
     if not model.bots:
         return Export({"site.caddy": "\n".join(lines) + "\n"})
-    lists = path_lists(model)
-    left_out = [_WHOLE_CHARACTERS, UNRESOLVED] if lists else []
-    if overlong := sum(len(_SYNTAX.overlong(paths, _LONGEST_REGEX)) for paths in lists):
-        left_out.append(f"Rules that are too long for a regex err towards open: {overlong:,}.")
+    notes = path_notes(model, _SYNTAX, _LONGEST_REGEX)
+    left_out = [_WHOLE_CHARACTERS, *notes] if notes else []
     return Export({"site.caddy": "\n".join([*lines, "", *_rules(model)]) + "\n"}, tuple(left_out))
 
 
 def _rules(model: Model) -> list[str]:
-    name, lists = model.prefix, path_lists(model)
+    name, lists = model.prefix, model.path_lists
     lines = [
         *comment("Which bot the request names. Most headers stop at the first regex."),
-        f"@{name}_named header_regexp User-Agent `(?i){'|'.join(suspects(model))}`",
+        f"@{name}_named header_regexp User-Agent `(?i){'|'.join(prefilter_regexes(model))}`",
         f"vars @{name}_named {name}_bots {{{name}_named}}",
-        *_naming(model),
+        *_bot_of_agent(model),
         "",
         *comment("The target as it was sent, and as the server resolves it."),
         *_targets(name),
@@ -69,12 +67,16 @@ def _rules(model: Model) -> list[str]:
         if bots.paths
     )
     lines += ["", *_map(f"{{http.vars.{name}_bots}}", f"{name}_closed", closed)]
-    if any(bots.proof for bots in model.bots):
-        lines += ["", *comment("What keeps a request from being called forged."), *_excuses(model)]
+    if any(bots.forgery for bots in model.bots):
+        lines += [
+            "",
+            *comment("What keeps a request from being called forged."),
+            *_not_forged(model),
+        ]
     forged = []
     for place, bots in enumerate(model.bots):
-        if bots.proof:
-            tests = _forgery(model, place, bots, bots.proof)
+        if bots.forgery:
+            tests = _forgery(model, place, bots, bots.forgery)
             forged += _denial(model, f"{name}_forged{place}", tests, "forged")
     tests = [f'expression `{{{name}_closed}}.contains("x")`']
     blocked = _denial(model, f"{name}_disallowed", tests, "disallowed")
@@ -82,10 +84,10 @@ def _rules(model: Model) -> list[str]:
     return lines + (blocked + forged if model.dry_run else forged + blocked)
 
 
-def _naming(model: Model) -> Iterator[str]:
+def _bot_of_agent(model: Model) -> Iterator[str]:
     """Maps that give the place in `Model.bots` of the bot that the User-Agent names."""
     name = model.prefix
-    (first, inner), outsiders = naming_stages(model), outsider_namings(model)
+    (first, inner), outsiders = re2_agent_regexes(model), unlisted_agent_regexes(model)
     leading = _rows(first) | {f"~(?i){BROWSER_LEAD}": "within"} | _rows(outsiders)
     within = _rows([*inner, *outsiders])
     yield from _map(_AGENT, f"{name}_leading", leading.items())
@@ -94,7 +96,7 @@ def _naming(model: Model) -> Iterator[str]:
     yield from _map(f"{{{name}_leading}}", f"{name}_named", choice)
 
 
-def _rows(namings: list[Naming]) -> dict[str, object]:
+def _rows(namings: list[AgentRegex]) -> dict[str, object]:
     """Without repeats, which a `map` refuses."""
     rows: dict[str, object] = {}
     for regex, place in namings:
@@ -118,26 +120,26 @@ def _targets(name: str) -> Iterator[str]:
         yield from _map(f"{{{name}_step{step}}}", f"{name}_step{step + 1}", rows)
 
 
-def _excuses(model: Model) -> Iterator[str]:
+def _not_forged(model: Model) -> Iterator[str]:
     name = model.prefix
     served = [_SYNTAX.robots_txt, *(regex for _, regex in _SYNTAX.regexes(model.exempt_paths))]
     rows = [(f"~{regex}", "yes") for regex in dict.fromkeys(served)]
     yield from _map(f"{{{name}_step0}}", f"{name}_always", rows)
     hops = [rf"\d+:{each}" for each in hides_client(model)]
     for place, bots in enumerate(model.bots):
-        hops += (f"{place}:{each}" for each in (holds_bot(bots.proof) if bots.proof else ()))
+        hops += (f"{place}:{each}" for each in (holds_bot(bots.forgery) if bots.forgery else ()))
     source = f'"{{http.vars.{name}_bots}}: {_HEADERS} "'
     yield from _map(source, f"{name}_forwarded", [(f"~(?i)^{each}", "yes") for each in hops])
 
 
-def _path_maps(name: str, number: int, paths: Paths) -> Iterator[str]:
+def _path_maps(name: str, number: int, paths: PathRules) -> Iterator[str]:
     """Two maps, for the target as sent and as resolved, that give `x` where it is closed."""
     yield from _map(f"{{{name}_step0}}", f"{name}_sent{number}_", _path_rows(paths))
     resolved = [(f"~{_SYNTAX.unresolved}", _NO), *_path_rows(for_resolved(paths))]
     yield from _map(f"{{{name}_step{STEPS}}}", f"{name}_served{number}_", resolved)
 
 
-def _path_rows(paths: Paths) -> list[tuple[str, str]]:
+def _path_rows(paths: PathRules) -> list[tuple[str, str]]:
     rows = {f"~{_SYNTAX.robots_txt}": _NO}
     for allow, regex in _SYNTAX.regexes(paths, _LONGEST_REGEX):
         rows.setdefault(f"~{regex}", _NO if allow else "x")
@@ -148,21 +150,21 @@ def _verdicts(name: str, number: int) -> str:
     return f"{{{name}_sent{number}_}}{{{name}_served{number}_}}"
 
 
-def _forgery(model: Model, place: int, bots: Bots, proof: Proof) -> list[str]:
+def _forgery(model: Model, place: int, bots: BotGroup, forgery: ForgeryTest) -> list[str]:
     name = model.prefix
     holds = [f'{{http.vars.{name}_bots}} == "{place}"', f'{{{name}_always}} != "yes"']
-    if not proof.never_sent:
+    if not forgery.never_sent:
         holds.append(f'{{{name}_forwarded}} != "yes"')
-    if proof.until is not None:
-        holds.append(f"int({{time.now.unix}}) <= {proof.until}")
+    if forgery.until is not None:
+        holds.append(f"int({{time.now.unix}}) <= {forgery.until}")
     tests = [f"expression `{' && '.join(holds)}`"]
-    if proof.user_mark:
-        own = f"(?i){quoted(proof.user_mark)}|^(?:{'|'.join(bots.tokens)})$"
+    if forgery.user_mark:
+        own = f"(?i){quoted(forgery.user_mark)}|^(?:{'|'.join(bots.tokens)})$"
         tests.append(f"not header_regexp User-Agent `{own}`")
-    if proof.signs:
+    if forgery.signs:
         tests.append("header !Signature")
-    if not proof.never_sent:
-        tests.append(f"not remote_ip {' '.join([*proof.networks, *model.hiding])}")
+    if not forgery.never_sent:
+        tests.append(f"not remote_ip {' '.join([*forgery.networks, *model.proxy_networks])}")
     return tests
 
 

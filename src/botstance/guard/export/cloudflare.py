@@ -9,23 +9,16 @@ from botstance.errors import InputError
 from botstance.guard.export.cloudflare_terms import (
     LONGEST_EXPRESSION,
     NOT_ROBOTS_TXT,
-    Agents,
-    batches,
+    OR,
+    AgentTests,
     covering,
     either,
     holds_any,
     path_tests,
     wildcards,
 )
-from botstance.guard.export.conditions import path_lists
-from botstance.guard.export.model import (
-    CLOSED,
-    Dialect,
-    Export,
-    Model,
-    Proof,
-    comment,
-)
+from botstance.guard.export.model import CLOSED, Dialect, Export, ForgeryTest, Model, comment
+from botstance.guard.export.targets import batches
 from botstance.registry import Registry
 from botstance.registry.finder import ON_A_DEVICE
 
@@ -81,7 +74,7 @@ def _export(model: Model) -> Export:
     room = LONGEST_EXPRESSION - len(f"{common} and ()")
     for plan in _PLANS:
         notes: list[str] = []
-        agents = Agents(model, plan.regexes)
+        agents = AgentTests(model, plan.regexes)
         terms = sorted(
             [*_path_terms(model, agents, room, notes), *_forgery_terms(model, agents, room, notes)]
         )
@@ -121,7 +114,7 @@ def _rules(terms: list[_Term], most: int, notes: list[str]) -> list[list[_Term]]
             rules.append([])
             room.append(most)
         rules[place].append(term)
-        room[place] -= len(term.test) + len(" or ")
+        room[place] -= len(term.test) + len(OR)
     return rules
 
 
@@ -156,15 +149,15 @@ def _is_minor(name: str, registry: Registry) -> bool:
     return token is None or token.minor or not token.user_agent
 
 
-def _path_terms(model: Model, agents: Agents, most: int, notes: list[str]) -> Iterator[_Term]:
-    for paths in path_lists(model):
+def _path_terms(model: Model, agents: AgentTests, most: int, notes: list[str]) -> Iterator[_Term]:
+    for paths in model.path_lists:
         bound = [token for bots in model.bots if paths in bots.paths for token in bots.tokens]
         tests, unfit = ([], 0) if paths == CLOSED else path_tests(paths, _ROOM_FOR_PATHS)
         if unfit:
             notes.append(
                 f"Too long for an expression: {counted(unfit, 'rule')} for {_some(bound)}."
             )
-        closed = [f" and {either(each)}" for each in batches(tests, _ROOM_FOR_PATHS)]
+        closed = [f" and {either(each)}" for each in batches(tests, _ROOM_FOR_PATHS, OR)]
         if paths == CLOSED:
             closed = [""]
         room = most - max(map(len, closed), default=0) - 100
@@ -173,24 +166,28 @@ def _path_terms(model: Model, agents: Agents, most: int, notes: list[str]) -> It
                 yield from (_Term(minor, bool(each), named, f"({test}{each})") for each in closed)
 
 
-def _forgery_terms(model: Model, agents: Agents, most: int, notes: list[str]) -> Iterator[_Term]:
-    by_proof: dict[Proof, list[str]] = {}
+def _forgery_terms(
+    model: Model, agents: AgentTests, most: int, notes: list[str]
+) -> Iterator[_Term]:
+    by_proof: dict[ForgeryTest, list[str]] = {}
     for bots in model.bots:
-        if bots.proof:
-            by_proof.setdefault(bots.proof, []).extend(bots.tokens)
+        if bots.forgery:
+            by_proof.setdefault(bots.forgery, []).extend(bots.tokens)
     widened = []
-    for proof, tokens in by_proof.items():
+    for forgery, tokens in by_proof.items():
         tests = []
-        if not proof.never_sent:
-            known, is_wider = covering([*proof.networks, *model.hiding], most - _BESIDE_ADDRESSES)
+        if not forgery.never_sent:
+            known, is_wider = covering(
+                [*forgery.networks, *model.proxy_networks], most - _BESIDE_ADDRESSES
+            )
             tests.append(f"not ip.src in {known}")
             widened += tokens * is_wider
-        if proof.until is not None:
-            tests.append(f"http.request.timestamp.sec le {proof.until}")
-        if proof.signs:
+        if forgery.until is not None:
+            tests.append(f"http.request.timestamp.sec le {forgery.until}")
+        if forgery.signs:
             tests.append('not any(lower(http.request.headers.names[*])[*] eq "signature")')
-        if proof.user_mark:
-            mark = re.sub(r"[^\w /.;:=-]+", "*", f"*{proof.user_mark}*", flags=re.ASCII)
+        if forgery.user_mark:
+            mark = re.sub(r"[^\w /.;:=-]+", "*", f"*{forgery.user_mark}*", flags=re.ASCII)
             tests.append(f'not http.user_agent wildcard "{mark}"')
             tests += [f'not http.user_agent wildcard "{each}"' for each in tokens]
         forged = "".join(f" and {each}" for each in tests)

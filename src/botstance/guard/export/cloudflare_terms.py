@@ -6,13 +6,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from ipaddress import ip_network
 from itertools import islice
 
-from botstance.guard.export.model import Model, PathRule, Paths
-from botstance.guard.export.targets import quoted
+from botstance.guard.export.model import Model, PathRule, PathRules
+from botstance.guard.export.targets import batches, quoted
 from botstance.registry.finder import TokenFinder
 from botstance.registry.outsiders import says_bot
 from botstance.verification.ranges import blocks_in, joined, widened
 
 LONGEST_EXPRESSION = 4096
+OR = " or "
 NOT_ROBOTS_TXT = 'http.request.uri.path ne "/robots.txt"'
 
 # More exceptions than this to one rule cannot fit in an expression.
@@ -23,7 +24,7 @@ _ESCAPE = re.compile("%[0-9A-F]{2}")
 
 
 def either(tests: Iterable[str]) -> str:
-    return f"({' or '.join(tests)})"
+    return f"({OR.join(tests)})"
 
 
 def holds_any(regex: str) -> list[str]:
@@ -32,24 +33,10 @@ def holds_any(regex: str) -> list[str]:
     return [f'lower(http.user_agent) contains "{each}"' for each in texts]
 
 
-def batches(texts: Iterable[str], room: int, joint: int = len(" or ")) -> Iterator[list[str]]:
-    """The texts in order, in lists that stay within `room` characters once they are joined."""
-    batch: list[str] = []
-    used = 0
-    for text in texts:
-        if batch and used + len(text) > room:
-            yield batch
-            batch, used = [], 0
-        batch.append(text)
-        used += len(text) + joint
-    if batch:
-        yield batch
-
-
 _IN_NO_APP = f" and not {either(holds_any(' app| for '))}"
 
 
-class Agents:
+class AgentTests:
     """Tests that hold only where a crawler names itself, and never for a mere mention."""
 
     def __init__(self, model: Model, regexes: bool) -> None:
@@ -74,7 +61,7 @@ class Agents:
         used = 0
         named = [each for each in tokens if each in self._outsiders]
         by_test = {_outsider_test(name): name for name in named}
-        for some in batches(by_test, room - len(_IN_NO_APP)):
+        for some in batches(by_test, room - len(_IN_NO_APP), OR):
             yield [by_test[each] for each in some], either(some) + _IN_NO_APP
         for token in (each for each in tokens if each not in self._outsiders):
             cost = 2 * len(token) + 4 if self._regexes else len(self._test([token], tokens))
@@ -126,7 +113,7 @@ def _outsider_test(name: str) -> str:
     """For a bot that is not in the registry, in the commonest shapes of a header."""
     rest = "*" if says_bot(name) else "*+http*"
     globs = [f"{name}/{rest}", f"mozilla/*compatible; {name}/{rest}", *[name] * says_bot(name)]
-    return " or ".join(f'http.user_agent wildcard "{each.lower()}"' for each in globs)
+    return OR.join(f'http.user_agent wildcard "{each.lower()}"' for each in globs)
 
 
 def wildcards(rule: PathRule) -> list[str]:
@@ -139,7 +126,7 @@ def wildcards(rule: PathRule) -> list[str]:
     return [f'http.request.uri strict wildcard {raw}"{each}"' for each in dict.fromkeys(globs)]
 
 
-def path_tests(paths: Paths, room: int) -> tuple[list[str], int]:
+def path_tests(paths: PathRules, room: int) -> tuple[list[str], int]:
     """Tests of which one holds on every closed path, and how many rules did not fit in any."""
     by_exceptions: dict[tuple[PathRule, ...], list[str]] = {}
     left_out = 0
@@ -147,7 +134,7 @@ def path_tests(paths: Paths, room: int) -> tuple[list[str], int]:
         if len(exceptions) > _MOST_EXCEPTIONS:
             left_out += 1
         else:
-            by_exceptions.setdefault(exceptions, []).append(" or ".join(wildcards(rule)))
+            by_exceptions.setdefault(exceptions, []).append(OR.join(wildcards(rule)))
     tests = []
     for exceptions, closing in by_exceptions.items():
         unless = ""
@@ -155,11 +142,13 @@ def path_tests(paths: Paths, room: int) -> tuple[list[str], int]:
             unless = f" and not {either(each for rule in exceptions for each in wildcards(rule))}"
         fitting = [each for each in closing if len(each) + len(unless) + 4 <= room]
         left_out += len(closing) - len(fitting)
-        tests += [f"({either(each)}{unless})" for each in batches(fitting, room - len(unless) - 4)]
+        tests += [
+            f"({either(each)}{unless})" for each in batches(fitting, room - len(unless) - 4, OR)
+        ]
     return tests, left_out
 
 
-def _with_exceptions(paths: Paths) -> Iterator[tuple[PathRule, tuple[PathRule, ...]]]:
+def _with_exceptions(paths: PathRules) -> Iterator[tuple[PathRule, tuple[PathRule, ...]]]:
     """Each rule that closes, with the earlier ones that allow and may match the same path."""
     allows: dict[str, list[PathRule]] = {}
     starts: list[str] = []

@@ -3,12 +3,14 @@
 import textwrap
 from collections.abc import Callable, Iterable, Iterator
 from http import HTTPStatus
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from botstance.guard.requests import merged
 from botstance.registry import Registry
 from botstance.robots.rule import Rule
 from botstance.robots.ruleset import RuleSet
+
+Key = TypeVar("Key")
 
 _REASONS = {
     "forged": "this request does not come from the crawler that it names.",
@@ -23,11 +25,11 @@ class PathRule(NamedTuple):
 
 
 # The first rule that matches decides, and a path that none matches is open.
-Paths = tuple[PathRule, ...]
-CLOSED: Paths = (PathRule(False, "/*"),)
+PathRules = tuple[PathRule, ...]
+CLOSED: PathRules = (PathRule(False, "/*"),)
 
 
-class Proof(NamedTuple):
+class ForgeryTest(NamedTuple):
     """When a request that names a bot is forged: from an address in none of these blocks."""
 
     networks: tuple[str, ...]
@@ -41,26 +43,26 @@ class Proof(NamedTuple):
     signs: bool = False
 
 
-class Bots(NamedTuple):
+class BotGroup(NamedTuple):
     """Tokens that are treated alike."""
 
     tokens: tuple[str, ...]
     # A path is denied when any of these closes it.
-    paths: tuple[Paths, ...]
-    proof: Proof | None = None
+    paths: tuple[PathRules, ...]
+    forgery: ForgeryTest | None = None
 
 
 class Model(NamedTuple):
-    """`bots` has only those that can be denied something."""
+    """All that one site's rules enforce. `bots` has only those that can be denied something."""
 
-    bots: tuple[Bots, ...]
+    bots: tuple[BotGroup, ...]
     registry: Registry
     # Names that only robots.txt or the policy has: suffixed forms of a token, and all the others.
     variants: tuple[str, ...]
     outsiders: tuple[str, ...]
     # What is always served. The paths also stand at the head of every bot's rules.
     exempt_networks: tuple[str, ...]
-    exempt_paths: Paths
+    exempt_paths: PathRules
     # Of a denial.
     status: int
     headers: tuple[tuple[str, str], ...]
@@ -69,11 +71,16 @@ class Model(NamedTuple):
     # Keeps one site's rules apart from another's, where a server's names are global.
     site: int = 0
     # The blocks from which no request is forged, and the CDNs' among them.
-    hiding: tuple[str, ...] = ()
-    edges: tuple[str, ...] = ()
+    proxy_networks: tuple[str, ...] = ()
+    cdn_networks: tuple[str, ...] = ()
     left_out: tuple[str, ...] = ()
     # Deny nothing, and only make the decision available to the log.
     dry_run: bool = False
+
+    @property
+    def path_lists(self) -> dict[PathRules, int]:
+        """A number for each distinct list of rules, so that bots can share it."""
+        return numbered(paths for bots in self.bots for paths in bots.paths)
 
     @property
     def reasons(self) -> dict[str, str]:
@@ -92,7 +99,7 @@ class Dialect(NamedTuple):
     """One server. Its module has this as `DIALECT`. Rules that cannot fit raise `InputError`."""
 
     export: Callable[[Model], Export]
-    # Lines to paste in one place, for a model with no proofs.
+    # Lines to paste in one place, for a model that tests for no forgery.
     snippet: Callable[[Model], list[str]]
     snippet_place: str
     # What to do with the files. `{prefix}` and each file's name in braces are filled in.
@@ -102,7 +109,7 @@ class Dialect(NamedTuple):
     reload: str = ""
 
 
-def first_match(rules: RuleSet) -> Paths:
+def first_match(rules: RuleSet) -> PathRules:
     """The rules in the order in which they win, without those that plainly decide nothing."""
     ordered: list[PathRule] = []
     for rule in _unshadowed(rules.rules()):
@@ -117,7 +124,7 @@ def first_match(rules: RuleSet) -> Paths:
     return tuple(ordered)
 
 
-def for_resolved(paths: Paths) -> Paths:
+def for_resolved(paths: PathRules) -> PathRules:
     """The rules for a resolved path, which `Allow: /a%2Fb` has to meet as `/a/b`."""
     return tuple(
         PathRule(allow, each)
@@ -136,6 +143,10 @@ def _unshadowed(rules: Iterable[Rule]) -> Iterator[Rule]:
 
 def _rooted(glob: str) -> str:
     return "/*" if glob in ("*", "*/*") else glob
+
+
+def numbered(keys: Iterable[Key]) -> dict[Key, int]:
+    return {key: number for number, key in enumerate(dict.fromkeys(keys))}
 
 
 def comment(*paragraphs: str) -> list[str]:

@@ -6,20 +6,20 @@ from ipaddress import IPv4Network, IPv6Network, ip_network
 
 from botstance._util.wording import counted
 from botstance.guard.export.model import Dialect, Export, Model, comment
-from botstance.guard.export.nginx_maps import EXEMPT, HIDING, Map, Maps
-from botstance.guard.export.targets import Syntax
+from botstance.guard.export.nginx_maps import EXEMPT, HIDING, DecisionMaps, NginxMap
+from botstance.guard.export.targets import RegexSyntax
 
 
 def _export(model: Model) -> Export:
     """http.conf and server.conf. The second depends on no rule, so any two of a site fit."""
-    maps = Maps(model)
+    maps = DecisionMaps(model)
     left_out = []
-    if overlong := {rule for paths in maps.paths for rule in Syntax().overlong(paths)}:
+    if overlong := {rule for paths in maps.paths for rule in RegexSyntax().overlong(paths)}:
         left_out.append(
             f"{counted(len(overlong), 'pattern')} too long for nginx to take whole. Where that "
             "matters, the request is served."
         )
-    mark = Map("For the log. Each server block sets it.", "", f"${model.prefix}_denial", [])
+    mark = NginxMap("For the log. Each server block sets it.", "", f"${model.prefix}_denial", [])
     http = [
         *comment("Written by botstance guard export. Include it in the http block."),
         *comment(*(f"Left out: {each}" for each in (*model.left_out, *left_out))),
@@ -35,17 +35,17 @@ def _export(model: Model) -> Export:
 
 def _snippet(model: Model) -> list[str]:
     """The same maps as `set` and `if`, which may all stand in the server block."""
-    maps = Maps(model, inline=True)
+    maps = DecisionMaps(model, inline=True)
     return [*(line for each in maps for line in _as_ifs(each, maps.own)), "", *_denial(model, maps)]
 
 
-def _as_map(step: Map) -> Iterator[str]:
+def _as_map(step: NginxMap) -> Iterator[str]:
     yield from ("", f"# {step.about}", f'map "{step.source}" {step.variable} {{')
     yield from (f'    "~{regex}" "{value}";' for regex, value in step.rules)
     yield from (f'    default "{step.default}";', "}")
 
 
-def _as_ifs(step: Map, own: str) -> Iterator[str]:
+def _as_ifs(step: NginxMap, own: str) -> Iterator[str]:
     """Last rule first, so that the first to match has the last word."""
     yield from (f"# {step.about}", f'set {own}in "{step.source}";')
     yield f'set {step.variable} "{step.default}";'
@@ -59,7 +59,7 @@ def _as_ifs(step: Map, own: str) -> Iterator[str]:
         yield f'if ({own}in {test}) {{ set {step.variable} "{value}"; }}'
 
 
-def _denial(model: Model, maps: Maps) -> list[str]:
+def _denial(model: Model, maps: DecisionMaps) -> list[str]:
     denial, folder = f"{maps.own}denial", f"/{model.prefix}-denied"
     mark = f"set ${model.prefix}_denial {denial};"
     if model.dry_run:
@@ -81,10 +81,10 @@ def _denial(model: Model, maps: Maps) -> list[str]:
     return lines
 
 
-def _geo(model: Model, maps: Maps) -> Iterator[str]:
+def _geo(model: Model, maps: DecisionMaps) -> Iterator[str]:
     """nginx takes the narrowest block, so each also carries the lists of those round it."""
     named = {str(number): networks for networks, number in maps.lists.items()}
-    named |= {HIDING: model.hiding if named else (), EXEMPT: model.exempt_networks}
+    named |= {HIDING: model.proxy_networks if named else (), EXEMPT: model.exempt_networks}
     lists: dict[IPv4Network | IPv6Network, set[str]] = {}
     for name, networks in named.items():
         for network in networks:

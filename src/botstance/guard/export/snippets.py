@@ -1,9 +1,9 @@
 """The guard's rules for a policy alone, as one text to paste."""
 
-from botstance.guard.bounds import Bounds
-from botstance.guard.export.build import policy_model
+from botstance.guard.export.build import path_model
 from botstance.guard.export.dialects import dialect_of
 from botstance.guard.export.model import comment
+from botstance.guard.site_rules import SiteRules
 from botstance.policy.model import Policy
 from botstance.registry import Registry
 
@@ -14,7 +14,9 @@ _CAVEAT = (
 
 
 def snippet(server: str, policy: Policy, registry: Registry) -> str:
-    dialect, model = dialect_of(server), policy_model(Bounds(None, policy, registry))
+    """A policy's rules as one text to paste. They hold no addresses, and so never grow old."""
+    dialect = dialect_of(server)
+    model = path_model(SiteRules(None, policy, registry), {}, "botstance_policy", "")
     if not model.bots:
         lines = comment("Nothing to deny: the policy refuses no bot that sends requests.")
     else:

@@ -10,7 +10,7 @@ from itertools import groupby
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from botstance.guard.export.model import PathRule, Paths
+from botstance.guard.export.model import PathRule, PathRules
 from botstance.robots.octets import NON_ASCII, is_unreserved, is_unsafe
 
 # nginx reads a parameter of up to 4,096 characters.
@@ -36,7 +36,7 @@ _CUT_ESCAPE = re.compile("%([0-9A-F]?)$")
 _STAY_ESCAPED = [octet for octet in range(256) if not is_unreserved(octet)]
 
 
-class Syntax(NamedTuple):
+class RegexSyntax(NamedTuple):
     """How one server's regexes find the start and the end of the target."""
 
     start: str = "^"
@@ -55,13 +55,13 @@ class Syntax(NamedTuple):
         climb = rf"{slash}{DOT}{DOT}(?:{slash}|[?\x23]|{self.end})"
         return rf"{self.start}[^?\s]*(?://|%2[Ff]|/{DOT}(?:[/?\x23]|{self.end})|{climb})"
 
-    def regexes(self, paths: Paths, longest: int = LONGEST_REGEX) -> Iterator[tuple[bool, str]]:
+    def regexes(self, paths: PathRules, longest: int = LONGEST_REGEX) -> Iterator[tuple[bool, str]]:
         """Whether each allows, and its regex. Neighbours with one verdict share a regex."""
         for allow, rules in groupby(paths, lambda rule: rule.allow):
-            for either in packed((self._fitted(rule, longest) for rule in rules), longest):
+            for either in alternations((self._fitted(rule, longest) for rule in rules), longest):
                 yield allow, f"{self.start}(?:{either})"
 
-    def overlong(self, paths: Paths, longest: int = LONGEST_REGEX) -> list[PathRule]:
+    def overlong(self, paths: PathRules, longest: int = LONGEST_REGEX) -> list[PathRule]:
         """The rules that `regexes` cannot give in full. It errs towards open for them."""
         return [rule for rule in paths if len(self._body(rule)) > longest]
 
@@ -127,16 +127,23 @@ class Syntax(NamedTuple):
         return "".join(_spellings(piece, self.pcre, bare) for piece in pieces)
 
 
-def packed(alternatives: Iterable[str], longest: int = LONGEST_REGEX) -> Iterator[str]:
-    """The alternatives, joined with `|` into as few texts as stay within a length."""
-    joined = ""
-    for each in alternatives:
-        if joined and len(joined) + len(each) >= longest:
-            yield joined
-            joined = ""
-        joined += f"|{each}" if joined else each
-    if joined:
-        yield joined
+def batches(texts: Iterable[str], room: int, separator: str) -> Iterator[list[str]]:
+    """The texts in order, in lists that stay within `room` characters once they are joined."""
+    batch: list[str] = []
+    used = 0
+    for text in texts:
+        if batch and used + len(text) > room:
+            yield batch
+            batch, used = [], 0
+        batch.append(text)
+        used += len(text) + len(separator)
+    if batch:
+        yield batch
+
+
+def alternations(alternatives: Iterable[str], longest: int = LONGEST_REGEX) -> Iterator[str]:
+    """The alternatives, joined with `|` into as few regexes as stay within a length."""
+    return map("|".join, batches(alternatives, longest, "|"))
 
 
 def quoted(text: str) -> str:

@@ -3,7 +3,7 @@
 import textwrap
 
 from botstance._util.wording import counted, listed
-from botstance.guard.export.report import ExportReport
+from botstance.guard.export.install import ExportReport
 from botstance.render.terminal import safe
 
 _WIDTH = 100

@@ -54,11 +54,11 @@ def _answer(trial: Trial, requests: int) -> Iterator[Block]:
         f"{trial.bot_requests:,} named a bot, and only those can be.",
         "lead",
     )
-    real = dict.fromkeys(each.token for each in trial.denials if each.identity == "verified")
-    if real:
+    verified = dict.fromkeys(each.token for each in trial.denials if each.identity == "verified")
+    if verified:
         yield Prose(
-            f"Verified crawlers sent {trial.verified_denied:,} of the denied: {listed(real, 6)}. "
-            "Check that you mean to block those URLs."
+            f"Verified crawlers sent {trial.verified_denied:,} of the denied: "
+            f"{listed(verified, 6)}. Check that you mean to block those URLs."
         )
 
 

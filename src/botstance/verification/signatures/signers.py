@@ -1,9 +1,8 @@
-"""Judge a request's signatures, given a way to get each signer's keys."""
+"""Which signer a request's signatures prove, and which bot that is."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache
-from typing import Any
 
 from botstance._util.extras import MissingExtraError, explaining_extras
 from botstance._util.patterns import regex
@@ -37,7 +36,10 @@ def missing_extra_note() -> str:
 
 
 class Signers:
-    """`given` are the signers with keys from the user. `keys_of` takes a signer and a key's id."""
+    """The known signers: the registry's, and those `given` with keys from the user.
+
+    `keys_of` takes a signer and a key's id.
+    """
 
     def __init__(
         self, registry: Registry, given: Iterable[str], keys_of: Callable[[str, str], Keys]
@@ -72,7 +74,7 @@ class Signers:
     ) -> Proof:
         signer = signer_of(signature.agent)
         if signer not in self._tokens:
-            # The sender chose the path, where the origin may serve a stranger's upload.
+            # The sender chose the path, where the origin may serve anyone's upload.
             signer = "/".join(signer.split("/")[:3])
         if (tokens := self._tokens.get(signer)) is None:
             return proofs.UNKNOWN_SIGNER
@@ -134,16 +136,3 @@ class Signers:
 
 def _weight(proof: Proof) -> int:
     return 3 + bool(proof.token) if proof.status == "verified" else _WEIGHTS.get(proof, 1)
-
-
-def joined(headers: Mapping[Any, Any]) -> dict[str, str]:
-    """The headers as text by lower-case name, with the lines of a repeated one joined."""
-    lines: dict[str, list[str]] = {}
-    for name, value in headers.items():
-        values = value if isinstance(value, list) else [value or ""]
-        lines.setdefault(_text(name).lower(), []).extend(map(_text, values))
-    return {name: ", ".join(values) for name, values in lines.items()}
-
-
-def _text(value: object) -> str:
-    return (value.decode("latin-1") if isinstance(value, bytes) else str(value)).strip(" \t")

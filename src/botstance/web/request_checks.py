@@ -16,9 +16,9 @@ from botstance.net.origin import parse_origin
 from botstance.render.html import templates
 from botstance.render.terminal import safe
 from botstance.web import limits
-from botstance.web.limits import Rate, RefusalError
+from botstance.web.api_schema import Error
+from botstance.web.limits import RateLimit, RefusalError
 from botstance.web.pages import error_page
-from botstance.web.records import Error
 
 _LONGEST_REASON = 1000
 _STOPPING = RefusalError(503, "the server is stopping")
@@ -83,12 +83,12 @@ def _security_headers() -> list[tuple[bytes, bytes]]:
 
 
 class RequestChecks:
-    """The outermost middleware."""
+    """The outermost middleware: it refuses a foreign or surplus request, and adds the headers."""
 
-    def __init__(self, app: ASGIApp, settings: limits.Settings) -> None:
+    def __init__(self, app: ASGIApp, settings: limits.ServerSettings) -> None:
         self._app = app
         self._settings = settings
-        self._rate = Rate(settings.rate, 1, "requests a second")
+        self._rate = RateLimit(settings.rate, 1, "requests a second")
         self._headers = _security_headers()
         self._inside = 0
 

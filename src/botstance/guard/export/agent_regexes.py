@@ -7,7 +7,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from botstance.guard.export.model import Model
-from botstance.guard.export.targets import packed
+from botstance.guard.export.targets import alternations
 from botstance.registry.finder import BORROWED, ON_A_DEVICE, TokenFinder, is_borrowed
 from botstance.registry.outsiders import AN_APP, escaped, regexes, says_bot
 
@@ -42,7 +42,9 @@ PLAIN_HEADER = (
 )
 
 
-class Naming(NamedTuple):
+class AgentRegex(NamedTuple):
+    """A regex for User-Agents, and the bots that those name."""
+
     regex: str
     # A place in `Model.bots`. None: the header names nobody who can be denied.
     bots: int | None
@@ -74,13 +76,13 @@ _RE2 = _Words(
 BROWSER_LEAD = rf"{_RE2.lead}(?:(?:{_BORROWED})(?:[^\w-]|$)|[\w-]+://|\()"
 
 
-def namings(model: Model) -> list[Naming]:
+def agent_regexes(model: Model) -> list[AgentRegex]:
     """PCRE regexes, of which the first to match decides."""
-    names, outsiders = _Names(model, True), outsider_namings(model)
+    names, outsiders = _AgentNames(model, True), unlisted_agent_regexes(model)
     found = [
         *names.own_places(),
-        *(Naming(f"^(?={_OTHER_LEAD}).*?(?:{regex})", place) for regex, place in outsiders),
-        Naming(_OTHER_LEAD, None),
+        *(AgentRegex(f"^(?={_OTHER_LEAD}).*?(?:{regex})", place) for regex, place in outsiders),
+        AgentRegex(_OTHER_LEAD, None),
         *names.in_browser_headers(),
         *outsiders,
     ]
@@ -89,13 +91,13 @@ def namings(model: Model) -> list[Naming]:
     return found
 
 
-def naming_stages(model: Model) -> tuple[list[Naming], list[Naming]]:
+def re2_agent_regexes(model: Model) -> tuple[list[AgentRegex], list[AgentRegex]]:
     """For RE2: those for a header's start, and those for one that starts as a browser's does."""
-    names = _Names(model, False)
+    names = _AgentNames(model, False)
     return [*names.unknown_suffixes(), *names.own_places()], list(names.in_browser_headers())
 
 
-def outsider_namings(model: Model) -> list[Naming]:
+def unlisted_agent_regexes(model: Model) -> list[AgentRegex]:
     """For a header in which the registry finds no token."""
     places = _places_of(model)
     alike: dict[tuple[int | None, bool], list[str]] = {}
@@ -103,15 +105,15 @@ def outsider_namings(model: Model) -> list[Naming]:
     for name in sorted(model.outsiders, key=places.__contains__):
         alike.setdefault((places.get(name), says_bot(name)), []).append(escaped(name))
     found = [
-        Naming(regex, place)
+        AgentRegex(regex, place)
         for (place, say_bot), names in alike.items()
-        for either in packed(names, _LONGEST_NAMES)
+        for either in alternations(names, _LONGEST_NAMES)
         for regex in regexes(f"(?:{either})", say_bot)
     ]
-    return [Naming(AN_APP, None), *found] if places.keys() & set(model.outsiders) else []
+    return [AgentRegex(AN_APP, None), *found] if places.keys() & set(model.outsiders) else []
 
 
-def plain_names(model: Model) -> Iterator[Naming]:
+def plain_names(model: Model) -> Iterator[AgentRegex]:
     """For the name in `PLAIN_HEADER`, if it is a major vendor's as the vendor spells it."""
     finder, places = TokenFinder(model.registry), _places_of(model)
     alike: dict[int | None, list[str]] = {}
@@ -120,26 +122,26 @@ def plain_names(model: Model) -> Iterator[Naming]:
         if is_sought and token.user_agent and not token.minor:
             alike.setdefault(places.get(token.token), []).append(token.token)
     for place, names in alike.items():
-        yield from (Naming(f"^(?:{either})$", place) for either in packed(names))
+        yield from (AgentRegex(f"^(?:{either})$", place) for either in alternations(names))
 
 
-def suspects(model: Model) -> list[str]:
+def prefilter_regexes(model: Model) -> list[str]:
     """Cheap regexes, of which one matches every header that names a bot which can be denied."""
     outsiders = _places_of(model).keys() & set(model.outsiders)
     words = {re.split("[ .]", name.lower())[0] for name in outsiders}
-    words.update(_Names(model, True).deniable())
+    words.update(_AgentNames(model, True).deniable())
     branches = (
         f"{letter}(?:{either})"
         for letter, same in groupby(sorted(words), itemgetter(0))
-        for either in packed((name[1:] or r"\b" for name in same), _LONGEST_NAMES)
+        for either in alternations((name[1:] or r"\b" for name in same), _LONGEST_NAMES)
     )
-    return [rf"\b(?:{either})\b" for either in packed(branches)]
+    return [rf"\b(?:{either})\b" for either in alternations(branches)]
 
 
 def common_browser(model: Model) -> str:
     """A PCRE regex for whole headers of browsers, to match from the start and in its own case."""
     words = set(re.findall("[a-z][a-z0-9_]+", re.sub("[<>]", "", _BROWSERS).lower()))
-    names = _Names(model, True)
+    names = _AgentNames(model, True)
     # A registry of the user's could hold one of these words.
     if words.intersection(names.deniable()) - names.harmless():
         return "(*FAIL)"
@@ -151,7 +153,7 @@ def _places_of(model: Model) -> dict[str, int]:
     return {token: place for place, bots in enumerate(model.bots) for token in bots.tokens}
 
 
-class _Names:
+class _AgentNames:
     """The registry's names, and the place in `Model.bots` of each token that has one."""
 
     def __init__(self, model: Model, pcre: bool) -> None:
@@ -172,35 +174,35 @@ class _Names:
         plain = {name.lower() for name in self._finder.plain_words}
         return plain.union(self._finder.whole_headers)
 
-    def unknown_suffixes(self) -> Iterator[Naming]:
+    def unknown_suffixes(self) -> Iterator[AgentRegex]:
         """Suffixes that make no variant, which a regex with no look-ahead must rule out first."""
         names = self._finder.names
         for stem in filter(self._is_stem, names):
             longer = [each for each in names if each.startswith(f"{stem}-")]
             others = [f"{each}-" for each in longer if not self._is_stem(each)]
             others += [rf"{stem}(?:-[\w-]*)?-extended"] * (f"{stem}-extended" not in names)
-            yield Naming(rf"\b(?:{'|'.join(others)})", None)
+            yield AgentRegex(rf"\b(?:{'|'.join(others)})", None)
 
-    def own_places(self) -> Iterator[Naming]:
+    def own_places(self) -> Iterator[AgentRegex]:
         """A header's own first name decides, unless it goes on to name a longer form of it."""
         for either, place in self._alike(self._finder.whole_headers):
             if place is not None:
-                yield Naming(f"^{either}$", place)
-        yield Naming(f"{_IMESSAGE}|{ON_A_DEVICE}", None)
+                yield AgentRegex(f"^{either}$", place)
+        yield AgentRegex(f"{_IMESSAGE}|{ON_A_DEVICE}", None)
         before, after, lead = self._words
         for name in sorted(self._finder.names, key=len, reverse=True):
             cuts = [name[:cut] for cut, sign in enumerate(name) if sign == "-"]
             cuts = [each for each in cuts if not is_borrowed(each)]
             if cuts and any(self._places.get(each) is not None for each in (name, *cuts)):
                 own = rf"{lead}(?:{'|'.join(cuts)})(?:[^\w-].*?)??"
-                yield Naming(own + before + name + after, self._places[name])
+                yield AgentRegex(own + before + name + after, self._places[name])
         for (_, is_plain), same in groupby(sorted(self._tokens, key=self._kind), self._kind):
             for either, place in self._alike(same):
-                yield Naming(("^" if is_plain else lead) + either + after, place)
+                yield AgentRegex(("^" if is_plain else lead) + either + after, place)
                 if is_plain:
-                    yield Naming(rf"{lead}{either}{after}.*\+http", place)
+                    yield AgentRegex(rf"{lead}{either}{after}.*\+http", place)
 
-    def in_browser_headers(self) -> Iterator[Naming]:
+    def in_browser_headers(self) -> Iterator[AgentRegex]:
         """The weightiest name decides. A plain word counts only where a crawler names itself."""
         before, after, _ = self._words
         for (_, _, is_plain), same in groupby(sorted(self._tokens, key=self._rank), self._rank):
@@ -208,7 +210,7 @@ class _Names:
                 regex = before + either + after
                 if is_plain:
                     regex = rf"compatible;\x20?{either}{after}|{regex}.*\+http"
-                yield Naming(regex, place)
+                yield AgentRegex(regex, place)
 
     def _rank(self, name: str) -> tuple[int, bool, bool]:
         return -self._finder.weight(self._tokens[name]), *self._kind(name)
@@ -227,7 +229,7 @@ class _Names:
         for name in names:
             grouped.setdefault(self._places[name], []).append(self._with_suffixes(name))
         for place, same in grouped.items():
-            yield from ((f"(?:{either})", place) for either in packed(same, longest))
+            yield from ((f"(?:{either})", place) for either in alternations(same, longest))
 
     def _with_suffixes(self, name: str) -> str:
         if not self._is_stem(name):

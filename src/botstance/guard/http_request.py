@@ -1,4 +1,4 @@
-"""A request as its client sent it, from what a server and its proxies say of it."""
+"""A request as its client sent it, rebuilt from ASGI or WSGI and from a trusted proxy's headers."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -6,8 +6,7 @@ from string import punctuation
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
-from botstance.guard.requests import header_texts
-from botstance.verification.forwarding import client_of
+from botstance.verification.forwarding import clients_behind, header_texts
 
 LOOPBACK = ("127.0.0.0/8", "::1")
 # nginx has the first two by custom. Caddy and Traefik send the third.
@@ -28,7 +27,7 @@ _PASTED_URL = re.compile(r"(https?)://([^/]*)(.*)", re.I)
 _HOST = re.compile(r"(?:[\w.-]+|\[[0-9a-f:.]+\])(?::[0-9]{1,5})?", re.I | re.A)
 
 
-class Request(NamedTuple):
+class HttpRequest(NamedTuple):
     """`target` is the raw path and query. Text holds a byte a character, as in WSGI."""
 
     address: str
@@ -51,14 +50,14 @@ class Request(NamedTuple):
         return "/" + quote(_ORIGIN.sub("", self.target), punctuation, "latin-1").removeprefix("/")
 
 
-def scope_request(scope: Mapping[str, Any]) -> Request:
+def scope_request(scope: Mapping[str, Any]) -> HttpRequest:
     """The request of an ASGI scope."""
     raw_path, root = scope.get("raw_path"), scope.get("root_path", "").rstrip("/")
     path = raw_path.decode("latin-1").partition("?")[0] if raw_path else _escaped(scope["path"])
     # Servers differ in whether the path holds the prefix that a proxy took off.
     if root and not f"{scope['path']}/".startswith(f"{root}/"):
         path = _escaped(root) + path
-    return Request(
+    return HttpRequest(
         (scope.get("client") or ("",))[0],
         scope.get("scheme", "http").replace("ws", "http"),
         _target(path, scope.get("query_string", b"").decode("latin-1")),
@@ -67,7 +66,7 @@ def scope_request(scope: Mapping[str, Any]) -> Request:
     )
 
 
-def environ_request(environ: Mapping[str, Any]) -> Request:
+def environ_request(environ: Mapping[str, Any]) -> HttpRequest:
     """The request of a WSGI environment, with the raw path where the server has kept it."""
     headers = {
         name.removeprefix("HTTP_").replace("_", "-").lower(): value
@@ -80,7 +79,7 @@ def environ_request(environ: Mapping[str, Any]) -> Request:
         path = _escaped(script + rest, "latin-1")
     elif script and unquote(path, "latin-1") == rest:
         path = _escaped(script.rstrip("/"), "latin-1") + path
-    return Request(
+    return HttpRequest(
         environ.get("REMOTE_ADDR", ""),
         environ.get("wsgi.url_scheme", "http"),
         _target(path, environ.get("QUERY_STRING", "")),
@@ -89,31 +88,22 @@ def environ_request(environ: Mapping[str, Any]) -> Request:
     )
 
 
-def behind_proxy(request: Request, trusts: Callable[[str], bool]) -> list[Request]:
-    """What the client of a trusted proxy sent: one request for each address that is given.
-
-    A proxy sets either X-Forwarded-For or X-Real-IP, and may pass on the other as the client wrote
-    it. Nothing says which, so both must be judged.
-    """
+def behind_proxy(request: HttpRequest, trusts: Callable[[str], bool]) -> list[HttpRequest]:
+    """What the client of a trusted proxy sent: one request for each address that it may have."""
     headers = request.headers
-    first, real = (
-        client_of("", headers.get(name, ""), lambda hop: not hop or trusts(hop))
-        for name in ("x-forwarded-for", "x-real-ip")
-    )
-    addresses = list(filter(None, [first, "" if first and trusts(real) else real]))
     if host := _last(headers, "x-forwarded-host"):
         request = request._replace(headers=headers | {"host": host})
     if (scheme := _last(headers, "x-forwarded-proto").lower()) in ("http", "https", "ws", "wss"):
         request = request._replace(scheme=scheme.replace("ws", "http"))
-    return [request._replace(address=each) for each in dict.fromkeys(addresses)] or [request]
+    return [request._replace(address=each) for each in clients_behind(headers, trusts)] or [request]
 
 
-def is_call(request: Request) -> bool:
-    """Whether it asks about another request, as a proxy does."""
+def is_auth_call(request: HttpRequest) -> bool:
+    """Whether it is a proxy's forward-auth call about another request."""
     return request.target in ("/", "/?") and not request.headers.keys().isdisjoint(TARGET_HEADERS)
 
 
-def asked_about(request: Request) -> list[Request]:
+def asked_about(request: HttpRequest) -> list[HttpRequest]:
     """The requests that a forward-auth call names: several, if a client added a header."""
     headers = request.headers
     method = _last(headers, "x-forwarded-method") or _last(headers, "x-original-method")

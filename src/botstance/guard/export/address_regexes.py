@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from itertools import groupby
 
-from botstance.guard.export.model import Model, Proof
-from botstance.guard.export.targets import LONGEST_REGEX, packed
+from botstance.guard.export.model import ForgeryTest, Model
+from botstance.guard.export.targets import LONGEST_REGEX, alternations
 
 # An IPv4 address in IPv6's own digits.
 _WRAPPED = r"::ffff:[0-9a-f]+:|64:ff9b:"
@@ -18,22 +18,23 @@ def address_regexes(networks: Iterable[str]) -> Iterator[str]:
     """Groups of which one matches from the start of each such address. A sign must follow it."""
     blocks = map(ip_network, networks)
     spelt = sorted({_ipv4(x) if isinstance(x, IPv4Network) else _ipv6(x) for x in blocks})
+    # The rest is empty for a block such as 10.0.0.0/8, which its start alone decides.
     branches = (
         f"{start}(?:{either})"
         for start, same in groupby(spelt, lambda each: each[0])
-        for either in packed((rest for _, rest in same), LONGEST_REGEX // 2)
+        for either in alternations((rest for _, rest in same), LONGEST_REGEX // 2)
     )
-    return (f"(?:{either})" for either in packed(branches, LONGEST_REGEX - 200))
+    return (f"(?:{either})" for either in alternations(branches, LONGEST_REGEX - 200))
 
 
-def holds_bot(proof: Proof) -> list[str]:
+def holds_bot(forgery: ForgeryTest) -> list[str]:
     """Regexes for the forwarding headers, between spaces, if a hop is on the bot's list."""
-    return [rf".*[^\d.]{each}" for each in address_regexes(proof.networks)]
+    return [rf".*[^\d.]{each}" for each in address_regexes(forgery.networks)]
 
 
 def hides_client(model: Model) -> list[str]:
     """The same, if the first hop is a CDN's edge or some hop cannot be read."""
-    first = (rf"[^.:]*(?:::ffff)?[^\d.]{each}" for each in address_regexes(model.edges))
+    first = (rf"[^.:]*(?:::ffff)?[^\d.]{each}" for each in address_regexes(model.cdn_networks))
     return [*first, f".*(?:{_WRAPPED})"]
 
 

@@ -19,7 +19,7 @@ from botstance.stance.judge import Judge
 from botstance.stance.outcome import RobotsTxt, read_capture
 from botstance.stance.parsed import parse_file
 from botstance.stance.uses import Stance
-from botstance.web.records import LineSyntax, View
+from botstance.web.api_schema import LineSyntax, View
 
 _SO_OPEN = "so crawlers may fetch everything."
 _PASTE = "open that address in your browser, and paste what you see into the editor."
@@ -53,30 +53,29 @@ _OF_A_TEXT = {
 _CUT_SHORT = "The file is over 500 KiB. This answer is for a crawler that stops reading there."
 
 
-def editor_text(robots_txt: RobotsTxt) -> str:
-    """The file as text to edit. A site's error message is no start for a file, so it gives none."""
-    robots, judgement = robots_txt.robots, robots_txt.judgement
-    if readable := _readable(robots_txt):
-        return readable
+def editor_text(robots_txt: RobotsTxt) -> tuple[str, str]:
+    """The file as text to edit, and its encoding if that is one that crawlers cannot read.
+
+    The text is then what its author sees. A site's error message is no start for a file, so it
+    gives no text.
+    """
+    robots, outcome = robots_txt.robots, robots_txt.judgement.outcome
+    if robots_txt.is_known and (encoding := format_of(robots)).startswith("UTF"):
+        with suppress(InputError):
+            if decoded := decode(robots.source.body, "the file"):
+                return decoded, encoding
     text = robots.source.editable_text()
-    if robots_txt.capture.url and judgement.outcome in ("html", "empty"):
+    if robots_txt.capture.url and outcome in ("html", "empty"):
         try:
-            is_same = read_capture(given(text.encode())).judgement.outcome == judgement.outcome
+            is_same = read_capture(given(text.encode())).judgement.outcome == outcome
         except InputError:
             is_same = False
-        return text if is_same else ""
-    return text
+        text = text if is_same else ""
+    return text, ""
 
 
-def _readable(robots_txt: RobotsTxt) -> str:
-    """What the author of a UTF-16 or UTF-32 file sees, and crawlers do not."""
-    if robots_txt.is_known and format_of(robots_txt.robots).startswith("UTF"):
-        with suppress(InputError):
-            return decode(robots_txt.robots.source.body, "the file")
-    return ""
-
-
-def view_of(report: Report, robots_txt: RobotsTxt, text: str) -> View:
+def view_of(report: Report, robots_txt: RobotsTxt, text: str, misread: str) -> View:
+    """What the tester shows beside the report. The last two arguments are from `editor_text`."""
     robots = robots_txt.robots
     registry = robots.fallbacks.registry
     stances = shown_stances(report.stances, registry, everything=False)
@@ -86,7 +85,6 @@ def view_of(report: Report, robots_txt: RobotsTxt, text: str) -> View:
         robots = parse_file(body, report.reading, registry)
     about = _about(report, robots_txt.capture.failure)
     lead = headline(report, registry) if robots_txt.is_known else ("", "", "")
-    misread = format_of(robots_txt.robots) if _readable(robots_txt) else ""
     if misread and (lost := out_of_search(Judge(robots, report.as_of), Policy(), [])):
         about += (
             f" Beware: once crawlers can read it, it takes the site out of {listed(lost.values())}."

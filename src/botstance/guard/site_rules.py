@@ -1,4 +1,4 @@
-"""Which bot a header names, and which rules bind it. No I/O."""
+"""One site's rules for each bot, from its robots.txt and policy. No I/O."""
 
 import re
 from datetime import date
@@ -25,7 +25,7 @@ _ONE_WORD = re.compile(r"[\w-]{1,64}", re.ASCII)
 _LONGEST_URL = 1000
 
 
-class Limit(NamedTuple):
+class Restriction(NamedTuple):
     """Rules that close some paths: robots.txt's are `disallowed`, and the policy's `refused`."""
 
     code: Literal["disallowed", "refused"]
@@ -43,19 +43,19 @@ class Limit(NamedTuple):
         return rule
 
 
-class Bot(NamedTuple):
-    """A bot, to which a URL is closed when any of its limits closes it.
+class BotRules(NamedTuple):
+    """A bot, to which a URL is closed when any of its restrictions closes it.
 
     `entry` is None outside the registry, where nothing can be verified.
     """
 
     token: str
     entry: Token | None
-    limits: tuple[Limit, ...]
+    restrictions: tuple[Restriction, ...]
 
 
-class Bounds:
-    """One site's rules: what robots.txt and the policy close to each bot, and how it is denied."""
+class SiteRules:
+    """Which bot a User-Agent names, what is closed to each, and how a denial is answered."""
 
     def __init__(
         self,
@@ -85,7 +85,7 @@ class Bounds:
             if not registry.token(name) and (stem := self._claims.token_of(name))
         }
 
-    def bot_of(self, user_agent: str) -> Bot | None:
+    def bot_of(self, user_agent: str) -> BotRules | None:
         """The bot that a whole User-Agent names. None for people and for unknown names."""
         if token := self._claims.token_of(user_agent):
             variant = self.variants and re.search(rf"(?i)\b{token}-[\w-]+", user_agent)
@@ -93,10 +93,10 @@ class Bounds:
         name = self.outsiders.name_in(user_agent)
         return self.bots[name] if name else None
 
-    def _bot(self, name: str, entry: Token | None) -> Bot:
+    def _bot(self, name: str, entry: Token | None) -> BotRules:
         # A variant follows its leader, but Applebot has no part in a wish for Googlebot.
         kin = [name, *([entry.token, leader_of(self.registry, entry) or ""] if entry else [])]
-        limits = []
+        restrictions = []
         # Classic search obeys by itself, and a denial for a slip in the file would delist the site.
         if self.robots and set(kin).isdisjoint(CLASSIC_SEARCH):
             if entry and entry.kind == "ai":
@@ -105,12 +105,12 @@ class Bounds:
             else:
                 groups = map(named_in(self.robots).rules, kin[:2])
                 rules = next((each for each in groups if each is not None), None)
-            limits += [] if rules is None else [Limit("disallowed", rules)]
+            restrictions += [] if rules is None else [Restriction("disallowed", rules)]
         wishes = (self._wishes[each] for each in map(str.lower, kin) if each in self._wishes)
         if wish := next(wishes, None):
-            limits.append(Limit("refused", self._rules_of(wish)))
-        closing = tuple(each for each in limits if each.rules.index(False).rules)
-        return Bot(entry.token if entry else name, entry, closing)
+            restrictions.append(Restriction("refused", self._rules_of(wish)))
+        closing = tuple(each for each in restrictions if each.rules.index(False).rules)
+        return BotRules(entry.token if entry else name, entry, closing)
 
     def _rules_of(self, wish: Wish) -> RuleSet:
         if wish not in self._policy_rules:

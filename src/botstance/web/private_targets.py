@@ -1,9 +1,8 @@
-"""Targets on the web. Nothing here can open a file, whatever a client names."""
+"""The 403 for a target at a private address. It is the HTTP client that refuses to dial one."""
 
 import aiohttp
 
 from botstance._util.wording import shortened
-from botstance.errors import InputError
 from botstance.net.addresses import Guard, is_public
 from botstance.net.origin import Origin, parse_origin
 from botstance.net.settings import FetchSettings
@@ -13,15 +12,8 @@ from botstance.web.limits import RefusalError
 _PRIVATE = "a private, loopback or link-local address"
 
 
-def origin_of(target: str) -> Origin:
-    origin = parse_origin(target)
-    if origin.host.endswith(".txt") or not origin.host.strip("-_"):
-        raise InputError(f"{target!r}: not a valid host; send a file's text as `robots`")
-    return origin
-
-
 def refuse_private(capture: Capture) -> None:
-    """Raise 403 if the client's guard stopped at a private address."""
+    """Raise 403 if the fetch stopped at a private address."""
     if capture.failure is not Failure.PRIVATE_ADDRESS:
         return
     if capture.redirects:
@@ -36,7 +28,7 @@ def _private(origin: Origin) -> RefusalError:
 
 
 async def refuse_early(origin: Origin, settings: FetchSettings) -> None:
-    """Refuse a private site that is fetched later, when a status is too late. It is no guard."""
+    """Raise 403 before an audit starts, since its fetches come too late to set a status."""
     if settings.allow_private:
         return
     resolver = aiohttp.AsyncResolver(nameservers=settings.nameservers or None)
