@@ -5,7 +5,6 @@ from datetime import date
 import pytest
 from nginx import serve_folder
 
-from botstance.audit.cdn import cdn_of
 from botstance.audit.checks import (
     challenge_page,
     disallowed_bot_gets_in,
@@ -16,6 +15,7 @@ from botstance.audit.checks import (
 from botstance.audit.probes import probe_table
 from botstance.net.settings import FetchSettings
 from botstance.registry import load_registry
+from botstance.site.cdn import cdn_of
 from botstance.site.contents import Site
 from botstance.site.probing import probe_agents
 from botstance.site.visit import capture_site

@@ -5,7 +5,6 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from botstance._util.wording import listed
-from botstance.audit.cdn import cdn_of
 from botstance.audit.page_signals import outcomes, readers
 from botstance.registry.model import CLASSIC_SEARCH
 from botstance.site.answers import (
@@ -18,6 +17,7 @@ from botstance.site.answers import (
     is_copy,
 )
 from botstance.site.capture import Logged, PageProbe, Probe
+from botstance.site.cdn import cdn_of
 from botstance.site.contents import Site, facts_of, per_site, remembered, was_served
 from botstance.site.flaws import pages_read
 from botstance.site.inventory import inventory_of

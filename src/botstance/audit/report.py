@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import asdict, replace
 
-from botstance.audit.cdn import cdn_of
 from botstance.audit.checks import AUDIT_RULES
 from botstance.audit.fixes import Fix, fixes_for
 from botstance.audit.grading.assessment import assess
@@ -26,6 +25,7 @@ from botstance.net.settings import FetchSettings
 from botstance.policy.model import Policy
 from botstance.registry import Registry, load_registry
 from botstance.site.capture import USUAL_PAGES, Gap, SiteCapture, load_capture
+from botstance.site.cdn import cdn_of
 from botstance.site.contents import Site
 from botstance.site.reservations import Reservation, reservations
 

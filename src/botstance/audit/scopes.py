@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import lru_cache
 
 import msgspec
 
@@ -15,14 +14,13 @@ from botstance.policy.goals import goals_of, to_be_closed
 from botstance.policy.model import Wish
 from botstance.robots.compare import FRESH
 from botstance.signals.mining import WELL_KNOWN_PATH, WHOLE_SITE, rule_from_text
-from botstance.site.contents import Site
+from botstance.site.contents import Site, outcome_of, per_site
 from botstance.site.reservations import (
     MOST_OF_A_SOURCE,
     Reservation,
     reservations,
     statement_groups,
 )
-from botstance.stance.outcome import classify
 from botstance.stance.uses import controls
 
 NAMES = {
@@ -61,7 +59,7 @@ def path_in(scope: str) -> str:
     return path if path.startswith("/") else f"/{path}"
 
 
-@lru_cache(maxsize=1)
+@per_site
 def in_force(site: Site) -> dict[str, list[Reservation]]:
     """The statements to everyone that hold on a path in each scope, by each syntax's precedence."""
     public = [each for each in reservations(site) if not each.agents]
@@ -133,7 +131,7 @@ def training_wish(site: Site) -> Wish | None:
 
 
 def tdm_file_is_unknown(site: Site) -> bool:
-    outcomes = (classify(each, False).outcome for each in site.capture.files.get("tdmrep", []))
+    outcomes = (outcome_of(each) for each in site.capture.files.get("tdmrep", []))
     return any(outcome in ("refused", "unreachable") for outcome in outcomes)
 
 

@@ -1,18 +1,24 @@
-"""Lines to paste into a page, its headers or robots.txt."""
+"""What a fix offers: lines for a page, its headers or robots.txt, and steps for a server or CDN."""
 
 import json
 from collections.abc import Iterable
 from html import escape
 
+from botstance._util.wording import listed
 from botstance.findings.problem import Snippet
 from botstance.robots.paths import path_of
 from botstance.signals.page_facts import PageFacts
+from botstance.site.cdn import CDNS
 from botstance.site.contents import Site
 from botstance.site.urls import path_shown, paths_shown
 from botstance.stance.explain import RuleLine
 from botstance.stance.parsed import ParsedFile
 
 OPEN_TO_ALL = "User-agent: *\nDisallow:\n"
+_OWN_SERVER = {
+    "look": "Search the server's configuration, .htaccess and security plugins for the names.",
+    "change": "Take the names out of each rule that tests User-Agent, then reload the server.",
+}
 
 
 def tag_snippets(tags: Iterable[tuple[str, str]], urls: Iterable[str]) -> list[Snippet]:
@@ -84,3 +90,35 @@ def allow_snippets(rules: dict[RuleLine, list[str]]) -> list[Snippet]:
 def robots_snippet(where: str, robots: ParsedFile) -> Snippet:
     text = robots.source.editable_text().removeprefix("\ufeff")
     return Snippet(where, "robots", text or OPEN_TO_ALL)
+
+
+def probe_caveat(cdn: str | None) -> str:
+    """What a refused probe does not prove."""
+    where = f"The site is behind {cdn}." if cdn else "No CDN shows in the headers."
+    return (
+        f"{where} A CDN or firewall that verifies crawlers' addresses may deny this probe and "
+        "admit the real bot."
+    )
+
+
+def steps_to_admit(cdn: str | None, tokens: list[str]) -> Snippet:
+    place = CDNS[cdn] if cdn else _OWN_SERVER
+    steps = [
+        f"Check your access log. If verified requests from {listed(tokens, 8)} "
+        "get HTTP 200, only forgeries are denied and nothing needs to change.",
+        place["look"],
+        place["change"],
+        *([place["beware"]] if "beware" in place else []),
+        "Leave /robots.txt open to every client, even those that you refuse.",
+    ]
+    return server_steps(cdn, steps)
+
+
+def steps_to_stop_charging(cdn: str | None, tokens: list[str]) -> Snippet:
+    place = CDNS[cdn] if cdn else _OWN_SERVER
+    change = place.get("charges", "Exempt them from the rule or service that answers HTTP 402.")
+    return server_steps(cdn, [f"Decide which of {listed(tokens, 8)} may crawl for free.", change])
+
+
+def server_steps(cdn: str | None, steps: list[str]) -> Snippet:
+    return steps_snippet(f"In {cdn}" if cdn else "On your web server", steps)

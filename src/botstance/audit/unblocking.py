@@ -2,7 +2,7 @@
 
 from itertools import chain
 
-from msgspec import structs
+from msgspec.structs import replace
 
 from botstance._util.wording import listed
 from botstance.audit.reach.losses import blocked_unlisted, hidden_share
@@ -10,7 +10,8 @@ from botstance.audit.reach.table import reach_of, rows_of
 from botstance.audit.reach.wishes import policy_for_file
 from botstance.edit.apply import apply_policy
 from botstance.edit.planner import UnprovenError
-from botstance.edit.splice import Edit, edited, insert_after, line_end_of, replace, rule_record
+from botstance.edit.splice import Edit, edited, insert_after, line_end_of, rule_record
+from botstance.edit.splice import replace as replace_line
 from botstance.policy.goals import to_be_closed
 from botstance.policy.model import ALLOW, Policy, Wish
 from botstance.registry.model import CLASSIC_SEARCH
@@ -61,12 +62,12 @@ def serving(capture: SiteCapture, body: bytes) -> SiteCapture:
     old = capture.robots
     new = Capture(body, old.url, old.url, 200)
     probes = [
-        structs.replace(each, robots=new)
+        replace(each, robots=new)
         if (each.robots.status, each.robots.body) == (old.status, old.body)
         else each
         for each in capture.probes
     ]
-    return structs.replace(capture, robots=new, probes=probes)
+    return replace(capture, robots=new, probes=probes)
 
 
 def side_effects(before: Site, after: Site) -> list[str]:
@@ -131,7 +132,7 @@ def _lifting(robots: ParsedFile, rule: Rule, paths: list[str]) -> Edit:
     line = robots.lines()[robots.source.line_number(rule.offset) - 1]
     if len(paths) > _FEW or rule.matches(GENERIC_PATH):
         # An empty rule, since a group with none would join the next.
-        return replace(line, b"Disallow:")
+        return replace_line(line, b"Disallow:")
     # The longer pattern wins, and a `*` adds length.
     patterns = (f"{path.ljust(len(rule.pattern) - 1, '*')}$".encode() for path in paths)
     return insert_after(line, (rule_record(True, each) for each in patterns), line_end_of(robots))

@@ -27,6 +27,7 @@ _LONGEST_BASE = 2048
 _LINK = regex(r'<([^<>]*+)>((?:[^<,"]|"[^"]*+")*+)')
 _PARAMETER = regex(r';\s*+([\w-]++)\s*+=\s*+(?:"([^"]*+)"|([^\s;]*+))')
 
+# Building a tree takes quadratic time on deep markup, so further tags are read without nesting.
 MOST_NESTING_TAGS = 4000
 MOST_FORMATTING_TAGS = 200
 MOST_ATTRIBUTES = 256
@@ -47,6 +48,7 @@ _EDITS = regex(f"(?<=<)w?br {_MARK}|{_MARK}>")
 
 # A tracking pixel, which would end the head for a parser that runs no scripts.
 _PIXEL = regex(r"<noscript>\s*+<(?:img|iframe)\b[^<>]*+>(?:\s*+</iframe>)?\s*+</noscript>")
+# Most links are such paths. Not to `urljoin` them saves a tenth to a quarter of a page's time.
 _PLAIN_PATH = regex(r"/(?![/.])(?:[\w%=&,+~-]|[/?](?![/.])|\.(?=\w))*+(?<!\?)", re.ASCII)
 # After a longer wait, the page was there to be read.
 _REFRESH = regex(r"""[0-5](?:\.\d*)?\s*[;,]\s*(?:url\s*=\s*)?["']?([^"']+)""", re.IGNORECASE)
@@ -103,7 +105,6 @@ def _read_headers(url: str, pairs: list[tuple[str, str]]) -> PageFacts:
         canonicals=_related(relations, "canonical"),
         licence_urls=_related(relations, "license", _RSL),
         tdm_reservation={"header": last["tdm-reservation"]} if "tdm-reservation" in last else {},
-        tdm_policy={"header": last["tdm-policy"]} if "tdm-policy" in last else {},
         preference_headers=[
             pair for pair in pairs if pair[0] in ("content-signal", "content-usage")
         ],
@@ -135,10 +136,9 @@ def _with_html(facts: PageFacts, tree: LexborHTMLParser) -> PageFacts:
     if is_paywalled(blocks):
         found.append(Directive("isAccessibleForFree", None, "markup"))
     title = next((n for n in tree.css("title") if n.parent and n.parent.tag != "svg"), None)
-    reservation, policy = dict(facts.tdm_reservation), dict(facts.tdm_policy)
-    for name, carriers in (("tdm-reservation", reservation), ("tdm-policy", policy)):
-        if name in meta:
-            carriers["meta"] = meta[name]
+    reservation = dict(facts.tdm_reservation)
+    if "tdm-reservation" in meta:
+        reservation["meta"] = meta["tdm-reservation"]
     return replace(
         facts,
         is_html=True,
@@ -157,7 +157,6 @@ def _with_html(facts: PageFacts, tree: LexborHTMLParser) -> PageFacts:
         styles=_related(relations, "stylesheet"),
         has_inline_script=any(not _value(node, "src") and node.text().strip() for node in code),
         tdm_reservation=reservation,
-        tdm_policy=policy,
         licence_urls=facts.licence_urls + _related(relations, "license", _RSL),
         inline_licences=[source_of(node) for kind, node in scripts if kind == _RSL],
         # Last, since it takes the tree apart.
@@ -270,11 +269,7 @@ def _links(base: str, tree: LexborHTMLParser) -> Iterator[Link]:
         url = _absolute(base, _value(node, "href"))
         # Links can nest, inside a table or SVG. The innermost has the text.
         if url.startswith(("http://", "https://")):
-            only = node.child
-            if only is not None and only.is_text_node and only.next is None:
-                text = " ".join((only.text_content or "").split())
-            else:
-                text = visible_text(node, stop_at="a").replace("\n", " ")
+            text = visible_text(node, stop_at="a").replace("\n", " ")
             text = text or _value(node, "aria-label") or _value(node, "title")
             yield Link(url, text, "nofollow" in _value(node, "rel").lower())
 
@@ -295,7 +290,6 @@ def _type(node: LexborNode) -> str:
 def _absolute(base: str, reference: str) -> str:
     """The absolute URL, or nothing for what is no URL."""
     try:
-        # Most links are plain paths, and joining them is a third of a page's time.
         if _PLAIN_PATH.fullmatch(reference):
             return _root_of(base) + reference
         return urljoin(base, reference.strip())
@@ -320,24 +314,25 @@ def source_of(node: LexborNode) -> str:
 
 def visible_text(root: LexborNode | None, stop_at: str = "") -> str:
     """A block a line, leaving out inner elements with the tag `stop_at`."""
-    pieces: list[str] = []
+    texts: list[str] = []
     waiting: list[LexborNode | None] = [root]
     while waiting:
         node = waiting.pop()
         if node is None:
-            pieces.append("\0")
+            texts.append("\0")
         elif node.is_text_node:
-            pieces.append(node.text_content or "")
+            texts.append(node.text_content or "")
         elif node.is_element_node and not _is_unshown(tag := node.tag or ""):
             if tag == stop_at and node is not root:
                 continue
             children: list[LexborNode | None] = [*reversed([*node.iter(include_text=True)])]
             waiting += children if _is_inline(tag) else [None, *children, None]
-    blocks = (" ".join(block.split()) for block in "".join(pieces).split("\0"))
+    blocks = (" ".join(block.split()) for block in "".join(texts).split("\0"))
     return "\n".join(filter(None, blocks))
 
 
 def _flattened(html: str) -> str:
+    """The HTML with each tag past the limits turned into a break, which nests nothing."""
     nesting = formatting = 0
 
     def flatten(tag: re.Match[str]) -> str:

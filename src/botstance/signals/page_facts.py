@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date
-from email.utils import parsedate_to_datetime
 from typing import Literal
 
 from msgspec import Struct
 
+from botstance._util.dates import http_time
 from botstance._util.patterns import regex
 
 Carrier = Literal["header", "meta", "markup"]
@@ -133,9 +133,8 @@ class PageFacts(Struct, frozen=True, kw_only=True):
     scripts: list[str] = []
     styles: list[str] = []
     has_inline_script: bool = False
-    # tdm-reservation and tdm-policy as written, by carrier.
+    # tdm-reservation as written, by carrier.
     tdm_reservation: dict[Carrier, str] = {}
-    tdm_policy: dict[Carrier, str] = {}
     # RSL: linked documents, and those inside the page.
     licence_urls: list[str] = []
     inline_licences: list[str] = []
@@ -200,12 +199,14 @@ def _directives(text: str, scope: str | None, carrier: Carrier) -> Iterator[Dire
 def _day_in(text: str) -> date | None:
     """The day of an ISO 8601, RFC 822 or RFC 850 date, with or without its time."""
     text = text[:_LONGEST_DATE].strip("'\" ")
-    with suppress(ValueError, OverflowError):
-        if numeric := _NUMERIC_DAY.match(text):
+    if numeric := _NUMERIC_DAY.match(text):
+        # Sites also write `2027/1/31`, which is no ISO date.
+        with suppress(ValueError):
             return date(*map(int, numeric.groups()))
-        first, _, rest = text.replace(",", " ").partition(" ")
-        text = rest if _WEEKDAY.fullmatch(first) else f"{first} {rest}"
-        # The parser wants a time, and the zone could move the day by one at most.
-        day = re.sub(r"\d+:\S+", " ", text).replace("-", " ").split()[:3]
-        return parsedate_to_datetime(f"{' '.join(day)} 00:00:00 GMT").date()
-    return None
+        return None
+    first, _, rest = text.replace(",", " ").partition(" ")
+    text = rest if _WEEKDAY.fullmatch(first) else f"{first} {rest}"
+    # An HTTP date needs a time, and the zone could move the day by one at most.
+    day = re.sub(r"\d+:\S+", " ", text).replace("-", " ").split()[:3]
+    time = http_time(f"{' '.join(day)} 00:00:00 GMT")
+    return time.date() if time else None

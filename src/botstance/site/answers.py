@@ -1,7 +1,6 @@
 """What a server's answer to a crawler means, beside its answer to a browser."""
 
 import re
-from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from botstance._util.wording import counted, shortened
@@ -36,9 +35,7 @@ class Reply(NamedTuple):
 
 def answer_to(page: Capture, browser: Capture) -> Reply:
     """The meaning of the page that a crawler got, given the one that a browser got."""
-    got_it = was_served(page)
-    # Whether the browser got it matters only when the crawler did not, and costs a scan.
-    answer = answer_of(page, got_it, got_it or was_served(browser))
+    answer = answer_of(page, was_served(page), was_served(browser))
     detail = detail_of(page)
     if answer == "refused" and page.status == 402:
         prices = (shortened(v.strip(), 40) for k, v in page.headers if k.lower() == "crawler-price")
@@ -82,9 +79,9 @@ def _tags(page: Capture) -> set[tuple[str, str]]:
 def _gist(body: bytes) -> set[bytes]:
     """The text and the tags that speak to crawlers, without scripts and their nonces."""
     return {
-        piece if _SPEAKS.search(piece) else piece.rpartition(b">")[2]
-        for piece in body.split(b"<")[:-1] or [body]
-        if not piece.startswith((b"script", b"style")) or b"isAccessibleForFree" in piece
+        chunk if _SPEAKS.search(chunk) else chunk.rpartition(b">")[2]
+        for chunk in body.split(b"<")[:-1] or [body]
+        if not chunk.startswith((b"script", b"style")) or b"isAccessibleForFree" in chunk
     }
 
 
@@ -103,7 +100,6 @@ def _is_stub(page: Capture, browser: Capture) -> bool:
     return own <= _STUB and _text_length(browser) >= max(_STUB, _TIMES * own)
 
 
-@lru_cache(maxsize=4)
 def _text_length(page: Capture) -> int:
     facts = facts_of(page)
     return len(facts.text if facts.is_html else page.body.strip())

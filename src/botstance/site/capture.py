@@ -12,20 +12,22 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from botstance._util.files import write_atomically
+from botstance._util.stored import StoredFormat
 from botstance.errors import InputError
 from botstance.net.privacy import public_url, without_parameters
 from botstance.stance.capture import Capture
+from botstance.stance.formats import SAVED_AUDIT
 
 Role = Literal["sitemap", "tdmrep", "ai.txt", "llms.txt", "licence", "legal", "other-robots"]
 
 MIB = 1024 * 1024
-FORMAT = 1
+FORMAT = StoredFormat("a saved audit", 1, "audit the site again")
 USUAL_PAGES = 100
 # Above the largest audit's bodies in Base64.
 MAX_SAVED_BYTES = 768 * MIB
 # Tiny records take far more memory than their JSON does.
 _MOST_RECORDS = 4_000_000
-_MARK = b"botstance audit capture, format "
+_MARK = SAVED_AUDIT + b", format "
 _FIRST_LINE = re.compile(re.escape(_MARK) + rb"([1-9][0-9]{0,8})\n")
 
 _Path = str | os.PathLike[str]
@@ -92,8 +94,8 @@ class SiteCapture(Struct, frozen=True, kw_only=True):
     as_owner: bool = True
     # Pages of each part, the browser's first. A crawler's copy of the page has no body.
     section_probes: list[PageProbe] = []
-    # `named`: the pages were typed. `sized`: each part was sampled by its size. `even`: each folder
-    # got as many pages, and of those that led to one address only the first was kept.
+    # `named`: the pages were typed. `sized`: each part was sampled by its size. `even`: as earlier
+    # versions sampled; see `audit.old_captures`.
     sampling: Literal["even", "sized", "named"] = "even"
     # The answer for an address that no site has.
     missing_page: Capture | None = None
@@ -130,12 +132,12 @@ def masked(site: SiteCapture) -> SiteCapture:
 
 def save_capture(capture: SiteCapture, path: _Path) -> None:
     data = gzip.compress(msgspec.json.encode(capture), 6, mtime=0)
-    write_atomically(path, b"%s%d\n" % (_MARK, FORMAT) + data)
+    write_atomically(path, b"%s%d\n" % (_MARK, FORMAT.version) + data)
 
 
 def is_capture(head: bytes) -> bool:
     """Whether a file that starts so was written by `save_capture`."""
-    return head.startswith(_MARK)
+    return head.startswith(SAVED_AUDIT)
 
 
 def load_capture(path: _Path) -> SiteCapture:
@@ -154,11 +156,7 @@ def read_saved(file: BinaryIO, name: str) -> SiteCapture:
         line = _FIRST_LINE.fullmatch(file.readline(len(_MARK) + 10))
         if line is None:
             raise InputError(f"{name}: not a capture from `botstance audit --save`")
-        if int(line[1]) > FORMAT:
-            raise InputError(
-                f"{name}: saved in format {int(line[1])}, and this version reads up to "
-                f"{FORMAT}; upgrade botstance"
-            )
+        FORMAT.check_version(int(line[1]), name)
         data = bytearray()
         with gzip.GzipFile(fileobj=file) as stream:
             while chunk := stream.read(MIB):
@@ -167,6 +165,7 @@ def read_saved(file: BinaryIO, name: str) -> SiteCapture:
                     raise InputError(f"{name}: holds more than {MAX_SAVED_BYTES // MIB} MiB")
         if data.count(b"{") + data.count(b"[") > _MOST_RECORDS:
             raise InputError(f"{name}: holds more than {_MOST_RECORDS:,} records")
+        # Earlier versions saved the addresses unmasked.
         return masked(msgspec.json.decode(data, type=SiteCapture))
     except (
         gzip.BadGzipFile,
@@ -175,5 +174,5 @@ def read_saved(file: BinaryIO, name: str) -> SiteCapture:
         msgspec.DecodeError,
         UnicodeDecodeError,
         RecursionError,
-    ):
-        raise InputError(f"{name}: the capture is damaged; audit the site again") from None
+    ) as error:
+        raise FORMAT.damaged(name, error) from None

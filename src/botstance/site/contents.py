@@ -18,7 +18,7 @@ from botstance.site.capture import Role, SiteCapture
 from botstance.site.urls import place_of
 from botstance.stance.capture import Capture
 from botstance.stance.judge import Judge
-from botstance.stance.outcome import classify, read_capture
+from botstance.stance.outcome import Outcome, classify, read_capture
 
 _facts: WeakKeyDictionary[Capture, PageFacts] = WeakKeyDictionary()
 _sitemaps: WeakKeyDictionary[Capture, Sitemap] = WeakKeyDictionary()
@@ -91,10 +91,15 @@ class Site:
         return [each for each in self.capture.files.get(role, []) if was_served(each)]
 
 
+def outcome_of(capture: Capture) -> Outcome:
+    """The outcome of anything but a robots.txt: `html` and `empty` are its two successes."""
+    return classify(capture, False).outcome
+
+
 def was_served(capture: Capture) -> bool:
     """Whether it is a success, and not a bot challenge."""
     if (served := _served.get(capture)) is None:
-        served = _served[capture] = classify(capture, False).outcome in ("html", "empty")
+        served = _served[capture] = outcome_of(capture) in ("html", "empty")
     return served
 
 

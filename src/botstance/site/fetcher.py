@@ -15,8 +15,8 @@ from botstance.net.politeness import Pace, StoppedError, asks_for_pause
 from botstance.net.privacy import KEPT_HEADERS, public_text
 from botstance.net.settings import default_user_agent
 from botstance.site.capture import MIB, Gap
+from botstance.site.cdn import SIGN_HEADERS
 from botstance.site.contents import was_served
-from botstance.site.firewalls import SIGN_HEADERS
 from botstance.site.urls import TOKEN, place_of
 from botstance.stance.capture import REDIRECT_STATUSES, Capture, Failure
 from botstance.stance.outcome import RobotsTxt, challenge_in, classify, read_capture

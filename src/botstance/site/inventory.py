@@ -10,10 +10,9 @@ from urllib.parse import unquote
 
 from botstance._util.wording import printable, shortened
 from botstance.net.origin import Origin, split_url
-from botstance.site.contents import Site, facts_of, per_site, was_served
+from botstance.site.contents import Site, facts_of, outcome_of, per_site, was_served
 from botstance.site.link_graph import LinkGraph
 from botstance.site.urls import joined, path_on, path_shown
-from botstance.stance.outcome import classify
 
 Source = Literal["sitemaps", "links", "named"]
 
@@ -171,9 +170,7 @@ def _unread_sitemaps(site: Site) -> set[str]:
         if file.sitemap and file.sitemap.kind == "index":
             named.update(joined(file.url, file.sitemap.urls))
     answered = (
-        file.url
-        for file in site.sitemaps
-        if file.sitemap or classify(file.capture, False).outcome == "absent"
+        file.url for file in site.sitemaps if file.sitemap or outcome_of(file.capture) == "absent"
     )
     return named.difference(answered)
 

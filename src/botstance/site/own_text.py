@@ -8,10 +8,11 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple
+from unicodedata import category
 from urllib.parse import parse_qsl, quote, unquote
 
 from botstance.signals.page_facts import PageFacts
-from botstance.site.notices import Body, notice_pages
+from botstance.site.urls import folder_of
 
 # `shell`: scripts are to fetch the text. `unsure`: a wall or the site's one real page.
 Lack = Literal["shell", "shared", "blank", "error", "unsure"]
@@ -22,6 +23,11 @@ _PHRASE = 40
 _DATELINE = 80
 _SENTENCE = 120
 _NOTICE = 300
+_BYLINE = 32
+_ENDING = 40
+_SHORTEST_NOTICE = 56
+_LONGEST_NOTICE = 200
+_ARTICLE = 100
 # As in "Error 404 Page Not Found".
 _STATUS_WORDS = 5
 # A line on this share of the other pages is the template's.
@@ -34,6 +40,11 @@ _YEAR = re.compile(r"(?<![\d.,])(?:19|20)\d\d(?!\d|[.,]\d\d\b(?![.]))")
 _PAGINATED = re.compile(r"\b(?:paged?|p|offset|start)[=/-]\d", re.IGNORECASE)
 _TITLE_BREAK = re.compile(r" [-|:\u2013\u2014] ")
 _STATUS = re.compile(r"(?:error |http )?(?:40[134]|410|50[0234])\b", re.IGNORECASE)
+_MOST_FIGURES = 2
+_MOSTLY_BARE = 0.9
+_NUMBER = re.compile(r"\d+")
+_DAY = re.compile(r"(?:\d\d?\W\W?\w+|\w+ \d\d?)\W\W?(?:19|20)\d\d\b|\b\d{4}-\d\d-\d\d\b")
+_DATE = re.compile(r".*(?<![\d.,])(?:19|20)\d\d(?!\d).*")
 
 
 class _Text(NamedTuple):
@@ -44,6 +55,14 @@ class _Text(NamedTuple):
     headings: frozenset[str]
     title: str
     images: frozenset[str]
+
+
+class _Body(NamedTuple):
+    """What stands under a page's heading, beside what every page has."""
+
+    prose: frozenset[str]
+    # Links or a picture, which may be all that the page is there for.
+    has_more: bool
 
 
 class OwnText:
@@ -68,13 +87,13 @@ class OwnText:
         self._prose = Counter((each.title, each.prose) for each in texts.values())
         # The home page's lines are the template's, or else quotes that make nothing a notice.
         frame = texts[home].lines if home in texts else frozenset()
-        self._notices = notice_pages({path: self._body(path, frame) for path in texts})
+        self._notices = _notice_pages({path: self._body(path, frame) for path in texts})
 
-    def _body(self, path: str, frame: frozenset[str]) -> Body:
+    def _body(self, path: str, frame: frozenset[str]) -> _Body:
         text = self._texts[path]
         prose = text.prose - self._pages[path].content.cards
         has_more = bool(self.own(path) - prose - text.headings) or self._has_picture(text)
-        return Body(prose - text.headings - frame, has_more)
+        return _Body(prose - text.headings - frame, has_more)
 
     def _has_picture(self, text: _Text) -> bool:
         return any(self._images[each] == 1 for each in text.images)
@@ -234,3 +253,54 @@ def _text(path: str, facts: PageFacts) -> _Text:
     return _Text(
         plain(content.lines), plain(content.prose), plain(content.headings), title, content.images
     )
+
+
+def _notice_pages(bodies: Mapping[str, _Body]) -> set[str]:
+    """The pages that are a notice under a heading, such as a paywall or an expired advert.
+
+    The heading, a byline and links to other pages differ between them, and the notice may quote the
+    heading. What marks them is that next to none of the pages with the notice has anything else.
+    """
+    keyed = {
+        path: {_sentence_key(line): line for line in each.prose} for path, each in bodies.items()
+    }
+    times = Counter(key for lines in keyed.values() for key in lines)
+    own = {
+        path: [line for key, line in lines.items() if times[key] < _SEVERAL]
+        for path, lines in keyed.items()
+    }
+    bare = {path for path, lines in keyed.items() if _is_bare(own[path], list(lines.values()))}
+    articles = [path for path, lines in own.items() if _size(lines) >= _ARTICLE]
+    folders = set(map(folder_of, articles)) - {""}
+    bare_times = Counter(key for path in bare for key in keyed[path])
+    return {
+        path
+        for path in bare
+        # A list or a photograph may have a blurb too, but does not stand among articles.
+        if (not bodies[path].has_more or folder_of(path) in folders)
+        and any(
+            _size([line]) >= _SHORTEST_NOTICE
+            and bare_times[key] >= max(_SEVERAL, _MOSTLY_BARE * times[key])
+            for key, line in keyed[path].items()
+        )
+    }
+
+
+def _sentence_key(line: str) -> bytes:
+    """Sentences that end alike are one, unless they are long or hold figures.
+
+    A date and a reference number or two are no figures.
+    """
+    plain, figures = _NUMBER.subn("", _DAY.sub("", line))
+    is_form = _SHORTEST_NOTICE <= _size([line]) <= _LONGEST_NOTICE and figures <= _MOST_FIGURES
+    if not is_form:
+        return line.encode(errors="replace")
+    # With a number, all the words must match, since figures about different things are facts.
+    return plain.encode(errors="replace")[0 if figures else -_ENDING :]
+
+
+def _is_bare(own: list[str], lines: list[str]) -> bool:
+    said = "".join(x for x in own if _size([x]) > _ENDING or not _DATE.match(x))
+    # Many products have one price, and a figure of the page's own is a fact.
+    has_price = any(category(x) == "Sc" for line in lines if _size([line]) < _BYLINE for x in line)
+    return _size([said]) <= _BYLINE and not has_price and not re.search(r"\d", said)

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 MOST_RENDERED_PAGES = 3
 MOST_RENDER_REQUESTS = 100
 RENDER_SECONDS = 15.0
+# In characters. Scripts that add less than a sentence add nothing.
+SLIGHT_TEXT = 40
 _PART = "rendering"
 _SETTING = "BOTSTANCE_CHROMIUM"
 _PROGRAMS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")

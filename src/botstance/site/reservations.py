@@ -1,8 +1,7 @@
 """Every statement of a site on how its content may be used, in one shape."""
 
 from collections.abc import Collection, Iterable, Iterator
-from functools import lru_cache
-from typing import Literal, get_args
+from typing import Literal, cast, get_args
 
 from msgspec import Struct
 
@@ -21,8 +20,8 @@ from botstance.signals.mining import (
 )
 from botstance.signals.preferences import SYNTAX_OF_KEY, DeclaredUse, read_declaration
 from botstance.signals.rsl import Licence, read_rsl
-from botstance.site.contents import Site
-from botstance.site.urls import absolute, joined
+from botstance.site.contents import Site, per_site
+from botstance.site.urls import absolute, joined, site_name
 from botstance.stance.capture import Capture
 from botstance.stance.declared import Declared, addressed_lines
 
@@ -33,11 +32,6 @@ Carrier = Literal["file", "robots.txt", "header", "meta", "script", "text"]
 
 # Real files state a handful of things. So many are compared in pairs, or listed from robots.txt.
 MOST_OF_A_SOURCE = 200
-
-_KIND_OF_KEY: dict[str, Kind] = {
-    "content-signal": "content-signal",
-    "content-usage": "content-usage",
-}
 
 
 class Reservation(Struct, frozen=True, kw_only=True):
@@ -95,9 +89,9 @@ def statement_groups(statements: Iterable[Reservation]) -> list[StatementGroup]:
     return [StatementGroup(each) for each in grouped.values()]
 
 
-@lru_cache(maxsize=1)
+@per_site
 def reservations(site: Site) -> list[Reservation]:
-    """All the site's statements. The list is kept for the next caller, so do not change it."""
+    """All the site's statements."""
     readers = (_tdmrep, _robots_lines, _headers, _rsl, _ai_txt, _prose)
     return list(dict.fromkeys(each for read in readers for each in read(site)))
 
@@ -141,12 +135,6 @@ def _path(url: str) -> str:
     return "/" + "".join(url.partition("#")[0].split("/", 3)[3:])
 
 
-def _site_name(url: str) -> str:
-    """The host without `www`, since one licence serves both names under both schemes."""
-    host = url.split("/", 3)[2:3]
-    return "".join(host).lower().removeprefix("www.").removesuffix(":443").removesuffix(":80")
-
-
 def _page_scope(url: str) -> str:
     return _path(url).replace("*", "%2A").replace("$", "%24") + "$"
 
@@ -186,7 +174,7 @@ def _robots_lines(site: Site) -> Iterator[Reservation]:
     for agents, line, declaration in Declared(site.robots).lines[:MOST_OF_A_SOURCE]:
         for use, allowed in declaration.allowed.items():
             yield Reservation(
-                kind=_KIND_OF_KEY[line.key],
+                kind=cast(Kind, line.key),
                 source=_url(site.capture.robots),
                 carrier="robots.txt",
                 use=use,
@@ -203,7 +191,7 @@ def _headers(site: Site) -> Iterator[Reservation]:
         for key, value in page.preference_headers:
             for use, allowed in read_declaration(SYNTAX_OF_KEY[key], value).allowed.items():
                 yield Reservation(
-                    kind=_KIND_OF_KEY[key],
+                    kind=cast(Kind, key),
                     source=page.url,
                     carrier="header",
                     use=use,
@@ -218,7 +206,7 @@ def _rsl(site: Site) -> Iterator[Reservation]:
     for url, carrier, licence in licences(site):
         for term in licence.terms:
             if "://" in term.url:
-                if _site_name(term.url) != _site_name(site.capture.origin):
+                if site_name(term.url) != site_name(site.capture.origin):
                     continue
                 scope = scope_of(_path(term.url))
             else:

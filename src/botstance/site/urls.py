@@ -51,6 +51,12 @@ def path_on(origin: Origin, url: str) -> str | None:
     return place[1] if place and place[0].authority == origin.authority else None
 
 
+def site_name(url: str) -> str:
+    """The host and port without `www`, which are one site under either scheme."""
+    place = place_of(url)
+    return place[0].authority.removeprefix("www.") if place else url
+
+
 def page_key(url: str) -> str:
     """Equal for the spellings of one page: its scheme, `www`, last slash and index file aside."""
     if (place := place_of(url)) is None:

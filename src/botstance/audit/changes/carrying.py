@@ -13,12 +13,11 @@ from botstance.audit.probes import probe_table
 from botstance.registry.model import CLASSIC_SEARCH
 from botstance.site.answers import answer_to
 from botstance.site.capture import PageProbe, Probe, Role, SiteCapture
-from botstance.site.contents import Site, facts_of, was_served
+from botstance.site.contents import Site, facts_of, outcome_of, was_served
 from botstance.site.flaws import flaws_of, pages_read, states_of
 from botstance.site.inventory import inventory_of, read_paths
 from botstance.site.urls import absolute, licence_urls, place_of
 from botstance.stance.capture import Capture
-from botstance.stance.outcome import classify
 
 # How much a capture tells of its page, least first.
 _UNKNOWN, _BROKEN, _CUT_SHORT, _WHOLE = range(4)
@@ -157,7 +156,7 @@ def _pages(own: list[Capture], spare: list[Capture]) -> list[Capture]:
 def _certainty(page: Capture) -> int:
     if was_served(page):
         return _CUT_SHORT if page.truncated else _WHOLE
-    is_broken = classify(page, False).outcome == "absent" or (page.status or 0) >= 500
+    is_broken = outcome_of(page) == "absent" or (page.status or 0) >= 500
     return _BROKEN if is_broken else _UNKNOWN
 
 
@@ -216,7 +215,7 @@ def _files(site: Site, other: Site, role: Role, spare: list[Capture]) -> list[Ca
 
 def _was_seen(site: Site, file: Capture) -> bool:
     """A file is missing only on a site that is there: a parked domain has no file at all."""
-    outcome = classify(file, False).outcome
+    outcome = outcome_of(file)
     if outcome in ("absent", "html"):
         return bool(site.pages) or not site.capture.pages
     return outcome not in ("refused", "unreachable")

@@ -14,8 +14,10 @@ from botstance.audit.changes.site_changes import (
     SignalChange,
     site_changes,
 )
+from botstance.audit.grading.checklist import BLIND_NOTES
 from botstance.audit.grading.grade import Grade
 from botstance.audit.grading.weights import REACH_UNKNOWN
+from botstance.audit.old_captures import methods_differ
 from botstance.audit.probes import probe_table
 from botstance.audit.reach.table import TENTH, Reach
 from botstance.audit.report import AuditReport, audit_report
@@ -27,11 +29,8 @@ from botstance.policy.model import Policy
 from botstance.registry import Registry
 from botstance.site.capture import Gap, SiteCapture
 from botstance.site.contents import Site
-from botstance.site.urls import place_of
+from botstance.site.urls import site_name
 from botstance.stance.changes import StanceChange
-
-# As notes, these say only that the audit could not read something.
-_UNREAD = ("page-unreachable", "sitemap-broken", "challenge-page")
 
 
 class AuditSide(Struct, frozen=True):
@@ -97,7 +96,9 @@ class AuditChanges(Difference, frozen=True, kw_only=True):
 
 
 def _is_unread(problem: ProblemChange) -> bool:
-    return problem.rule == REACH_UNKNOWN or (problem.severity == "note" and problem.rule in _UNREAD)
+    return problem.rule == REACH_UNKNOWN or (
+        problem.severity == "note" and problem.rule in BLIND_NOTES
+    )
 
 
 def compare_audits(
@@ -120,7 +121,8 @@ def compare_audits(
             return Audit(report, report)
         return Audit(report, audit_report(filled, registry, as_of, policy, rules))
 
-    if new.logged and _site_name(old) == _site_name(new):
+    is_same_site = site_name(old.origin) == site_name(new.origin)
+    if new.logged and is_same_site:
         # What a first log shows may have been so all along, and so may what a finer one does.
         alike = {x: y for x, y in old.logged.items() if y.is_rough == new.logged.get(x, y).is_rough}
         old = replace(old, logged=new.logged | alike)
@@ -131,7 +133,6 @@ def compare_audits(
     if were_read and body != after.robots.source.body and maskable(first.report):
         unblocked = serving(carried_over(after, before), body)
         second = second._replace(unblocked=audit_report(unblocked, registry, as_of, policy, rules))
-    is_same_site = _site_name(old) == _site_name(new)
     problems = list(problem_changes(first, second, is_same_site))
     robots = difference((old.target, new.target), before.robots_txt, after.robots_txt, as_of)
     reports = first.report, second.report, first.filled, second.filled
@@ -144,14 +145,17 @@ def compare_audits(
     moves = list(reach_changes(tables[0], tables[1], paired))
     growth = _growth(moves, first.report, second.report) if is_same_site else {}
     problems = [_with_growth(each, growth.get(each.rule, 0)) for each in problems]
-    if old.sampling != new.sampling and "even" in (old.sampling, new.sampling):
+    if methods_differ(old, new):
         problems = [_across_methods(each) for each in problems if each.rule != REACH_UNKNOWN]
     # Samples that share few pages hide a change from the filled captures, and not from the bounds.
     fair = [abs(x.after - x.before) for x in reach_changes(tables[2], tables[3], paired)]
     is_beyond_chance = any(abs(x) >= max([TENTH, *(2 * y for y in fair)]) for x in growth.values())
+    answers, signals, statements = site_changes(before, after)
     return AuditChanges(
         **asdict(replace(robots, stances=_stance_changes(first, second))),
-        **asdict(site_changes(before, after)),
+        answers=answers,
+        signals=signals,
+        reservations=statements,
         first=_side(first, is_beyond_chance),
         second=_side(second, is_beyond_chance),
         as_of=as_of,
@@ -161,11 +165,6 @@ def compare_audits(
         problems=sorted(problems, key=lambda each: SEVERITIES.index(each.severity)),
         unseen=_unseen(before, after),
     )
-
-
-def _site_name(capture: SiteCapture) -> str:
-    place = place_of(capture.origin)
-    return place[0].authority.removeprefix("www.") if place else capture.origin
 
 
 def _delisted(old: AuditReport, new: AuditReport) -> float:
@@ -199,7 +198,7 @@ def _with_growth(problem: ProblemChange, growth: float) -> ProblemChange:
 
 
 def _across_methods(problem: ProblemChange) -> ProblemChange:
-    """What only the wider method could see is no news of the site."""
+    """The problem as `unknown` if it is new only because the newer method sees more."""
     return replace(problem, state="unknown") if problem.state == "new" and problem.why else problem
 
 

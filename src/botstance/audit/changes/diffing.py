@@ -15,7 +15,13 @@ from botstance.net.settings import FetchSettings
 from botstance.net.targets import MAX_FILE_BYTES, Target, read_targets, registry_of
 from botstance.policy.model import Policy
 from botstance.registry import Registry
-from botstance.site.capture import MAX_SAVED_BYTES, SiteCapture, load_capture, read_saved
+from botstance.site.capture import (
+    MAX_SAVED_BYTES,
+    SiteCapture,
+    is_capture,
+    load_capture,
+    read_saved,
+)
 from botstance.stance.binding import Robots
 from botstance.stance.formats import SAVED_AUDIT
 from botstance.stance.outcome import read_capture
@@ -76,7 +82,7 @@ def _opened(target: Target) -> SiteCapture | Target:
     if isinstance(target, Robots):
         return target
     if isinstance(target, bytes):
-        return read_saved(BytesIO(target), "the input") if _is_audit(target) else target
+        return read_saved(BytesIO(target), "the input") if is_capture(target) else target
     name = os.fspath(target)
     if (name == "-" and sys.stdin is None) or (name != "-" and not os.path.exists(name)):
         return target
@@ -84,12 +90,10 @@ def _opened(target: Target) -> SiteCapture | Target:
         with nullcontext(sys.stdin.buffer) if name == "-" else open(name, "rb") as file:
             head = file.read(len(SAVED_AUDIT))
             if name != "-" and os.path.isfile(name):
-                return load_capture(name) if _is_audit(head) else target
-            return _opened(head + file.read(MAX_SAVED_BYTES if _is_audit(head) else MAX_FILE_BYTES))
+                return load_capture(name) if is_capture(head) else target
+            return _opened(
+                head + file.read(MAX_SAVED_BYTES if is_capture(head) else MAX_FILE_BYTES)
+            )
     except OSError:
         # The reader of robots.txt names the cause.
         return target
-
-
-def _is_audit(head: bytes) -> bool:
-    return head.startswith(SAVED_AUDIT)

@@ -1,5 +1,6 @@
 """What became of each problem between two audits: fixed, new, still there or unknown."""
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import permutations
 from typing import Literal, NamedTuple
@@ -128,15 +129,7 @@ def _joined(one: _Problem, other: _Problem) -> _Problem:
     )
 
 
-def _change(
-    rule: str,
-    problem: _Problem,
-    state: State,
-    *,
-    why: str = "",
-    trend: Trend | None = None,
-    places: tuple[list[str], list[str]] = ([], []),
-) -> ProblemChange:
+def _change(rule: str, problem: _Problem, state: State, why: str = "") -> ProblemChange:
     return ProblemChange(
         rule=rule,
         title=problem.title,
@@ -144,9 +137,6 @@ def _change(
         severity=problem.severity,
         message=problem.message,
         fix=problem.fix,
-        trend=trend,
-        cleared=places[0],
-        spread=places[1],
         why=why,
     )
 
@@ -170,7 +160,7 @@ def _remaining(rule: str, shown: _Problem, was: _Problem, now: _Problem) -> Prob
         is_beyond_chance = 10 * abs(cost) > max(now.points, was.points)
         growth = growth or now.findings - was.findings or is_cut * is_beyond_chance * cost
         trend = "worse" if growth > 0 else "better" if growth else "same"
-    return _change(rule, shown, "remaining", trend=trend, places=(cleared, spread))
+    return replace(_change(rule, shown, "remaining"), trend=trend, cleared=cleared, spread=spread)
 
 
 def _unseen(rule: str, carried: _Problem | None, audit: Audit, which: str) -> str:
@@ -198,7 +188,7 @@ def _unseen(rule: str, carried: _Problem | None, audit: Audit, which: str) -> st
 def _problems(report: AuditReport, was_judged: bool = False) -> dict[str, _Problem]:
     """A problem for each rule, in the words of its gravest finding."""
     problems = {}
-    points = dict.fromkeys((each.rule for each in report.grade.deductions), 0)
+    points = Counter[str]()
     for deduction in report.grade.deductions:
         points[deduction.rule] += deduction.points
     if broken := [each for each in report.grade.deductions if each.rule == POLICY_BROKEN]:
@@ -224,7 +214,7 @@ def _problems(report: AuditReport, was_judged: bool = False) -> dict[str, _Probl
             None if any(len(each.urls) >= MOST_LISTED for each in found) else list(urls),
             list(dict.fromkeys(token for each in found for token in each.tokens)),
             len(found),
-            points.get(rule, 0),
+            points[rule],
             rule == _LISTED and was_judged,
         )
     return problems

@@ -1,6 +1,6 @@
 """What changed beyond robots.txt: the server's answers, page signals and reservations."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from typing import Literal
 
 from msgspec import Struct
@@ -14,12 +14,14 @@ from botstance.site.capture import SiteCapture
 from botstance.site.contents import Site
 from botstance.site.reservations import Reservation, reservations
 
+_Request = Literal["page", "robots.txt"]
+
 
 class AnswerChange(Struct, frozen=True):
     """Another answer of the server to a request under a crawler's name."""
 
     token: str
-    request: Literal["page", "robots.txt"]
+    request: _Request
     before: Answer
     after: Answer
     # Whether robots.txt now allows it the page. None when that is unknown.
@@ -45,66 +47,47 @@ class ReservationChange(Struct, frozen=True):
     present: bool
 
 
-class SiteChanges(Struct, frozen=True):
-    """The changes in what was seen both times."""
-
-    answers: list[AnswerChange] = []
-    signals: list[SignalChange] = []
-    reservations: list[ReservationChange] = []
-
-    def __bool__(self) -> bool:
-        return bool(self.answers or self.signals or self.reservations)
-
-
-def site_changes(old: Site, new: Site) -> SiteChanges:
+def site_changes(
+    old: Site, new: Site
+) -> tuple[list[AnswerChange], list[SignalChange], list[ReservationChange]]:
     """The changes between two visits. A part that either did not see shows none."""
-    old = with_capture(old, at_origin(old.capture, new.capture.origin))
-    before, after = (with_capture(a, carried_over(a, b)) for a, b in ((old, new), (new, old)))
+    old = _with_capture(old, at_origin(old.capture, new.capture.origin))
+    before, after = (_with_capture(a, carried_over(a, b)) for a, b in ((old, new), (new, old)))
     pages = {page.url for page in own_pages(before)} & {page.url for page in own_pages(after)}
-    return SiteChanges(
-        answer_changes(_shared_answers(before, old, new), _shared_answers(after, new, old)),
+    return (
+        list(_answer_changes(_shared_answers(before, old, new), _shared_answers(after, new, old))),
         signal_changes(signal_rows(before), signal_rows(after), pages),
         reservation_changes(reservations(before), reservations(after)),
     )
 
 
 def _shared_answers(filled: Site, own: Site, other: Site) -> list[ProbeResult]:
-    """A row holds the worst answer, so one from a page that only one side probed could hide it."""
+    """The probe table on the pages that both sides probed, since a row holds its worst answer."""
     mine, theirs = (known_section_probes(each.capture.section_probes) for each in (own, other))
     shared = [probe for key, probe in mine.items() if key in theirs]
-    return probe_table(with_capture(filled, replace(filled.capture, section_probes=shared)))
+    return probe_table(_with_capture(filled, replace(filled.capture, section_probes=shared)))
 
 
-def with_capture(site: Site, capture: SiteCapture) -> Site:
+def _with_capture(site: Site, capture: SiteCapture) -> Site:
     if capture == site.capture:
         return site
     return Site(capture, site.registry, site.judge.as_of, site.policy)
 
 
-def answer_changes(old: Iterable[ProbeResult], new: Iterable[ProbeResult]) -> list[AnswerChange]:
+def _answer_changes(old: list[ProbeResult], new: list[ProbeResult]) -> Iterator[AnswerChange]:
     """The answers that are known both times and differ. Both lists must cover the same pages."""
     earlier = {row.token: row for row in old}
-    found = []
     for row in new:
         if row.token and (was := earlier.get(row.token)):
-            page = AnswerChange(
-                row.token, "page", was.answer, row.answer, row.allowed, row.detail, row.url
-            )
-            robots = AnswerChange(
-                row.token,
-                "robots.txt",
-                was.robots_answer,
-                row.robots_answer,
-                row.allowed,
-                row.robots_detail,
-                row.url,
-            )
-            found += [page, robots]
-    return [
-        each
-        for each in found
-        if each.before != each.after and "unknown" not in (each.before, each.after)
-    ]
+            answers: dict[_Request, tuple[Answer, Answer, str]] = {
+                "page": (was.answer, row.answer, row.detail),
+                "robots.txt": (was.robots_answer, row.robots_answer, row.robots_detail),
+            }
+            for asked, (before, after, detail) in answers.items():
+                if before != after and "unknown" not in (before, after):
+                    yield AnswerChange(
+                        row.token, asked, before, after, row.allowed, detail, row.url
+                    )
 
 
 def signal_changes(
@@ -128,17 +111,7 @@ def reservation_changes(
 ) -> list[ReservationChange]:
     """The changes of meaning between two lists from the same sources. Rewording is none."""
     before, after = (
-        {
-            (
-                each.kind,
-                each.use,
-                each.allowed,
-                each.scope,
-                each.condition,
-                *sorted(each.agents),
-            ): each
-            for each in statements
-        }
+        {(x.kind, x.use, x.allowed, x.scope, x.condition, *sorted(x.agents)): x for x in statements}
         for statements in (old, new)
     )
     return [

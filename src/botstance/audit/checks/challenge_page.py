@@ -8,7 +8,6 @@ and what they get is unknown.
 from collections.abc import Iterator
 
 from botstance._util.wording import listed
-from botstance.audit.cdn import caveat, cdn_of, steps_to_admit
 from botstance.audit.probes import (
     browser_probe,
     evidence_of,
@@ -17,7 +16,9 @@ from botstance.audit.probes import (
     tokens_of,
     urls_of,
 )
+from botstance.audit.snippets import probe_caveat, steps_to_admit
 from botstance.findings.problem import Problem
+from botstance.site.cdn import cdn_of
 from botstance.site.contents import Site
 from botstance.stance.outcome import challenge_in
 
@@ -36,7 +37,8 @@ def check(site: Site) -> Iterator[Problem]:
         tokens = tokens_of(rows)
         yield Problem(
             message=f"robots.txt allows {listed(tokens, 5)}, but the server answers with a bot "
-            f"challenge on {pages_named(urls_of(rows))}, which no crawler solves. {caveat(cdn)}",
+            f"challenge on {pages_named(urls_of(rows))}, which no crawler solves. "
+            + probe_caveat(cdn),
             fix="Exempt the real crawlers from the challenge or, if you mean to refuse them, say "
             "so in robots.txt too.",
             urls=urls_of(rows),
@@ -48,7 +50,7 @@ def check(site: Site) -> Iterator[Problem]:
         tokens = tokens_of([row for row in table if row.allowed and row.answer == "unknown"])
         yield Problem(
             message="Even a browser's User-Agent gets a bot challenge, so what crawlers get is "
-            f"unknown. {caveat(cdn)}",
+            f"unknown. {probe_caveat(cdn)}",
             fix="Check that verified crawlers are exempt, and exempt your own address to audit "
             "again.",
             urls=[table[0].url],

@@ -8,9 +8,9 @@ matters only for those that make no such promise, which a server rule can deny.
 from collections.abc import Iterator
 
 from botstance._util.wording import listed
-from botstance.audit.cdn import cdn_of
 from botstance.audit.probes import evidence_of, probe_table, tokens_of
 from botstance.findings.problem import Problem
+from botstance.site.cdn import cdn_of
 from botstance.site.contents import Site
 
 SEVERITY = "note"

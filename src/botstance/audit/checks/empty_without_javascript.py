@@ -9,9 +9,10 @@ from collections.abc import Iterator
 from botstance._util.wording import listed, shortened
 from botstance.audit.page_signals import html_pages
 from botstance.audit.reach.losses import lost_to
-from botstance.findings.problem import Problem, Snippet
+from botstance.audit.snippets import steps_snippet
+from botstance.findings.problem import Problem
 from botstance.site.contents import Site
-from botstance.site.rendering import only_rendered
+from botstance.site.rendering import SLIGHT_TEXT, only_rendered
 from botstance.site.urls import path_shown, paths_shown
 
 SEVERITY = "warning"
@@ -20,12 +21,12 @@ WHY = (
     "browser."
 )
 
-# In characters: less than a sentence.
-_SLIGHT = 40
 _QUOTED_LINES = 3
-_STEPS = """1. Turn on server-side rendering or static generation in the site's framework.
-2. Fetch the page with curl, and look for its main text in the answer."""
-_BUILD = Snippet("In the site's build", "steps", _STEPS)
+_STEPS = [
+    "Turn on server-side rendering or static generation in the site's framework.",
+    "Fetch the page with curl, and look for its main text in the answer.",
+]
+_BUILD = steps_snippet("In the site's build", _STEPS)
 _FIX = "Send the main text in the HTML itself."
 
 
@@ -34,7 +35,7 @@ def check(site: Site) -> Iterator[Problem]:
     partly: dict[str, list[str]] = {}
     for page in html_pages(site):
         added = only_rendered(page.text, site.capture.rendered.get(page.url, ""))
-        if (size := sum(map(len, added))) >= _SLIGHT:
+        if (size := sum(map(len, added))) >= SLIGHT_TEXT:
             (mostly if size > len(page.text) else partly)[page.url] = [
                 f"Only a browser sees, on {path_shown(page.url)}: {shortened(line, 200)}"
                 for line in added[:_QUOTED_LINES]

@@ -10,7 +10,8 @@ from itertools import islice
 
 from botstance._util.wording import closest, listed, shortened
 from botstance.audit.page_signals import html_pages
-from botstance.findings.problem import Problem, Snippet
+from botstance.audit.snippets import steps_snippet
+from botstance.findings.problem import Problem
 from botstance.signals.schema_types import known_types, types_named
 from botstance.site.contents import Site
 from botstance.site.urls import paths_shown
@@ -34,13 +35,13 @@ def check(site: Site) -> Iterator[Problem]:
     if misspelt := [name for name in meant if meant[name]]:
         urls = list(dict.fromkeys(url for name in misspelt for url in places[name]))
         swaps = [f'"{name}" to "{meant[name]}"' for name in misspelt]
-        steps = "\n".join(f"{number}. Change {swap}." for number, swap in enumerate(swaps, 1))
+        steps = steps_snippet("In the pages' structured data", (f"Change {x}." for x in swaps))
         yield Problem(
             message=f"{_said(misspelt, urls)} Did you mean {listed(map(meant.get, misspelt), 3)}?",
             fix=f"Change {listed(swaps, 3)} in the structured data.",
             urls=urls,
             evidence=[f'"{name}" is on {paths_shown(places[name])}' for name in misspelt],
-            snippets=[Snippet("In the pages' structured data", "steps", steps)] * (len(swaps) > 4),
+            snippets=[steps] * (len(swaps) > 4),
         )
     if unknown := [name for name in meant if not meant[name]]:
         urls = list(dict.fromkeys(url for name in unknown for url in places[name]))

@@ -12,9 +12,8 @@ from botstance._util.wording import shortened
 from botstance.audit.page_signals import public_pages
 from botstance.findings.problem import Problem, Snippet
 from botstance.signals.page_facts import PageFacts
-from botstance.site.contents import Site
+from botstance.site.contents import Site, outcome_of
 from botstance.site.urls import path_shown
-from botstance.stance.outcome import classify
 
 SEVERITY = "note"
 WHY = "Some AI tools read this optional guide to a site. It cannot allow or refuse anything."
@@ -26,7 +25,7 @@ _TITLE = re.compile(r"^# ", re.MULTILINE)
 
 def check(site: Site) -> Iterator[Problem]:
     for capture in site.capture.files.get("llms.txt", [])[:1]:
-        outcome = classify(capture, False).outcome
+        outcome = outcome_of(capture)
         if outcome != "empty":
             return
         text = capture.body.decode("utf-8-sig", "replace")

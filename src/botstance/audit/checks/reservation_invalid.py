@@ -11,9 +11,8 @@ from botstance.audit.scopes import tdmrep_snippets
 from botstance.findings.problem import Problem, Snippet
 from botstance.signals.mining import reserved_by
 from botstance.signals.preferences import SYNTAX_OF_KEY, read_declaration
-from botstance.site.contents import Site
+from botstance.site.contents import Site, outcome_of
 from botstance.site.reservations import licences, tdm_file
-from botstance.stance.outcome import classify
 
 SEVERITY = "warning"
 WHY = "A notice that machines cannot read may not count as reserving your rights."
@@ -61,7 +60,7 @@ def _licence_faults(site: Site) -> Iterator[tuple[str, str]]:
     for url, _, licence in licences(site):
         yield from ((url, fault) for fault in licence.problems)
     for capture in site.capture.files.get("licence", []):
-        if classify(capture, False).outcome == "absent":
+        if outcome_of(capture) == "absent":
             yield capture.url or "", f"it answers HTTP {capture.status}"
 
 

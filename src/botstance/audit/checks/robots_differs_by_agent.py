@@ -8,10 +8,11 @@ the difference touches only rules that the recipient does not read.
 from collections.abc import Iterator
 
 from botstance._util.wording import listed, shortened
-from botstance.audit.cdn import cdn_of
 from botstance.audit.probes import probe_table, robots_of, usual_robots
-from botstance.findings.problem import Problem, Snippet
+from botstance.audit.snippets import server_steps
+from botstance.findings.problem import Problem
 from botstance.registry import USAGE_TOKEN
+from botstance.site.cdn import cdn_of
 from botstance.site.contents import Site
 from botstance.stance.changes import Change, changes
 from botstance.stance.parsed import ParsedFile
@@ -48,13 +49,12 @@ def _problem(site: Site, found: tuple[Change, ...], recipients: list[str | None]
     read = {name for token in tokens for name in _read_by(site, token)}
     felt = [each for each in found if each.token in read or None in recipients]
     cdn = cdn_of(site)
-    steps = (
-        "1. Find the rule that chooses /robots.txt by User-Agent"
-        + (f", on your server or in {cdn}" if cdn else "")
-        + ", and remove it.\n"
-        "2. Put each crawler's rules in its own User-agent group of the one file.\n"
-        "3. Purge /robots.txt from every cache."
-    )
+    where = f", on your server or in {cdn}" if cdn else ""
+    steps = [
+        f"Find the rule that chooses /robots.txt by User-Agent{where}, and remove it.",
+        "Put each crawler's rules in its own User-agent group of the one file.",
+        "Purge /robots.txt from every cache.",
+    ]
     names = listed([token or "a browser" for token in recipients], 5)
     return Problem(
         message=f"The server gives {names} a robots.txt with other rules than the one judged here.",
@@ -66,7 +66,7 @@ def _problem(site: Site, found: tuple[Change, ...], recipients: list[str | None]
             for each in (felt or found)[:5]
         ],
         tokens=tokens,
-        snippets=[Snippet("On your web server", "steps", steps)],
+        snippets=[server_steps(None, steps)],
         severity=None if felt else "note",
     )
 

@@ -9,9 +9,10 @@ reported.
 from collections.abc import Iterator
 
 from botstance._util.wording import listed
-from botstance.audit.cdn import caveat, cdn_of, steps_to_admit
 from botstance.audit.probes import evidence_of, probe_table, tokens_of, usual_robots
-from botstance.findings.problem import Problem, Snippet
+from botstance.audit.snippets import probe_caveat, server_steps, steps_to_admit
+from botstance.findings.problem import Problem
+from botstance.site.cdn import cdn_of
 from botstance.site.contents import Site
 
 SEVERITY = "warning"
@@ -30,18 +31,18 @@ def check(site: Site) -> Iterator[Problem]:
         if usual_robots(site) is not None:
             message += " A browser's User-Agent does get an answer."
         if judgement.outcome == "refused":
-            message += f" {caveat(cdn)}"
-        steps = (
-            f"1. Request {url} from outside your network, and see which layer answers.\n"
-            "2. Exempt /robots.txt from logins, rate limits and bot rules.\n"
-            "3. Serve it as a static file, so that it outlasts a fault of the application."
-        )
+            message += f" {probe_caveat(cdn)}"
+        steps = [
+            f"Request {url} from outside your network, and see which layer answers.",
+            "Exempt /robots.txt from logins, rate limits and bot rules.",
+            "Serve it as a static file, so that it outlasts a fault of the application.",
+        ]
         yield Problem(
             message=message,
             fix="Answer every request for /robots.txt with HTTP 200, or 404 if you have no rules.",
             urls=[url],
             evidence=[judgement.reason],
-            snippets=[Snippet(f"In {cdn}" if cdn else "On your web server", "steps", steps)],
+            snippets=[server_steps(cdn, steps)],
         )
     # A crawler that is refused the pages too has no use for the file.
     rows = [
@@ -53,7 +54,7 @@ def check(site: Site) -> Iterator[Problem]:
     if tokens := tokens_of(rows):
         yield Problem(
             message=f"The server gives {listed(tokens, 5)} the page but not robots.txt, so its "
-            f"rules go unread. {caveat(cdn)}",
+            f"rules go unread. {probe_caveat(cdn)}",
             fix="Serve /robots.txt to every client.",
             urls=[url],
             evidence=evidence_of(rows, of_robots=True),

@@ -12,7 +12,6 @@ crawler got outranks the probe, either way.
 from collections.abc import Iterator
 
 from botstance._util.wording import counted, listed
-from botstance.audit.cdn import caveat, cdn_of, steps_to_admit, steps_to_stop_charging
 from botstance.audit.probes import (
     ProbeResult,
     evidence_of,
@@ -22,7 +21,9 @@ from botstance.audit.probes import (
     urls_of,
 )
 from botstance.audit.reach.table import reach_of
+from botstance.audit.snippets import probe_caveat, steps_to_admit, steps_to_stop_charging
 from botstance.findings.problem import Problem
+from botstance.site.cdn import cdn_of
 from botstance.site.contents import Site
 
 SEVERITY = "warning"
@@ -47,7 +48,7 @@ def check(site: Site) -> Iterator[Problem]:
             what = what.format(who="it" if len(tokens) == 1 else "them", pages=pages_named(urls))
             yield Problem(
                 message=f"robots.txt allows {listed(tokens, 5)}, but the server {what}. "
-                + caveat(cdn),
+                + probe_caveat(cdn),
                 fix=_ADMIT,
                 urls=urls,
                 evidence=evidence_of(rows),

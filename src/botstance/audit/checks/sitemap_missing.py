@@ -5,9 +5,8 @@ from html import escape
 
 from botstance.audit.page_signals import public_pages
 from botstance.findings.problem import Problem, Snippet
-from botstance.site.contents import Site
+from botstance.site.contents import Site, outcome_of
 from botstance.site.urls import path_shown
-from botstance.stance.outcome import classify
 
 SEVERITY = "note"
 WHY = "A sitemap helps search engines find new pages sooner, and those that few links lead to."
@@ -26,7 +25,7 @@ def check(site: Site) -> Iterator[Problem]:
             urls=[found.url],
             snippets=[Snippet("At the end of robots.txt", "robots", f"Sitemap: {found.url}")],
         )
-    elif all(classify(each.capture, False).outcome in ("absent", "html") for each in fetched):
+    elif all(outcome_of(each.capture) in ("absent", "html") for each in fetched):
         lines = [
             '<?xml version="1.0" encoding="UTF-8"?>',
             '<urlset xmlns="http://www.sitemaps.org/schemas/sitemap/0.9">',

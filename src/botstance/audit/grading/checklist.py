@@ -11,10 +11,10 @@ from botstance.findings.catalog import FindingRule
 from botstance.findings.finding import Finding
 from botstance.lint.runner import TOO_COMPLEX
 from botstance.policy.gate import why_no_robots_file
-from botstance.site.contents import Site
+from botstance.site.contents import Site, outcome_of
 from botstance.site.flaws import flaws_of
 from botstance.site.inventory import inventory_of
-from botstance.stance.outcome import classify, read_capture
+from botstance.stance.outcome import read_capture
 
 # What a rule needs before it can pass, and what is then true. `_obstacles` tells the needs apart.
 CHECKED: dict[str, dict[str, str]] = {
@@ -113,7 +113,7 @@ _RULES = {
     rule: (needs.split(), title) for needs, each in CHECKED.items() for rule, title in each.items()
 }
 # A note from these says only that the audit could not see.
-_BLIND_NOTES = ("challenge-page", "page-unreachable", "reach-unknown", "sitemap-broken")
+BLIND_NOTES = ("challenge-page", "page-unreachable", "reach-unknown", "sitemap-broken")
 
 
 class Check(Struct, frozen=True):
@@ -145,7 +145,7 @@ def checks_of(
         elif rule.name in unfinished or (rule.kind != "site" and TOO_COMPLEX.name in gravest):
             why = "robots.txt is too complex to check fully."
         if finding := gravest.get(rule.name):
-            is_blind = finding.severity == "note" and rule.name in _BLIND_NOTES
+            is_blind = finding.severity == "note" and rule.name in BLIND_NOTES
             status: Literal["not-run", "failed"] = "not-run" if is_blind else "failed"
             checks.append(Check(rule.name, title, status, finding.message))
         else:
@@ -158,7 +158,7 @@ def _obstacles(site: Site) -> dict[str, str]:
     rows = [row for row in probe_table(site) if row.token]
     files, wish = site.capture.files, training_wish(site)
     others = (read_capture(each, registry=site.registry) for each in files.get("other-robots", []))
-    guides = [classify(each, False).outcome for each in files.get("llms.txt", [])]
+    guides = [outcome_of(each) for each in files.get("llms.txt", [])]
     has_rules = site.robots.source.body and not why_no_robots_file(site.robots_txt)
     needs = {
         "robots": (site.robots_txt.is_known, "robots.txt could not be read."),

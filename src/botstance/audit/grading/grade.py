@@ -17,10 +17,10 @@ from botstance.audit.grading.weights import (
     ScoreId,
     worth,
 )
+from botstance.audit.old_captures import missed_most_sitemaps
 from botstance.audit.reach.losses import hidden_share
 from botstance.audit.reach.table import TENTH, Reach, Tally, largest_first, reach_of, rows_of
 from botstance.site.contents import Site, was_served
-from botstance.site.inventory import inventory_of
 from botstance.stance.outcome import classify
 
 FULL_MARKS = 100
@@ -184,8 +184,8 @@ def grade_of(state: Assessment) -> Grade:
         doubt += next((f" ({classify(each, False).reason})" for each in site.capture.pages), "")
     elif earned.unseen > TENTH:
         doubt = _doubt([each for each in reach_of(site) if each.wanted])
-    elif site.capture.sampling == "even" and inventory_of(site).source == "sitemaps":
-        doubt = doubt or "most sitemaps were not read" * (inventory_of(site).beyond > 0.5)
+    elif missed_most_sitemaps(site):
+        doubt = doubt or "most sitemaps were not read"
     # What was not seen could only make an F worse. A site that is down is no failure, though.
     is_graded = not doubt or (letter == "F" and is_up)
     deductions = []

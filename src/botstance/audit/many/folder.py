@@ -13,11 +13,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from botstance._util.files import write_atomically
-from botstance._util.stored import lock_folder
+from botstance._util.stored import StoredFormat, lock_folder
 from botstance.errors import InputError
 from botstance.net.origin import Origin
 
-FORMAT = 1
+FORMAT = StoredFormat("the list of an audit folder's runs", 1, "use a new folder")
 MANIFEST = "audits.json"
 INDEX = "index.html"
 INDEX_CSV = "index.csv"
@@ -48,11 +48,8 @@ class Run(Struct, frozen=True, kw_only=True):
         return f"{self.folder}/captures/{name}.audit"
 
 
-class _Version(Struct):
+class _RunList(Struct):
     format: int
-
-
-class _Manifest(_Version):
     runs: list[Run]
 
 
@@ -101,18 +98,9 @@ def _can_resume(last: Run, new: Run) -> bool:
 def _read_runs(manifest: Path) -> list[Run]:
     if not manifest.exists():
         return []
-    data, label = manifest.read_bytes(), repr(str(manifest))
-    try:
-        if (found := msgspec.json.decode(data, type=_Version).format) > FORMAT:
-            raise InputError(
-                f"{label} is in format {found}, and this version reads up to {FORMAT}; "
-                "upgrade botstance"
-            )
-        return msgspec.json.decode(data, type=_Manifest).runs
-    except (msgspec.DecodeError, UnicodeDecodeError):
-        raise InputError(f"{label} is damaged, or another program's; use a new folder") from None
+    return FORMAT.read(manifest.read_bytes(), _RunList, repr(str(manifest))).runs
 
 
 def _write_runs(path: Path, runs: list[Run]) -> None:
-    data = msgspec.json.format(msgspec.json.encode(_Manifest(FORMAT, runs)))
+    data = msgspec.json.format(msgspec.json.encode(_RunList(FORMAT.version, runs)))
     write_atomically(path / MANIFEST, data + b"\n", ours=True)

@@ -35,6 +35,7 @@ from botstance.registry import Registry
 from botstance.site.capture import SiteCapture, load_capture, save_capture
 from botstance.site.contents import was_served
 from botstance.site.fetcher import IN_FLIGHT
+from botstance.site.urls import site_name
 from botstance.site.visit import visit_site
 from botstance.stance.capture import Failure
 
@@ -106,7 +107,7 @@ def audit_each(
         rivals = [
             (_sectors(sites[at]), grades[at])
             for at in sorted(grades)
-            if _is_rival(sites[at]) and grades[at].origin not in of_clients
+            if sites[at].role == "rival" and grades[at].origin not in of_clients
         ]
         for at, site in enumerate(sites):
             waiting.seek(offsets[at])
@@ -118,26 +119,18 @@ def audit_each(
             yield audit
 
 
-def _is_rival(site: ListedSite) -> bool:
-    return site.role == "rival"
-
-
 def _sectors(site: ListedSite) -> set[str]:
     """The sectors, so spelt that `Home & Garden` and `home/garden` are one."""
     spelt = (normalize("NFKC", sector).casefold() for sector in site.sectors)
     return {"".join(filter(str.isalnum, sector)) for sector in spelt}
 
 
-def _site_name(origin: Origin) -> str:
-    return origin.authority.removeprefix("www.")
-
-
 class _Visits:
     def __init__(self, sites: list[ListedSite], folder: Folder, how: Auditing) -> None:
         self._sites, self._folder, self._how = sites, folder, how
-        others = [site.origin for site in sites if site.origin and site.role != "client"]
-        self._not_clients = set(map(_site_name, others))
-        self._contested = {each for site in sites if _is_rival(site) for each in _sectors(site)}
+        others = (site.origin for site in sites if site.origin and site.role != "client")
+        self._not_clients = {site_name(origin.url("")) for origin in others}
+        self._rivals_sectors = {x for site in sites if site.role == "rival" for x in _sectors(site)}
 
     async def run(self, keep: Callable[[int, SiteAudit, PublicGrade | None], None]) -> None:
         run, given = self._folder.run, self._how.settings
@@ -169,7 +162,7 @@ class _Visits:
                     raise faults.exceptions[0] from None
 
     def _is_anothers(self, origin: Origin) -> bool:
-        return _site_name(origin) in self._not_clients
+        return site_name(origin.url("")) in self._not_clients
 
     async def _audit(
         self, client: Client, site: ListedSite
@@ -247,7 +240,7 @@ class _Visits:
                 audit = replace(audit, changes=changes)
             if has_pages:
                 break
-        if not _sectors(site) & self._contested:
+        if not _sectors(site) & self._rivals_sectors:
             return audit, None
         return audit, public_grade(site.name, report)
 

@@ -9,7 +9,7 @@ from botstance.audit.changes.reach_changes import ReachChange
 from botstance.audit.grading.weights import worth
 from botstance.audit.many.job import SiteAudit
 from botstance.audit.many.site_list import SiteRole
-from botstance.audit.many.standing import overall_reach
+from botstance.audit.many.standing import public_grade
 
 
 class Movement(Struct, frozen=True, kw_only=True):
@@ -100,16 +100,16 @@ def summary_of(audit: SiteAudit) -> SiteSummary:
     )
     if (report := audit.report) is None:
         return row
-    grade, standing = report.grade, audit.standing
+    grade, standing = public_grade(audit.name, report), audit.standing
     return replace(
         row,
         letter=grade.letter,
         score=grade.score,
-        scores={each.id: each.score for each in grade.scores},
-        reach=None if grade.score is None else overall_reach(report.reach),
-        search={each.vendor: each.share for each in report.reach if each.use == "search"},
+        scores=grade.scores,
+        reach=grade.reach,
+        search=grade.search,
         assumed=[x.vendor for x in report.reach if x.use == "search" and x.assumed >= 0.1],
-        why_no_grade=grade.why.removeprefix("Too little was seen: ").removesuffix("."),
+        why_no_grade=report.grade.why.removeprefix("Too little was seen: ").removesuffix("."),
         policy_status=report.policy.status if report.policy else None,
         movement=_movement(audit),
         place=standing.place if standing else None,

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from botstance._util.intervals import wilson
+from botstance.audit.old_captures import dropped_share
 from botstance.audit.probes import probed_pages
 from botstance.audit.reach.faults import DENIED, IN_THE_LOG, Consumer, Fate, Fault
 from botstance.policy.goals import to_be_closed
@@ -132,17 +133,8 @@ def bounds(site: Site, found: Estimate) -> tuple[float, float]:
     low, high = low / total, high / total
     if found.is_probed or site.capture.as_owner:
         low = max(0, low - found.unprobed)
-    beyond = 1 - (1 - inventory_of(site).beyond) * (1 - _left_out(site))
+    beyond = 1 - (1 - inventory_of(site).beyond) * (1 - dropped_share(site))
     return low * (1 - beyond), min(1, high * (1 - beyond) + beyond)
-
-
-@per_site
-def _left_out(site: Site) -> float:
-    """The share of an evenly drawn sample that led to one address, and so was not kept."""
-    drawn = min(20, inventory_of(site).known)
-    if site.capture.sampling != "even" or inventory_of(site).source != "sitemaps":
-        return 0
-    return max(0, 1 - len(site.capture.pages) / drawn)
 
 
 def _fates(

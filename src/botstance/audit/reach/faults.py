@@ -16,7 +16,7 @@ from botstance.site.answers import TURNED_AWAY, is_copy
 from botstance.site.contents import Site, facts_of, remembered, was_served
 from botstance.site.flaws import Flaw, Kind, flaws_among, flaws_of, pages_read
 from botstance.site.inventory import inventory_of
-from botstance.site.rendering import only_rendered
+from botstance.site.rendering import SLIGHT_TEXT, only_rendered
 from botstance.stance.capture import Capture
 from botstance.stance.uses import controls
 
@@ -31,8 +31,6 @@ _OF_FLAW: dict[Kind, tuple[Stage, str]] = {
     "canonical": ("usable", "canonical-faulty"),
 }
 _OF_SIGNAL = {NOINDEX: "page-noindex", EXPIRY: "page-expired"}
-# In characters: less than a sentence.
-_SLIGHT = 40
 DENIED = "server-refuses-allowed-bot"
 # How the detail of a fault that the access log shows ends.
 IN_THE_LOG = " in the log"
@@ -160,7 +158,7 @@ class Consumer:
         tried = (each for each in site.pages if each.url in site.capture.rendered)
         alike = [each for each in tried if each.content.lines == page.content.lines]
         added = (only_rendered(each.text, site.capture.rendered[each.url]) for each in alike)
-        if alike and not any(sum(map(len, lines)) >= _SLIGHT for lines in added):
+        if alike and not any(sum(map(len, lines)) >= SLIGHT_TEXT for lines in added):
             yield Fault("readable", "page-without-own-text", "no text, even in a browser")
 
     def _tags(self, page: PageFacts) -> Iterator[Fault]:

@@ -1,10 +1,9 @@
-"""The CDNs and firewalls that can be told by their answers."""
+"""The CDN or firewall in front of a site, as its headers and denials show it."""
 
-from collections.abc import Iterable
 from importlib.resources import files
 
 from botstance.registry.tables import read_table
-from botstance.stance.capture import Capture
+from botstance.site.contents import Site, per_site
 
 CDNS = read_table(str(files("botstance.registry") / "cdn_consoles.toml"))
 SIGN_HEADERS = frozenset(name for cdn in CDNS.values() for name, _ in cdn["signs"])
@@ -12,9 +11,14 @@ SIGN_HEADERS = frozenset(name for cdn in CDNS.values() for name, _ in cdn["signs
 _LONGEST_DENIAL = 64 * 1024
 
 
-def cdn_in(answers: Iterable[Capture]) -> str | None:
-    """The name of the first CDN or firewall that shows in one of the answers."""
-    answers = list(answers)
+@per_site
+def cdn_of(site: Site) -> str | None:
+    """The name of the first CDN or firewall that shows in the site's own answers."""
+    capture = site.capture
+    answers = [*capture.pages[:1], *(x.page for x in capture.probes)]
+    answers += [each.page for each in capture.section_probes]
+    # A robots.txt may be kept on another host.
+    answers += [] if capture.robots.redirects else [capture.robots]
     headers = {(name.lower(), value.lower()) for each in answers for name, value in each.headers}
     denials = {each.body[:_LONGEST_DENIAL].lower() for each in answers if (each.status or 0) >= 400}
     for name, cdn in CDNS.items():
