@@ -12,11 +12,11 @@ from msgspec.structs import replace
 from botstance._util.files import atomic_file, write_atomically
 from botstance._util.wording import listed
 from botstance.audit.checks import AUDIT_RULES
+from botstance.audit.legal_record import open_store
 from botstance.audit.many.folder import INDEX, INDEX_CSV, Folder, open_run
-from botstance.audit.many.job import Auditing, SiteAudit, audit_each, failed
+from botstance.audit.many.job import RunSettings, SiteAudit, audit_each, failed
 from botstance.audit.many.site_list import ListedSite, read_site_list
 from botstance.audit.many.summary import AuditRun, SiteSummary, summary_of
-from botstance.audit.record import open_store
 from botstance.audit.report import AuditReport, audit_report
 from botstance.errors import InputError
 from botstance.funnel.clients import Clients
@@ -37,12 +37,12 @@ from botstance.render.audit.funnel import (
 from botstance.render.audit.index import index_csv, index_page
 from botstance.render.audit.problems import Problems
 from botstance.render.audit.report import Addition, audit_document, report_name
-from botstance.render.audit.standing import standing_addition
+from botstance.render.audit.rivals import standing_addition
 from botstance.render.brand import Brand
 from botstance.render.formats import render
 from botstance.render.json_lines import json_line
 from botstance.site.capture import USUAL_PAGES, SiteCapture
-from botstance.site.rendering import find_chromium
+from botstance.site.chromium import find_chromium
 from botstance.site.visit import MOST_PAGES
 
 JSON_LINES = "audits.jsonl"
@@ -51,7 +51,7 @@ JSON_LINES = "audits.jsonl"
 Progress = Callable[[str, int], AbstractContextManager[Callable[[int], object]]]
 
 
-class _Monthly(NamedTuple):
+class _FunnelTrend(NamedTuple):
     """What a client's logs, answers and earlier runs add to its audit."""
 
     funnel: Funnel
@@ -83,7 +83,7 @@ def audit_sites(
     `on_audit` gets each row's whole result. Without `settings`, private addresses are refused.
     Raises `InputError` for a list or folder that cannot be used, never for one site or row.
     """
-    how = Auditing(
+    how = RunSettings(
         registry or load_registry(),
         settings or FetchSettings(allow_private=False),
         as_of or date.today(),
@@ -110,18 +110,18 @@ def audit_sites(
         ):
             for site, audit in zip(sites, audit_each(sites, folder, how, advance), strict=True):
                 try:
-                    monthly = _monthly(site, audit, clients, folder, how)
-                    page = _report_page(audit, monthly, how, everything, brand)
+                    joined = _funnel_trend(site, audit, clients, folder, how)
+                    page = _report_page(audit, joined, how, everything, brand)
                 except Exception as fault:
-                    audit, monthly = failed(audit, fault), None
+                    audit, joined = failed(audit, fault), None
                 row = summary_of(audit)
                 if audit.report:
                     file = f"{own}/{_unique_name(audit.report, names)}"
                     _write(folder, file, page)
                     row = _with_first_step(replace(row, report_file=file), audit.report)
-                row = _with_funnel(row, monthly) if monthly else row
+                row = _with_funnel(row, joined) if joined else row
                 rows.append(row)
-                lines.write(f"{_json(audit, row, monthly)}\n".encode())
+                lines.write(f"{_json(audit, row, joined)}\n".encode())
                 on_audit(audit)
         run = AuditRun(
             number=folder.run.number, started_at=folder.run.started_at, folder=own, sites=rows
@@ -132,9 +132,9 @@ def audit_sites(
     return run
 
 
-def _monthly(
-    site: ListedSite, audit: SiteAudit, clients: Clients, folder: Folder, how: Auditing
-) -> _Monthly | None:
+def _funnel_trend(
+    site: ListedSite, audit: SiteAudit, clients: Clients, folder: Folder, how: RunSettings
+) -> _FunnelTrend | None:
     if not (
         audit.report and site.origin and audit.role == "client" and (site.logs or site.answers)
     ):
@@ -146,11 +146,11 @@ def _monthly(
 
     funnel = clients.funnel(site, audit.report)
     points = trend_of(funnel, folder, site.origin, judge)
-    return _Monthly(funnel, points, losses_of(funnel, points))
+    return _FunnelTrend(funnel, points, losses_of(funnel, points))
 
 
-def _with_funnel(row: SiteSummary, monthly: _Monthly) -> SiteSummary:
-    funnel, _, losses = monthly
+def _with_funnel(row: SiteSummary, joined: _FunnelTrend) -> SiteSummary:
+    funnel, _, losses = joined
     unverified = [each.token for each in funnel.rows if each.is_partial]
     doubt = f"The log does not verify {listed(unverified, 3)}." * bool(unverified)
     return replace(
@@ -190,13 +190,17 @@ def _unique_name(report: AuditReport, taken: set[str]) -> str:
 
 
 def _report_page(
-    audit: SiteAudit, monthly: _Monthly | None, how: Auditing, everything: bool, brand: Brand | None
+    audit: SiteAudit,
+    joined: _FunnelTrend | None,
+    how: RunSettings,
+    everything: bool,
+    brand: Brand | None,
 ) -> str:
     if (report := audit.report) is None:
         return ""
-    additions = funnel_additions(monthly.funnel) if monthly else []
-    if monthly and (len(monthly.points) > 1 or monthly.losses):
-        additions.append(trend_addition(monthly.points, monthly.losses, monthly.funnel.rows))
+    additions = funnel_additions(joined.funnel) if joined else []
+    if joined and (len(joined.points) > 1 or joined.losses):
+        additions.append(trend_addition(joined.points, joined.losses, joined.funnel.rows))
     if changes := audit.changes:
         additions.append(Addition(changes_section(changes), [changes_headline(changes)]))
     if audit.standing:
@@ -212,8 +216,8 @@ def _report_page(
     return "\n".join([*render(document, "html"), ""])
 
 
-def _json(audit: SiteAudit, row: SiteSummary, monthly: _Monthly | None) -> str:
+def _json(audit: SiteAudit, row: SiteSummary, joined: _FunnelTrend | None) -> str:
     if audit.report is None:
         return json_line({"target": audit.target, "error": audit.error}, site=row)
-    joined = {**funnel_fields(monthly.funnel), "trend": monthly.points} if monthly else {}
-    return json_line(audit.report, site=row, since=audit.changes, standing=audit.standing, **joined)
+    fields = {**funnel_fields(joined.funnel), "trend": joined.points} if joined else {}
+    return json_line(audit.report, site=row, since=audit.changes, standing=audit.standing, **fields)

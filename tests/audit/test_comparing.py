@@ -12,8 +12,8 @@ from msgspec.structs import replace
 from nginx import publish, serve_folder
 
 import botstance
-from botstance.audit.changes.carrying import at_origin
 from botstance.audit.changes.comparing import compare_audits
+from botstance.audit.changes.fill_gaps import at_origin
 from botstance.registry import load_registry
 from botstance.render.audit.changes import changes_headline
 from botstance.site.capture import PageProbe, Probe, save_capture

@@ -8,8 +8,7 @@ from audit_captures import ORIGIN, meta, page, served, site_of
 from browsing import chromium
 from msgspec.structs import replace
 
-from botstance.audit.changes.comparing import compare_audits
-from botstance.audit.changes.reach_changes import ReachChange
+from botstance.audit.changes.comparing import ReachChange, compare_audits
 from botstance.audit.many.standing import public_grade, standing_of
 from botstance.audit.many.summary import AuditRun, Movement, SiteSummary
 from botstance.audit.report import audit_report
@@ -17,7 +16,7 @@ from botstance.registry import load_registry
 from botstance.render.audit.changes import changes_document, changes_headline
 from botstance.render.audit.index import index_csv, index_page, index_text
 from botstance.render.audit.report import audit_document
-from botstance.render.audit.standing import standing_addition
+from botstance.render.audit.rivals import standing_addition
 from botstance.render.brand import Brand
 from botstance.render.document import Percent
 from botstance.render.formats import render

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from botstance.signals.legal import MOST_CLAUSES, Clause, clauses, legal_links
-from botstance.signals.page_facts import Link, PageFacts
+from botstance.signals.page_facts import PageFacts, PageLink
 
 BAN = "Using this site to train AI models is prohibited."
 
@@ -54,7 +54,7 @@ def test_repeats_are_quoted_once_and_the_count_is_bounded():
 
 
 def links(*pairs):
-    found = [Link(url if ":" in url else f"https://a.test{url}", text) for url, text in pairs]
+    found = [PageLink(url if ":" in url else f"https://a.test{url}", text) for url, text in pairs]
     urls = legal_links(PageFacts(url="https://a.test/", links=found))
     return [url.removeprefix("https://a.test") for url in urls]
 

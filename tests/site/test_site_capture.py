@@ -19,8 +19,8 @@ from botstance.net.client import Client
 from botstance.net.origin import parse_origin
 from botstance.net.settings import FetchSettings
 from botstance.registry import load_registry
+from botstance.site import chromium as rendering
 from botstance.site import contents as judged
-from botstance.site import rendering
 from botstance.site.capture import MIB
 from botstance.site.fetcher import IN_FLIGHT, Budget
 from botstance.site.sitemaps import MOST_SITEMAPS

@@ -1,4 +1,4 @@
-"""What to change, in order of the reach that it wins, and the points that go with it."""
+"""An audit's fixes in order of the reach that they win, and the robots.txt that they propose."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -13,29 +13,38 @@ from botstance._util.wording import listed
 from botstance.audit.grading.assessment import Assessment, assess
 from botstance.audit.grading.grade import Earnings, earnings
 from botstance.audit.grading.weights import POLICY_BROKEN, REFUSALS_BEARING
-from botstance.audit.reach.table import reach_of
+from botstance.audit.reach.lost_pages import blocked_unlisted, hidden_share
+from botstance.audit.reach.table import reach_of, rows_of
 from botstance.audit.reach.wishes import policy_for_file
-from botstance.audit.scopes import unreserved
+from botstance.audit.reservation_scopes import unreserved
 from botstance.audit.snippets import OPEN_TO_ALL, robots_snippet
-from botstance.audit.unblocking import open_to_search, serving, side_effects
 from botstance.edit.apply import apply_policy, unified_diff
 from botstance.edit.planner import UnprovenError
-from botstance.edit.splice import Edit
+from botstance.edit.splice import Edit, edited, insert_after, line_end_of, rule_record
+from botstance.edit.splice import replace as replace_line
 from botstance.findings.catalog import FindingRule
 from botstance.findings.finding import Finding
 from botstance.findings.problem import Snippet
 from botstance.lint.fixing import fix
 from botstance.policy.gate import why_no_robots_file
-from botstance.policy.model import Policy, Wish
+from botstance.policy.goals import to_be_closed
+from botstance.policy.model import ALLOW, Policy, Wish
+from botstance.registry.model import CLASSIC_SEARCH
+from botstance.robots.compare import GENERIC_PATH
 from botstance.robots.file import WILDCARD
+from botstance.robots.rule import Rule
+from botstance.site.capture import SiteCapture
 from botstance.site.contents import Site
 from botstance.site.flaws import flaws_of
 from botstance.site.inventory import inventory_of, links_of
+from botstance.stance.capture import Capture
 from botstance.stance.changes import Change, changes
 from botstance.stance.parsed import ParsedFile, parse_file
 from botstance.stance.platforms import authors
 
 _BLOCKS = ("search-blocked", "sitemap-lists-closed-urls")
+# So few pages are opened one by one, since the rule that blocks them is there for others.
+_FEW = 3
 
 
 class Fix(Struct, frozen=True, kw_only=True):
@@ -72,7 +81,7 @@ def fixes_for(now: Assessment, rules: list[FindingRule], is_graded: bool) -> lis
     worst, best = _merit(earnings(now)), _merit(earnings(now, every))
 
     def gain(group: list[_Step]) -> float:
-        """Two faults on one page each win nothing alone, so it counts as the last fix too."""
+        """Its gain as the first fix plus as the last: two faults on a page win nothing alone."""
         if not (ends := {rule for step in group for rule in step.ends}):
             return 0
         return _merit(earnings(now, ends)) - worst + best - _merit(earnings(now, every - ends))
@@ -82,7 +91,7 @@ def fixes_for(now: Assessment, rules: list[FindingRule], is_graded: bool) -> lis
 
 
 def _merit(earned: Earnings) -> float:
-    """Points only break ties, since the bar on an A would lift a small fix over a large one."""
+    """What fixes are ranked by. Points only break ties: the bar on an A distorts them."""
     return earned.reach + REFUSALS_BEARING * earned.share("refusals") + earned.score / 1e6
 
 
@@ -132,7 +141,7 @@ def _robots_steps(now: Assessment, rules: list[FindingRule]) -> list[_Step]:
     steps = []
     title = "Publish the corrected robots.txt."
     # Opening a site is the owner's to choose, so it is a fix of its own.
-    if opened := open_to_search(last.site):
+    if opened := _open_to_search(last.site):
         steps.append(_opening_step(now, _with_file(site, rules, opened)))
         title = "Or, to keep search out, publish the corrected robots.txt."
     if last is not now:
@@ -168,7 +177,7 @@ def _opening_step(now: Assessment, after: Assessment) -> _Step:
         title = "If the site is meant to be found in search, publish a robots.txt that lets it in."
     notes = [
         "If not, say so in the audit's policy, and this costs nothing.",
-        *side_effects(now.site, after.site),
+        *_side_effects(now.site, after.site),
     ]
     if earnings(after).unseen > earnings(now).unseen + 0.01:
         notes.append("The blocked pages were not read. The gain holds if they have no other fault.")
@@ -215,7 +224,7 @@ def _opens_a_path(old: ParsedFile, new: ParsedFile) -> bool:
 
 def _with_file(site: Site, rules: list[FindingRule], robots: ParsedFile) -> Assessment:
     """The site as it would be with this robots.txt."""
-    capture = serving(site.capture, robots.source.body)
+    capture = with_robots_txt(site.capture, robots.source.body)
     mended = Site(capture, site.registry, site.judge.as_of, site.policy)
     mended.pages, mended.legal_pages = site.pages, site.legal_pages
     mended.sitemaps = site.sitemaps
@@ -252,3 +261,113 @@ def _diff(old: bytes, new: bytes) -> str:
         if kind != "equal"
     ]
     return unified_diff("robots.txt", old, edits)
+
+
+def _open_to_search(site: Site) -> ParsedFile | None:
+    """The file without the blocks that cost wanted reach, but for AI crawlers' by name."""
+    robots = site.robots
+    closing = {
+        row.consumer.crawler: row.consumer.wish.closing
+        for row, reach in zip(rows_of(site), reach_of(site), strict=True)
+        if reach.wanted and any(x.stage == "allowed" and not x.meant for x in reach.causes)
+    }
+    if hidden := blocked_unlisted(site) if hidden_share(site) else []:
+        closing.setdefault(CLASSIC_SEARCH[0], ())
+    edits: dict[int, Edit] = {}
+    by_name = []
+    for token in (x for x in closing if x in CLASSIC_SEARCH or robots.binding(x).bound_by != "own"):
+        if _needs_naming(robots, token):
+            by_name.append(token)
+        elif not _shares_group(robots, token):
+            for rule, paths in _blocking(site, token, hidden, closing[token]).items():
+                edits.setdefault(rule.offset, _lifting(robots, rule, paths))
+    try:
+        robots = edited(robots, edits.values())
+        for policy in (Policy(tokens=dict.fromkeys(by_name, ALLOW)), policy_for_file(site)):
+            if policy and policy != Policy():
+                body = apply_policy(robots, policy, site.judge.as_of).body
+                robots = parse_file(body, registry=site.registry)
+    except UnprovenError:
+        return None
+    return robots if (edits or by_name) and robots.source.body != site.robots.source.body else None
+
+
+def with_robots_txt(capture: SiteCapture, body: bytes) -> SiteCapture:
+    """The capture with this robots.txt, also for each probe that got the usual one."""
+    old = capture.robots
+    new = Capture(body, old.url, old.url, 200)
+    probes = [
+        replace(each, robots=new)
+        if (each.robots.status, each.robots.body) == (old.status, old.body)
+        else each
+        for each in capture.probes
+    ]
+    return replace(capture, robots=new, probes=probes)
+
+
+def _side_effects(before: Site, after: Site) -> list[str]:
+    """Who stays out under the new file, and who gets in that was not asked for."""
+    out, training = [], []
+    for was, now in zip(reach_of(before), reach_of(after), strict=True):
+        old, new = (sum(x.share for x in row.lost if x.stage == "allowed") for row in (was, now))
+        if now.use == "search" and new >= max(old, 0.5):
+            out.append(now.product)
+        elif now.use == "training" and not now.wanted and new < old:
+            training.append(now.vendor)
+    notes = [f"It still keeps out {listed(out)}."] * bool(out)
+    if not after.robots.wildcard().rules.allows(GENERIC_PATH):
+        notes.append("Crawlers that the file does not name stay out.")
+    if training:
+        notes.append(
+            f"It also opens these pages to AI training by {listed(training, 3)}. To keep that "
+            "out, audit with a policy that refuses training."
+        )
+    return notes
+
+
+def _needs_naming(robots: ParsedFile, token: str) -> bool:
+    """Whether it is shut out by anything but a plain `User-agent: *` block, which is lifted.
+
+    A group that is merely emptied would escape the rules for everyone, and an allowlist is kept.
+    """
+    binding = robots.binding(token)
+    if binding.rules.allows(GENERIC_PATH):
+        return False
+    is_allowlist = all(robots.binding(each).bound_by != "wildcard" for each in CLASSIC_SEARCH)
+    return binding.bound_by != "wildcard" or is_allowlist or _shares_group(robots, token)
+
+
+def _shares_group(robots: ParsedFile, token: str) -> bool:
+    """Whether lifting its rules would lift those of a crawler that is no search engine."""
+    groups = {line.group for line in robots.binding(token).lines}
+    names = {line.token().lower() for line in robots.agent_lines() if line.group in groups}
+    return not names <= {WILDCARD, token.lower(), *map(str.lower, CLASSIC_SEARCH)}
+
+
+def _blocking(
+    site: Site, token: str, hidden: list[str], closing: tuple[Wish, ...]
+) -> dict[Rule, list[str]]:
+    """The site's paths that are to be open, by the rule that closes them."""
+    rules, inventory = site.robots.binding(token).rules, inventory_of(site)
+    meant = [to_be_closed(each) for each in closing]
+    found: dict[Rule, list[str]] = {}
+    known = (path for part in inventory.parts for path in part.paths)
+    for path in map(site.path, chain(known, hidden)):
+        is_tool = inventory.source == "links" and "?" in path
+        if (rule := rules.blocker(path)) and not (is_tool or any(x.allows(path) for x in meant)):
+            found.setdefault(rule, []).append(path)
+    if inventory.source == "links" and found:
+        # Beside the part that is lost, the basket and the login stay blocked.
+        most = max(map(len, found.values()))
+        return {rule: each for rule, each in found.items() if len(each) >= min(most, _FEW + 1)}
+    return found
+
+
+def _lifting(robots: ParsedFile, rule: Rule, paths: list[str]) -> Edit:
+    line = robots.lines()[robots.source.line_number(rule.offset) - 1]
+    if len(paths) > _FEW or rule.matches(GENERIC_PATH):
+        # An empty rule, since a group with none would join the next.
+        return replace_line(line, b"Disallow:")
+    # The longer pattern wins, and a `*` adds length.
+    patterns = (f"{path.ljust(len(rule.pattern) - 1, '*')}$".encode() for path in paths)
+    return insert_after(line, (rule_record(True, each) for each in patterns), line_end_of(robots))

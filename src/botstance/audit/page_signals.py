@@ -24,7 +24,7 @@ NOINDEX = "noindex"
 _MOST_ROWS_A_PAGE = 100
 
 
-class Reader(NamedTuple):
+class SignalReader(NamedTuple):
     """A use that page signals govern, and the crawler that must fetch a page to see them."""
 
     vendor: Vendor
@@ -51,14 +51,14 @@ class SignalEffect(NamedTuple):
 
 
 @per_site
-def readers(site: Site) -> list[Reader]:
+def readers(site: Site) -> list[SignalReader]:
     found = []
     for vendor, use in governed_uses(site.registry):
         policy = vendor.uses[use]
         if policy.page_signals:
             crawling = (each for each in policy.controls if site.registry[each.token].crawls)
             control = next(crawling, policy.controls[0])
-            found.append(Reader(vendor, use, control.token, control.product))
+            found.append(SignalReader(vendor, use, control.token, control.product))
     return found
 
 
@@ -97,7 +97,7 @@ def public_pages(site: Site) -> list[PageFacts]:
 
 
 def outcomes(
-    site: Site, reader: Reader, page: PageFacts, *, is_seen: bool = False
+    site: Site, reader: SignalReader, page: PageFacts, *, is_seen: bool = False
 ) -> list[SignalEffect]:
     """What the page's signals do. With `is_seen`, as if robots.txt let the reader see them."""
     if not page.directives:
@@ -123,7 +123,7 @@ def out_of_date(signal: PageSignal, day: date) -> Literal["early", "expired"] | 
     return "expired" if signal.until and day > signal.until else None
 
 
-def closing_signals(reader: Reader, day: date) -> list[PageSignal]:
+def closing_signals(reader: SignalReader, day: date) -> list[PageSignal]:
     """The tags to write so that the use is closed on this day and stays closed."""
     usable = [
         signal
@@ -181,7 +181,7 @@ def is_open(site: Site, url: str, tokens: list[str], found: list[SignalEffect]) 
 def signal_rows(site: Site) -> list[SignalRow]:
     rows = []
     for page in own_pages(site):
-        applied: dict[Directive, list[tuple[Reader, SignalEffect]]] = {}
+        applied: dict[Directive, list[tuple[SignalReader, SignalEffect]]] = {}
         for reader in readers(site):
             for outcome in outcomes(site, reader, page):
                 applied.setdefault(outcome.directive, []).append((reader, outcome))
@@ -193,7 +193,7 @@ def signal_rows(site: Site) -> list[SignalRow]:
     return rows
 
 
-def _folded(site: Site, reader: Reader, stance: Stance, pages: list[PageFacts]) -> Stance:
+def _folded(site: Site, reader: SignalReader, stance: Stance, pages: list[PageFacts]) -> Stance:
     tokens = [token.token for token in controls(site.judge, reader.vendor, reader.use)]
     found = {page.url: outcomes(site, reader, page) for page in pages}
     verdicts = {url: is_open(site, url, tokens, found[url]) for url in found}
@@ -210,7 +210,7 @@ def _folded(site: Site, reader: Reader, stance: Stance, pages: list[PageFacts]) 
 
 
 def _closed_products(
-    site: Site, reader: Reader, stance: Stance, found: dict[str, list[SignalEffect]]
+    site: Site, reader: SignalReader, stance: Stance, found: dict[str, list[SignalEffect]]
 ) -> dict[str, Level]:
     """The products that signals close. Only leaving the index reaches past the reader's own."""
     products: dict[str, Level] = {}
@@ -240,7 +240,7 @@ def _level(before: Level, verdicts: list[bool]) -> Level:
     return "open" if all(verdicts) else "closed-except"
 
 
-def _notes(reader: Reader, found: dict[str, list[SignalEffect]]) -> Iterator[str]:
+def _notes(reader: SignalReader, found: dict[str, list[SignalEffect]]) -> Iterator[str]:
     places: dict[str, dict[str, None]] = {}
     for url, each_page in found.items():
         for outcome in each_page:
@@ -265,7 +265,7 @@ def _verb(outcome: SignalEffect) -> str:
     }[outcome.effect]
 
 
-def _in_words(applied: list[tuple[Reader, SignalEffect]]) -> str:
+def _in_words(applied: list[tuple[SignalReader, SignalEffect]]) -> str:
     if not applied:
         return "changes no stance"
     if all(outcome.effect == "unseen" for _, outcome in applied):

@@ -1,4 +1,4 @@
-"""What the server answered each crawler, beside what it answered a browser."""
+"""The probes' results: what the server answered each crawler, beside what a browser got."""
 
 from typing import NamedTuple
 
@@ -182,7 +182,7 @@ def _row(site: Site, probe: Probe, browser: Probe) -> ProbeResult:
 
 
 def _reply(site: Site, token: str | None, page: Capture, whole: Capture, browser: Capture) -> Reply:
-    """A crawler is denied a page if it alone is sent to another text, or told not to list it."""
+    """The answer, as a refusal if the crawler alone is sent to another text or gets noindex."""
     reply = answer_to(page, browser)
     if reply.answer not in ("served", "redirected") or not was_served(browser):
         return reply

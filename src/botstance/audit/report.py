@@ -12,11 +12,11 @@ from botstance.audit.fixes import Fix, fixes_for
 from botstance.audit.grading.assessment import assess
 from botstance.audit.grading.checklist import Check, checks_of
 from botstance.audit.grading.grade import Grade, grade_of
+from botstance.audit.legal_record import AuditRecord, open_store, record_of
 from botstance.audit.page_signals import SignalRow, signal_rows, stances_with_pages
 from botstance.audit.probes import ProbeResult, probe_table
-from botstance.audit.reach.losses import Extent, LostPart, extent_of, lost_parts
+from botstance.audit.reach.lost_pages import Extent, LostPart, extent_of, lost_parts
 from botstance.audit.reach.table import Reach, reach_of
-from botstance.audit.record import AuditRecord, open_store, record_of
 from botstance.audit.server_stances import stances_with_server
 from botstance.errors import InputError
 from botstance.findings.catalog import FindingRule

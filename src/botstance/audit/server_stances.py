@@ -123,7 +123,7 @@ def _folded(stance: Stance, rows: list[ProbeResult], products: list[str]) -> Sta
 
 
 def _without_crawler(stance: Stance, search: list[ProbeResult]) -> Stance:
-    """A use with only a switch, such as Google-Extended, lives on what the search crawler gets."""
+    """The stance of a use with only a switch, such as Google-Extended, by its search crawler."""
     shut_out = [row for row in search if row.refused_urls and not row.served_urls]
     if not shut_out:
         return _unknown(stance, list(filter(is_unseen, search)), _UNSEEN)

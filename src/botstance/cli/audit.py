@@ -1,15 +1,16 @@
-"""`botstance audit`."""
+"""`botstance audit`, of one site or of a list."""
 
 import os
 import sys
+from collections.abc import Sequence
 from datetime import date
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import click
 from msgspec.structs import replace
 
 from botstance.audit.checks import AUDIT_RULES
-from botstance.cli.audit_list import audit_list, is_host_list
 from botstance.cli.brand_options import brand_options
 from botstance.cli.check import status_of
 from botstance.cli.fetch_options import nameserver_option, ranges_option
@@ -26,10 +27,11 @@ from botstance.cli.options import (
     policy_options,
     standard_reader_options,
 )
-from botstance.cli.output import Status, complain, deliver, show
+from botstance.cli.output import Status, complain, complain_of_rows, deliver, overall, show
 from botstance.cli.rule_options import rule_options
 from botstance.errors import InputError
 from botstance.findings.catalog import FindingRule
+from botstance.inputs.files import open_input
 from botstance.policy.model import Policy
 from botstance.render.brand import Brand
 from botstance.render.terminal import safe
@@ -38,6 +40,7 @@ if TYPE_CHECKING:
     from botstance.funnel.site_log import LogSettings
 
 _DEFAULT = click.core.ParameterSource.DEFAULT
+_MOST_COMPLAINTS = 30
 
 
 @click.command("audit")
@@ -128,7 +131,7 @@ def command(
       botstance audit sites.csv --out audits
       botstance audit example.com --refuse training --format html -o audit.html
     """
-    from botstance.audit.record import open_store
+    from botstance.audit.legal_record import open_store
     from botstance.audit.report import audit_report, obtain
     from botstance.render.audit.report import audit_document, report_name
     from botstance.render.formats import render
@@ -146,12 +149,12 @@ def command(
             nameservers=nameservers,
         )
 
-    if is_host_list(targets):
+    if _is_host_list(targets):
         if logs or answers:
             raise InputError(
                 "--logs and --answers are for one site; a list has the columns logs and answers"
             )
-        return audit_list(
+        return _audit_list(
             targets[0],
             out,
             output_format,
@@ -225,3 +228,53 @@ def _is_folder(out: str) -> bool:
         except OSError as error:
             raise InputError(f"cannot make the folder {out!r}: {error.strerror}") from error
     return os.path.isdir(out)
+
+
+def _is_host_list(targets: Sequence[str]) -> bool:
+    """Whether the one target is a file, or standard input, and no saved capture."""
+    from botstance.site.capture import is_capture
+
+    if len(targets) != 1 or not os.path.isfile(targets[0]):
+        return list(targets) == ["-"]
+    with open_input(targets[0]) as opened:
+        return not is_capture(opened.head)
+
+
+def _audit_list(
+    host_list: str, out: str | None, output_format: str, save: str | None, **options: Any
+) -> Status:
+    """Run `audit_sites` with these options, and print its result."""
+    from botstance.audit.many.folder import INDEX
+    from botstance.audit.many.job import SiteAudit
+    from botstance.audit.many.site_list import read_site_list
+    from botstance.audit_folder import JSON_LINES, audit_sites
+    from botstance.cli.fetch_options import progress_bar
+    from botstance.render.audit.index import index_text
+
+    if out is None or out == "-":
+        # First, since it may be no list at all.
+        read_site_list(host_list, options["registry"])
+        raise InputError(f"{host_list!r} is a list of sites; name their folder with --out DIR")
+    if save:
+        raise InputError("--save is for one site; the folder keeps the captures of a list")
+    if output_format == "markdown" or out.lower().endswith((".html", ".htm", ".json", ".jsonl")):
+        raise InputError("a list is written as HTML to the folder --out, and shown as text or json")
+    statuses: list[Status] = []
+
+    def note_status(audit: SiteAudit) -> None:
+        statuses.append(status_of(audit.report) if audit.report else Status.BAD_INPUT)
+
+    run = audit_sites(host_list, out, progress=progress_bar, on_audit=note_status, **options)
+    problems = [
+        ": ".join(filter(None, [row.target, text]))
+        for row in run.sites
+        if (text := row.error or row.note)
+    ]
+    complain_of_rows(problems[:_MOST_COMPLAINTS], len(problems))
+    if output_format == "json":
+        with Path(out, run.folder, JSON_LINES).open(encoding="ascii") as lines:
+            for line in lines:
+                show([line.rstrip("\n")])
+    else:
+        show(index_text(run, os.path.join(out, INDEX)))
+    return overall(statuses)

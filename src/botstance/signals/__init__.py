@@ -1,1 +1,1 @@
-"""Opt-out syntaxes other than Allow and Disallow."""
+"""Readers of all but robots.txt's rules: pages, sitemaps, rights notices and legal terms."""

@@ -13,7 +13,7 @@ from urllib.parse import unquote
 from msgspec import Struct
 
 from botstance._util.patterns import regex
-from botstance.signals.page_facts import Link, PageFacts
+from botstance.signals.page_facts import PageFacts, PageLink
 
 Language = Literal["en", "de", "fr", "es"]
 
@@ -216,7 +216,7 @@ def legal_links(facts: PageFacts) -> list[str]:
     for link in facts.links:
         url = link.url.partition("#")[0]
         rank = _rank(link)
-        if rank is not None and url != facts.url and not _is_a_widgets(url, host):
+        if rank is not None and url != facts.url and not _is_captcha_terms(url, host):
             ranks.setdefault(url, (_host(url) != host, rank))
     return sorted(ranks, key=ranks.__getitem__)[:MOST_LINKS]
 
@@ -225,14 +225,14 @@ def _host(url: str) -> str:
     return "".join(url.split("/", 3)[2:3]).lower().removeprefix("www.")
 
 
-def _is_a_widgets(url: str, host: str) -> bool:
-    """The notice under a CAPTCHA links to its vendor's terms."""
+def _is_captcha_terms(url: str, host: str) -> bool:
+    """Whether the link is to a CAPTCHA vendor's terms, as the notice under a form has."""
     other = _host(url)
     vendors = ("google.com", "hcaptcha.com", "cloudflare.com")
     return any(other.endswith(each) and not host.endswith(each) for each in vendors)
 
 
-def _rank(link: Link) -> int | None:
+def _rank(link: PageLink) -> int | None:
     address = link.url.partition("#")[0].partition("?")[0].lower().rstrip("/")
     if not address.startswith(("http://", "https://")) or address.endswith(_NOT_A_PAGE):
         return None

@@ -116,11 +116,11 @@ def read_ai_txt(body: bytes, is_token: Callable[[str], object] = bool) -> list[P
             () if WILDCARD in names else tuple(sorted(names)),
         )
         for rules, names in audiences.items()
-        for rule in _telling(rules)
+        for rule in _decisive_rules(rules)
     ]
 
 
-def _telling(rules: RuleSet) -> Iterator[Rule]:
+def _decisive_rules(rules: RuleSet) -> Iterator[Rule]:
     """The rule for the whole site, those that depart from it, and those that may undo these."""
     blanket = rules.winner(GENERIC_PATH)
     scoped = [rule for rule in rules.rules() if scope_of(rule.pattern) != WHOLE_SITE]

@@ -13,10 +13,10 @@ from w3lib.encoding import html_to_unicode
 
 from botstance._util.patterns import regex
 from botstance.signals.page_facts import (
-    Content,
     Directive,
-    Link,
+    PageContent,
     PageFacts,
+    PageLink,
     Subject,
     in_header,
     in_meta,
@@ -90,7 +90,7 @@ def read_page(url: str, headers: Iterable[tuple[str, str]], body: bytes) -> Page
         html = body.decode(errors="replace")
     if not content_type and not html.lstrip().startswith("<"):
         return facts
-    return _with_html(facts, parse_html(_PIXEL.sub("", html)))
+    return _with_html(facts, _parse_html(_PIXEL.sub("", html)))
 
 
 def _read_headers(url: str, pairs: list[tuple[str, str]]) -> PageFacts:
@@ -129,11 +129,11 @@ def _with_html(facts: PageFacts, tree: LexborHTMLParser) -> PageFacts:
     scripts = [(_type(node), node) for node in tree.css("script")]
     code = [node for kind, node in scripts if kind in ("", "module") or kind.endswith("script")]
     sources = (_absolute(base, source) for node in code if (source := _value(node, "src")))
-    blocks = [decode_block(source_of(n)) for kind, n in scripts if kind == "application/ld+json"]
+    blocks = [_decode_block(_source_of(n)) for kind, n in scripts if kind == "application/ld+json"]
     found = [each for name, content in metas for each in in_meta(name, content)]
     if tree.css_first("[data-nosnippet]"):
         found.append(Directive("data-nosnippet", None, "markup"))
-    if is_paywalled(blocks):
+    if _is_paywalled(blocks):
         found.append(Directive("isAccessibleForFree", None, "markup"))
     title = next((n for n in tree.css("title") if n.parent and n.parent.tag != "svg"), None)
     reservation = dict(facts.tdm_reservation)
@@ -142,10 +142,10 @@ def _with_html(facts: PageFacts, tree: LexborHTMLParser) -> PageFacts:
     return replace(
         facts,
         is_html=True,
-        title=" ".join(source_of(title).split()) if title else "",
+        title=" ".join(_source_of(title).split()) if title else "",
         description=" ".join(meta.get("description", "").split()),
         language=_value(tree.root, "lang") if tree.root else "",
-        text=visible_text(tree.body),
+        text=_visible_text(tree.body),
         directives=list(dict.fromkeys(facts.directives + found)),
         canonicals=list(dict.fromkeys(facts.canonicals + canonicals)),
         refresh=_refresh(base, tree),
@@ -158,7 +158,7 @@ def _with_html(facts: PageFacts, tree: LexborHTMLParser) -> PageFacts:
         has_inline_script=any(not _value(node, "src") and node.text().strip() for node in code),
         tdm_reservation=reservation,
         licence_urls=facts.licence_urls + _related(relations, "license", _RSL),
-        inline_licences=[source_of(node) for kind, node in scripts if kind == _RSL],
+        inline_licences=[_source_of(node) for kind, node in scripts if kind == _RSL],
         # Last, since it takes the tree apart.
         content=_content(tree),
     )
@@ -181,9 +181,9 @@ def _relations(base: str, nodes: list[LexborNode]) -> list[_Relation]:
     ]
 
 
-def _content(tree: LexborHTMLParser) -> Content:
+def _content(tree: LexborHTMLParser) -> PageContent:
     if (body := tree.body) is None:
-        return Content()
+        return PageContent()
     body.strip_tags([*_UNSHOWN.split("|"), "svg"])
     mounts = body.css(_MOUNTS)[:_MOST_TESTED]
     has_mount = any(len(each.text(strip=True)) < _LONGEST_PLACEHOLDER for each in mounts)
@@ -200,7 +200,7 @@ def _content(tree: LexborHTMLParser) -> Content:
     asks_password = body.css_first("input[type=password]") is not None
     cards = _cards(body) if len(lines) <= _MOST_LINES_OF_A_STUB else frozenset()
     body.strip_tags(["a"])
-    return Content(lines, _runs(body), headings, images, has_mount, asks_password, cards)
+    return PageContent(lines, _runs(body), headings, images, has_mount, asks_password, cards)
 
 
 def _cards(body: LexborNode) -> frozenset[str]:
@@ -264,14 +264,14 @@ def _subject(tree: LexborHTMLParser) -> Subject | None:
     return None
 
 
-def _links(base: str, tree: LexborHTMLParser) -> Iterator[Link]:
+def _links(base: str, tree: LexborHTMLParser) -> Iterator[PageLink]:
     for node in tree.css("a[href]"):
         url = _absolute(base, _value(node, "href"))
         # Links can nest, inside a table or SVG. The innermost has the text.
         if url.startswith(("http://", "https://")):
-            text = visible_text(node, stop_at="a").replace("\n", " ")
+            text = _visible_text(node, stop_at="a").replace("\n", " ")
             text = text or _value(node, "aria-label") or _value(node, "title")
-            yield Link(url, text, "nofollow" in _value(node, "rel").lower())
+            yield PageLink(url, text, "nofollow" in _value(node, "rel").lower())
 
 
 def _related(relations: list[_Relation], rel: str, media_type: str | None = None) -> list[str]:
@@ -302,17 +302,17 @@ def _root_of(base: str) -> str:
     return urljoin(base, "/").removesuffix("/")
 
 
-def parse_html(html: str) -> LexborHTMLParser:
+def _parse_html(html: str) -> LexborHTMLParser:
     html = _TAG.sub(lambda tag: tag[0] if tag[1] in ">" else f"{tag[0]}{_MARK}>", html)
     return LexborHTMLParser(_flattened(html), options=LexborDocumentOptions.WO_EVENTS)
 
 
-def source_of(node: LexborNode) -> str:
+def _source_of(node: LexborNode) -> str:
     """What a script or title holds, where text that looked like a tag was none."""
     return _EDITS.sub("", node.text())
 
 
-def visible_text(root: LexborNode | None, stop_at: str = "") -> str:
+def _visible_text(root: LexborNode | None, stop_at: str = "") -> str:
     """A block a line, leaving out inner elements with the tag `stop_at`."""
     texts: list[str] = []
     waiting: list[LexborNode | None] = [root]
@@ -353,7 +353,7 @@ def _flattened(html: str) -> str:
     return _TAG_START.sub(flatten, html)
 
 
-def decode_block(text: str) -> object:
+def _decode_block(text: str) -> object:
     """The block's value, or None if it is not JSON or is nested too deeply."""
     try:
         # Search engines forgive a line break inside a string.
@@ -374,7 +374,7 @@ def top_nodes(blocks: Iterable[object]) -> Iterator[dict[str, object]]:
             waiting.append(node.get("@graph"))
 
 
-def is_paywalled(blocks: Iterable[object]) -> bool:
+def _is_paywalled(blocks: Iterable[object]) -> bool:
     return any(_is_false(node.get("isAccessibleForFree")) for node in top_nodes(blocks))
 
 

@@ -84,13 +84,13 @@ class Subject(Struct, frozen=True):
     sign: str
 
 
-class Link(Struct, frozen=True):
+class PageLink(Struct, frozen=True):
     url: str
     text: str
     nofollow: bool = False
 
 
-class Content(Struct, frozen=True):
+class PageContent(Struct, frozen=True):
     """A page without its menus, sidebars and footers."""
 
     # Each run of text, and those of them that are no link's.
@@ -118,7 +118,7 @@ class PageFacts(Struct, frozen=True, kw_only=True):
     language: str = ""
     # What a reader sees without JavaScript, a block a line.
     text: str = ""
-    content: Content = Content()
+    content: PageContent = PageContent()
     directives: list[Directive] = []
     # From the header and the head; more than one distinct value is a fault.
     canonicals: list[str] = []
@@ -129,7 +129,7 @@ class PageFacts(Struct, frozen=True, kw_only=True):
     # Microdata's itemtype and RDFa's typeof, as written.
     item_types: list[str] = []
     subject: Subject | None = None
-    links: list[Link] = []
+    links: list[PageLink] = []
     scripts: list[str] = []
     styles: list[str] = []
     has_inline_script: bool = False
@@ -186,14 +186,14 @@ def _directives(text: str, scope: str | None, carrier: Carrier) -> Iterator[Dire
                     continue
             yield Directive(word, scope, carrier)
         if has_date:
-            pieces = [day.lstrip(": ")]
+            fields = [day.lstrip(": ")]
             # A date may hold commas: after its weekday, and before its year or time.
             while parts and (
                 parts[-1][:1].isdigit()
-                or (_WEEKDAY.fullmatch(pieces[-1]) and not is_known(parts[-1]))
+                or (_WEEKDAY.fullmatch(fields[-1]) and not is_known(parts[-1]))
             ):
-                pieces.append(parts.pop())
-            yield Directive(f"{EXPIRY}:{', '.join(pieces)}", scope, carrier)
+                fields.append(parts.pop())
+            yield Directive(f"{EXPIRY}:{', '.join(fields)}", scope, carrier)
 
 
 def _day_in(text: str) -> date | None:

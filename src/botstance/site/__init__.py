@@ -1,1 +1,4 @@
-"""One visit to one site, and what the site reserves. The audit and the census share it."""
+"""The reading of one site, for the audit, the census and deep rounds of `watch`.
+
+`visit` makes a `capture` of the site. The other modules fetch its parts, or say what they hold.
+"""

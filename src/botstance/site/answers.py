@@ -1,4 +1,4 @@
-"""What a server's answer to a crawler means, beside its answer to a browser."""
+"""Whether a probe was served, redirected, refused or challenged, given what a browser got."""
 
 import re
 from typing import Literal, NamedTuple

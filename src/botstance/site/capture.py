@@ -1,4 +1,4 @@
-"""All that a visit read, and its file: a line that names the format, then gzipped JSON."""
+"""The record of all that a visit read, and its file: a line with the format, then gzipped JSON."""
 
 import gzip
 import os

@@ -1,4 +1,4 @@
-"""The contents of a capture: its robots.txt, pages and files, each parsed once."""
+"""`Site`: a capture with its robots.txt, pages and sitemaps parsed, each once."""
 
 from collections.abc import Callable, Hashable
 from datetime import date

@@ -1,4 +1,4 @@
-"""What is wrong with each page that was read, for any crawler that is given the same."""
+"""Finds the broken pages among those read: errors, redirects, copies and wrong canonicals."""
 
 from collections import Counter
 from collections.abc import Hashable, Mapping
@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from botstance._util.wording import shortened
 from botstance.net.politeness import asks_for_pause
 from botstance.net.privacy import public_text, public_url
-from botstance.signals.page_facts import Content, PageFacts
+from botstance.signals.page_facts import PageContent, PageFacts
 from botstance.site.contents import Site, facts_of, per_site, was_served
 from botstance.site.inventory import Inventory, inventory_of, origin_of, read_paths
 from botstance.site.own_text import Lack, OwnText
@@ -87,6 +87,8 @@ def other_canonical(facts: PageFacts, asked: str) -> str | None:
 
 
 class _Comparison:
+    """The pages read, set beside each other to find shared targets and copies."""
+
     def __init__(self, site: Site, inventory: Inventory, pages: Mapping[str, Capture]) -> None:
         self._origin, self._pages = origin_of(site), pages
         self._is_linked = inventory.source == "links"
@@ -220,4 +222,4 @@ def _comparable(page: Capture) -> PageFacts:
     if facts.is_html:
         return facts
     lines = frozenset([page.body[:4096].decode("latin-1").strip()]) - {""}
-    return replace(facts, content=Content(lines, lines))
+    return replace(facts, content=PageContent(lines, lines))

@@ -33,7 +33,7 @@ _NUMBERS = re.compile(r"\d+")
 _UNKNOWN_SIZE = 99
 
 
-class Part(NamedTuple):
+class SitePart(NamedTuple):
     name: str
     paths: list[str]
     # With those that unread sitemaps or pages are expected to add. 0 if they are not counted.
@@ -43,7 +43,7 @@ class Part(NamedTuple):
 class Inventory(NamedTuple):
     source: Source
     # The first page, which is always read and so speaks for no other, and then the largest first.
-    parts: list[Part]
+    parts: list[SitePart]
     # The share of the site that may lie beyond the known URLs.
     beyond: float = 0
 
@@ -124,7 +124,7 @@ def inventory_of(site: Site) -> Inventory:
     read, capture = read_paths(site), site.capture
     first = capture.pages[0].url if capture.pages else None
     if capture.sampling == "named" or (first and path_shown(first) != "/"):
-        return Inventory("named", [Part(path, [path], 1) for path in dict.fromkeys(read)])
+        return Inventory("named", [SitePart(path, [path], 1) for path in dict.fromkeys(read)])
     return _listed(site) or _linked(site)
 
 
@@ -151,20 +151,20 @@ def _listed(site: Site) -> Inventory | None:
     is_listed = kinds.pop(first, None) is not None
     is_listed = is_listed or (home not in others and kinds.pop(home or "", None) is not None)
     parts = [
-        Part(name, paths, sum(scales[kinds[path]] for path in paths))
+        SitePart(name, paths, sum(scales[kinds[path]] for path in paths))
         for name, paths in _divided(kinds, " in {}").items()
     ]
     if unknown := sum(count for kind, count in unread.items() if kind not in sizes):
-        parts.append(Part("the sitemaps that were not read", [], unknown * usual))
+        parts.append(SitePart("the sitemaps that were not read", [], unknown * usual))
     if unlisted := [path for path in dict.fromkeys(others) if path not in kinds and path != first]:
-        parts.append(Part("pages in no sitemap", unlisted, 0))
-    listed = Inventory("sitemaps", _ordered(Part("the home page", [first], is_listed), parts))
+        parts.append(SitePart("pages in no sitemap", unlisted, 0))
+    listed = Inventory("sitemaps", _ordered(SitePart("the home page", [first], is_listed), parts))
     counted = sum(each.size for each in listed.parts if each.paths)
     return listed._replace(beyond=max(0, counted - listed.known) / listed.size)
 
 
 def _unread_sitemaps(site: Site) -> set[str]:
-    """Those that are named, and that may list pages for all that was seen."""
+    """The sitemaps that robots.txt or an index names, and that gave no clear answer."""
     named = set(joined(site.capture.origin + "/", site.robots.sitemaps))
     for file in site.sitemaps:
         if file.sitemap and file.sitemap.kind == "index":
@@ -181,18 +181,18 @@ def _linked(site: Site) -> Inventory:
     web = LinkGraph(first, links_of(site), read)
     # What the home page links is read first, and is no fair sample of what lies deeper.
     parts = [
-        Part(name, paths, sum(map(web.weight, paths)))
+        SitePart(name, paths, sum(map(web.weight, paths)))
         for name, paths in _divided(web.labels(), ", linked from {}").items()
     ]
     if first not in links_of(site):
-        parts.append(Part("the pages that the home page leads to", [], _UNKNOWN_SIZE))
-    linked = Inventory("links", _ordered(Part("the home page", [first], 1), parts))
+        parts.append(SitePart("the pages that the home page leads to", [], _UNKNOWN_SIZE))
+    linked = Inventory("links", _ordered(SitePart("the home page", [first], 1), parts))
     beyond = 1 - linked.known / sum(each.size for each in linked.parts if each.paths)
     # Nobody knows where a chain of links ends.
     return linked._replace(beyond=max(beyond, 0.5 * web.is_open_ended))
 
 
-def _ordered(first: Part, others: list[Part]) -> list[Part]:
+def _ordered(first: SitePart, others: list[SitePart]) -> list[SitePart]:
     return [first, *sorted(others, key=lambda each: -each.size)]
 
 

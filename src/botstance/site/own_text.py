@@ -287,7 +287,7 @@ def _notice_pages(bodies: Mapping[str, _Body]) -> set[str]:
 
 
 def _sentence_key(line: str) -> bytes:
-    """Sentences that end alike are one, unless they are long or hold figures.
+    """A key that is equal for sentences that end alike, unless they are long or hold figures.
 
     A date and a reference number or two are no figures.
     """

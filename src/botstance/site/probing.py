@@ -1,4 +1,4 @@
-"""The probes: some pages and robots.txt, asked for as a browser and as each crawler."""
+"""Sends the probes: some pages and robots.txt, asked for as a browser and as each crawler."""
 
 import asyncio
 from collections.abc import Collection, Hashable, Iterable, Mapping
@@ -68,8 +68,10 @@ async def probe_parts(
             fetcher.note(_PART, f"a browser did not get {paths_shown([url])}, so it was not probed")
             probes.append(PageProbe(None, browser))
             return
-        first, *crawlers = await _beside(fetcher, url, browser, {x: agents[x] for x in tokens})
-        probes.extend([first, *(_slimmed(each, first.page) for each in crawlers)])
+        first, *crawlers = await _probe_beside_browser(
+            fetcher, url, browser, {x: agents[x] for x in tokens}
+        )
+        probes.extend([first, *(_without_copy(each, first.page) for each in crawlers)])
 
     async def probe_all(wanted: Iterable[tuple[str, str]], most: int) -> None:
         chosen: dict[str, list[str]] = {}
@@ -104,7 +106,7 @@ async def probe_parts(
     return sorted(probes, key=lambda each: order.get(each.page.url or "", 0))
 
 
-class _Candidate(NamedTuple):
+class _PageToProbe(NamedTuple):
     url: str
     # The share of the site that it would speak for.
     worth: float
@@ -114,7 +116,7 @@ class _Candidate(NamedTuple):
 
 def _pages_to_probe(
     site: Site, inventory: Inventory, states: Mapping[str, Hashable]
-) -> list[_Candidate]:
+) -> list[_PageToProbe]:
     pages, flaws, found = pages_read(site), flaws_among(site, inventory, pages_read(site)), []
     for part in inventory.parts[1:]:
         read = sorted((path for path in part.paths if path in pages), key=scattered)
@@ -125,8 +127,8 @@ def _pages_to_probe(
                 alike.setdefault(states[path], []).append(url_to_probe(pages[path], kinds))
         for urls in alike.values():
             share = part.size / inventory.size * len(urls) / len(read)
-            found += [_Candidate(url, share / at, at == 1) for at, url in enumerate(urls, 1)]
-    ranked: dict[str, _Candidate] = {}
+            found += [_PageToProbe(url, share / at, at == 1) for at, url in enumerate(urls, 1)]
+    ranked: dict[str, _PageToProbe] = {}
     for each in sorted(found, key=lambda each: -each.worth):
         ranked.setdefault(each.url, each)
     return list(ranked.values())
@@ -156,7 +158,7 @@ async def _page(fetcher: Fetcher, url: str, agent: str) -> Capture:
     return await fetcher.get(_PART, url, agent, PROBE_BYTES) or not_fetched(url)
 
 
-async def _beside(
+async def _probe_beside_browser(
     fetcher: Fetcher, url: str, browser: Capture, agents: dict[str, str]
 ) -> list[PageProbe]:
     pages = await asyncio.gather(*(_page(fetcher, url, agent) for agent in agents.values()))
@@ -170,7 +172,7 @@ async def _beside(
     return probes
 
 
-def _slimmed(probe: PageProbe, browser: Capture) -> PageProbe:
+def _without_copy(probe: PageProbe, browser: Capture) -> PageProbe:
     """The probe without a body that is only one more copy of the page."""
     if not (was_served(probe.page) and is_copy(probe.page, browser)):
         return probe
@@ -178,7 +180,7 @@ def _slimmed(probe: PageProbe, browser: Capture) -> PageProbe:
 
 
 def _note_ban(fetcher: Fetcher) -> None:
-    """A firewall that has banned this address by now says nothing about any crawler."""
+    # A firewall that has banned this address by now says nothing about any crawler.
     fetcher.note(_PART, "the server began to deny a browser from this address too")
 
 

@@ -1,4 +1,4 @@
-"""A sample of a site's pages: each part by its size, and more where pages disagree."""
+"""Chooses and fetches a sample of pages: each part by its size, and more where pages disagree."""
 
 import asyncio
 from collections.abc import Collection, Hashable, Mapping
@@ -50,7 +50,7 @@ async def sample_pages(
     until = fetcher.seconds_left * (1 - _SHARE_OF_TIME)
     site = Site(capture, registry, capture.started_at.date(), None)
     inventory = await asyncio.to_thread(inventory_of, site)
-    names = _Names(site)
+    agents = _AllowedAgents(site)
     asked = set(pages_read(site))
 
     async def read(path: str) -> Capture | None:
@@ -59,7 +59,7 @@ async def sample_pages(
                 fetcher.note(_PART, "a limit of the audit cut the sample short")
                 return None
             url = origin_of(site).url(path)
-            page = await fetcher.get(_PART, url, names.agent(path))
+            page = await fetcher.get(_PART, url, agents.agent(path))
         if page is not None:
             fetcher.note_faults(_PART, url, page)
             await asyncio.to_thread(lambda: was_served(page) and facts_of(page))
@@ -74,7 +74,7 @@ async def sample_pages(
             if 1 < len(asked) < _FIRST_SHARE * most:
                 graph = LinkGraph(read_paths(site)[0], links_of(site), read_paths(site))
                 leads = graph.leads(asked)
-                paths = [x for x in leads if x not in asked and names.may_read(x)][:room]
+                paths = [x for x in leads if x not in asked and agents.may_read(x)][:room]
         elif inventory.known > most:
             is_first = len(asked) == 1
             if not is_first and len(set(list(states.values())[1:])) <= 1:
@@ -82,7 +82,9 @@ async def sample_pages(
             share = _FIRST_SHARE if is_first else _LATER_SHARE
             room = min(room, max(round(share * most) - is_first, 2 * IN_FLIGHT))
         guessed = set(paths).difference(*(part.paths for part in inventory.parts if paths))
-        paths = paths or await asyncio.to_thread(_next_paths, inventory, states, asked, names, room)
+        paths = paths or await asyncio.to_thread(
+            _next_paths, inventory, states, asked, agents, room
+        )
         asked.update(paths)
         pages = list(filter(None, await asyncio.gather(*map(read, paths))))
         is_banned = await _is_banned(fetcher, capture, pages)
@@ -99,7 +101,7 @@ async def sample_pages(
     # A section that turns noindex often drops out of the sitemap, and is still linked.
     unlisted = await asyncio.to_thread(unlisted_paths, site) if len(asked) + _FEW <= most else []
     if len(unlisted) >= max(OUTNUMBERING * inventory.size, _FEW):
-        chosen = sorted(filter(names.may_read, unlisted), key=scattered)[:_FEW]
+        chosen = sorted(filter(agents.may_read, unlisted), key=scattered)[:_FEW]
         pages = list(filter(None, await asyncio.gather(*map(read, chosen))))
         capture = replace(capture, pages=[*capture.pages, *pages])
     if len(capture.pages) == 1 < min(most, inventory.known) and len(asked) == 1:
@@ -109,7 +111,7 @@ async def sample_pages(
 
 
 def _without_wrong_guesses(site: Site, pages: list[Capture], guessed: set[str]) -> list[Capture]:
-    """A list's page that no link led to is one of the site's only if it lists further pages."""
+    """The pages, less the guessed pages of a list that turn out to list nothing new."""
     origin, known = origin_of(site), set[str]().union(*links_of(site).values())
 
     def lists_more(page: Capture) -> bool:
@@ -122,8 +124,8 @@ def _without_wrong_guesses(site: Site, pages: list[Capture], guessed: set[str]) 
     return [x for x in pages if path_on(origin, x.url or "") not in guessed or lists_more(x)]
 
 
-class _Names:
-    """Under which name robots.txt lets a page be read: ours or, for its owner, a crawler's."""
+class _AllowedAgents:
+    """The names under which robots.txt lets pages be read: ours and, for an owner, crawlers'."""
 
     def __init__(self, site: Site) -> None:
         self._robots = robots = site.robots
@@ -157,12 +159,12 @@ def _next_paths(
     inventory: Inventory,
     states: Mapping[str, Hashable],
     asked: Collection[str],
-    names: _Names,
+    agents: _AllowedAgents,
     room: int,
 ) -> list[str]:
     """A page of each part that has none yet, and then those that narrow the bounds most."""
     parts = inventory.parts
-    readable = [[x for x in part.paths if x in asked or names.may_read(x)] for part in parts]
+    readable = [[x for x in part.paths if x in asked or agents.may_read(x)] for part in parts]
     counts = [sum(path in asked for path in paths) for paths in readable]
     weights = []
     for part, paths in zip(parts, readable, strict=True):
@@ -190,12 +192,12 @@ def _next_paths(
     ]
 
 
-def _spread(paths: list[str], asked: Collection[str], stretches: int, most: int) -> list[str]:
-    """A page from each of `most` even stretches of the paths that have had none."""
+def _spread(paths: list[str], asked: Collection[str], blocks: int, most: int) -> list[str]:
+    """A page from each of `most` even blocks of the paths that have had none."""
     if not most:
         return []
-    edges = [at * len(paths) // stretches for at in range(stretches + 1)]
-    blocks = (paths[start:end] for start, end in pairwise(edges))
-    # By chance within a stretch, since an even step could keep time with a fault.
-    picks = [min(each, key=scattered) for each in blocks if not any(x in asked for x in each)]
+    edges = [at * len(paths) // blocks for at in range(blocks + 1)]
+    slices = (paths[start:end] for start, end in pairwise(edges))
+    # By chance within a block, since an even step could keep time with a fault.
+    picks = [min(each, key=scattered) for each in slices if not any(x in asked for x in each)]
     return sorted(picks, key=lambda path: scattered(path[::-1]))[:most]

@@ -1,4 +1,4 @@
-"""The walk through a site's sitemaps."""
+"""Fetches a site's sitemaps, through their indexes."""
 
 import asyncio
 from itertools import zip_longest

@@ -19,19 +19,18 @@ from botstance.registry import Registry
 from botstance.signals.legal import legal_links
 from botstance.signals.page_facts import PageFacts
 from botstance.site.capture import MIB, USUAL_PAGES, Role, SiteCapture, masked
-from botstance.site.contents import Site, facts_of, was_served
-from botstance.site.fetcher import Budget, Crawler, Fetcher, Progress, not_fetched
-from botstance.site.flaws import flaws_of, states_of
-from botstance.site.guest import Guest
-from botstance.site.inventory import inventory_of, read_paths
-from botstance.site.probing import probe_parts, probe_site, url_to_probe
-from botstance.site.rendering import (
+from botstance.site.chromium import (
     MOST_RENDER_REQUESTS,
     MOST_RENDERED_PAGES,
     RENDER_SECONDS,
     find_chromium,
     render_pages,
 )
+from botstance.site.contents import Site, facts_of, was_served
+from botstance.site.fetcher import Budget, Crawler, Fetcher, ObedientFetcher, Progress, not_fetched
+from botstance.site.flaws import flaws_of, states_of
+from botstance.site.inventory import inventory_of, read_paths
+from botstance.site.probing import probe_parts, probe_site, url_to_probe
 from botstance.site.sampling import sample_pages
 from botstance.site.sitemaps import walk_sitemaps
 from botstance.site.urls import (
@@ -115,8 +114,8 @@ async def visit_site(
         raise InputError(f"an audit reads from 1 to {MOST_PAGES} pages")
     chromium = find_chromium() if render and as_owner else None
     budget = budget or budget_for(most, client.settings.timeout, render)
-    fetcher = (Fetcher if as_owner else Guest)(client, budget, progress)
-    capture = replace(await _open(fetcher, urls[0], typed), as_owner=as_owner)
+    fetcher = (Fetcher if as_owner else ObedientFetcher)(client, budget, progress)
+    capture = replace(await _first_requests(fetcher, urls[0], typed), as_owner=as_owner)
     first, origin = capture.pages[0], split_url(capture.origin)[0]
     if as_owner and is_anothers(origin):
         return await visit_site(client, urls, registry, pages=pages, as_owner=False)
@@ -166,7 +165,7 @@ async def read_side_files(
     return await fetcher.read_all(role, urls, _MOST_OF_ROLE.get(role, len(urls)))
 
 
-async def _open(fetcher: Fetcher, target: str, typed: list[Place]) -> SiteCapture:
+async def _first_requests(fetcher: Fetcher, target: str, typed: list[Place]) -> SiteCapture:
     """The first page, which settles the origin, and that origin's robots.txt."""
     started_at = datetime.now(UTC)
     fetcher.own_hosts.update(origin.host for origin, _ in typed)

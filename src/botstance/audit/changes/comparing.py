@@ -1,36 +1,102 @@
-"""Two audits compared: the problems, the grade, and what the site says and does."""
+"""The comparison of two audits, and the moves of reach and of the grade between them."""
 
+from collections.abc import Iterator
 from datetime import date, datetime
 
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
-from botstance.audit.changes.carrying import at_origin, carried_over
-from botstance.audit.changes.progress import Audit, ProblemChange, State, maskable, problem_changes
-from botstance.audit.changes.reach_changes import ReachChange, reach_changes
+from botstance.audit.changes.fill_gaps import at_origin, gaps_filled
+from botstance.audit.changes.problem_states import (
+    ComparedAudit,
+    ProblemChange,
+    State,
+    maskable,
+    problem_changes,
+)
 from botstance.audit.changes.site_changes import (
     AnswerChange,
     ReservationChange,
     SignalChange,
     site_changes,
 )
+from botstance.audit.fixes import with_robots_txt
 from botstance.audit.grading.checklist import BLIND_NOTES
 from botstance.audit.grading.grade import Grade
 from botstance.audit.grading.weights import REACH_UNKNOWN
 from botstance.audit.old_captures import methods_differ
 from botstance.audit.probes import probe_table
+from botstance.audit.reach.faults import STAGES, Stage
 from botstance.audit.reach.table import TENTH, Reach
 from botstance.audit.report import AuditReport, audit_report
-from botstance.audit.unblocking import serving
 from botstance.findings.catalog import FindingRule
 from botstance.findings.problem import SEVERITIES
 from botstance.jobs.diff import Difference, difference
 from botstance.policy.model import Policy
-from botstance.registry import Registry
+from botstance.registry import Registry, Use
 from botstance.site.capture import Gap, SiteCapture
 from botstance.site.contents import Site
 from botstance.site.urls import site_name
 from botstance.stance.changes import StanceChange
+
+# Pages come and go, and with them a share moves this much on any site.
+_LEAST = 0.01
+
+
+class ReachChange(Struct, frozen=True):
+    """A vendor's reach for a use, before and after."""
+
+    vendor: str
+    use: Use
+    product: str
+    before: float
+    after: float
+    # The stage at which most was lost or won, and what stands or stood in the way there.
+    stage: Stage
+    detail: str
+    meant: bool
+
+
+def reach_changes(
+    old: list[Reach], new: list[Reach], paired: tuple[list[Reach], list[Reach]] | None = None
+) -> Iterator[ReachChange]:
+    """The moves beyond both tables' bounds, and those that `paired` shows.
+
+    `paired` holds both tables as drawn from the same pages, so that no chance parts them.
+    """
+    before, could_be, may_be = (
+        {(x.vendor, x.use): x for x in each} for each in (old, *(paired or ([], [])))
+    )
+    for now in new:
+        key = now.vendor, now.use
+        if (was := before.get(key)) is None or was.share is None or now.share is None:
+            continue
+        move = now.share - was.share
+        is_clear = now.high < was.low or now.low > was.high
+        if key in could_be and key in may_be:
+            fair = (may_be[key].share or 0) - (could_be[key].share or 0)
+            # A gain that no page shows comes from taking lost pages out of the sitemap.
+            is_hidden = move > 0 and now.share - (may_be[key].share or 0) > move / 2
+            is_clear = (is_clear and not is_hidden) or (abs(fair) >= _LEAST and fair * move > 0)
+        if is_clear and abs(move) >= _LEAST:
+            worse, better = (now, was) if move < 0 else (was, now)
+            stage = max(STAGES, key=lambda each: _lost_at(worse, each) - _lost_at(better, each))
+            known = {x.detail: x.share for x in better.causes}
+            causes = (each for each in worse.causes if each.stage == stage)
+            cause = max(causes, key=lambda x: x.share - known.get(x.detail, 0), default=None)
+            yield ReachChange(
+                *key,
+                now.product,
+                was.share,
+                now.share,
+                stage,
+                cause.detail if cause else "",
+                bool(cause and cause.meant),
+            )
+
+
+def _lost_at(row: Reach, stage: Stage) -> float:
+    return sum(each.share for each in row.lost if each.stage == stage)
 
 
 class AuditSide(Struct, frozen=True):
@@ -114,12 +180,12 @@ def compare_audits(
     Both are judged on one date by one method, policy and set of rules, so a change is the site's.
     """
 
-    def audit(site: Site, other: Site) -> Audit:
+    def audit(site: Site, other: Site) -> ComparedAudit:
         report = audit_report(site.capture, registry, as_of, policy, rules)
-        filled = carried_over(site, other)
+        filled = gaps_filled(site, other)
         if filled == site.capture:
-            return Audit(report, report)
-        return Audit(report, audit_report(filled, registry, as_of, policy, rules))
+            return ComparedAudit(report, report)
+        return ComparedAudit(report, audit_report(filled, registry, as_of, policy, rules))
 
     is_same_site = site_name(old.origin) == site_name(new.origin)
     if new.logged and is_same_site:
@@ -131,7 +197,7 @@ def compare_audits(
     were_read = before.robots_txt.is_known and after.robots_txt.is_known
     body = before.robots.source.body
     if were_read and body != after.robots.source.body and maskable(first.report):
-        unblocked = serving(carried_over(after, before), body)
+        unblocked = with_robots_txt(gaps_filled(after, before), body)
         second = second._replace(unblocked=audit_report(unblocked, registry, as_of, policy, rules))
     problems = list(problem_changes(first, second, is_same_site))
     robots = difference((old.target, new.target), before.robots_txt, after.robots_txt, as_of)
@@ -168,7 +234,7 @@ def compare_audits(
 
 
 def _delisted(old: AuditReport, new: AuditReport) -> float:
-    """Reach is a share of the listed pages, so it does not show those that left the list."""
+    """The share of the pages that left the sitemaps, if large. Reach cannot show it."""
     if not old.pages_known or not new.pages_known:
         return 0
     share = 1 - new.pages_known / old.pages_known
@@ -189,7 +255,7 @@ def _growth(moves: list[ReachChange], old: AuditReport, new: AuditReport) -> dic
 
 
 def _with_growth(problem: ProblemChange, growth: float) -> ProblemChange:
-    """A move of reach tells what the pages read both times may not."""
+    """The problem, better or worse as its cost in reach is, which the shared pages may not show."""
     if growth > 0 and problem.state == "new":
         return replace(problem, why="")
     if growth and problem.state in ("remaining", "unknown") and problem.trend in (None, "same"):
@@ -202,7 +268,7 @@ def _across_methods(problem: ProblemChange) -> ProblemChange:
     return replace(problem, state="unknown") if problem.state == "new" and problem.why else problem
 
 
-def _side(audit: Audit, is_own_score_fair: bool) -> AuditSide:
+def _side(audit: ComparedAudit, is_own_score_fair: bool) -> AuditSide:
     report = audit.report
     comparable = report.grade.score
     if comparable is not None and not is_own_score_fair:
@@ -218,7 +284,7 @@ def _side(audit: Audit, is_own_score_fair: bool) -> AuditSide:
     )
 
 
-def _stance_changes(old: Audit, new: Audit) -> list[StanceChange]:
+def _stance_changes(old: ComparedAudit, new: ComparedAudit) -> list[StanceChange]:
     """The changes between the two reports, but for those that their samples alone explain."""
     before, after, could_be, may_be = (
         {(each.vendor, each.use): each.access for each in report.stances}

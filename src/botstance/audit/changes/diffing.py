@@ -1,4 +1,4 @@
-"""The `diff` job on whatever is given: two saved audits, or else two robots.txt files."""
+"""`botstance.diff`: opens its two inputs, and compares them as audits or as robots.txt files."""
 
 import os
 import sys

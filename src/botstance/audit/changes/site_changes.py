@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from botstance.audit.changes.carrying import at_origin, carried_over, known_section_probes
+from botstance.audit.changes.fill_gaps import at_origin, gaps_filled, known_section_probes
 from botstance.audit.page_signals import SignalRow, own_pages, signal_rows
 from botstance.audit.probes import ProbeResult, probe_table
 from botstance.site.answers import Answer
@@ -52,7 +52,7 @@ def site_changes(
 ) -> tuple[list[AnswerChange], list[SignalChange], list[ReservationChange]]:
     """The changes between two visits. A part that either did not see shows none."""
     old = _with_capture(old, at_origin(old.capture, new.capture.origin))
-    before, after = (_with_capture(a, carried_over(a, b)) for a, b in ((old, new), (new, old)))
+    before, after = (_with_capture(a, gaps_filled(a, b)) for a, b in ((old, new), (new, old)))
     pages = {page.url for page in own_pages(before)} & {page.url for page in own_pages(after)}
     return (
         list(_answer_changes(_shared_answers(before, old, new), _shared_answers(after, new, old))),

@@ -1,4 +1,4 @@
-"""The site does not do what it means, somewhere beyond robots.txt."""
+"""The audit's checks beyond robots.txt, one to a module. Each docstring is its rule's page."""
 
 from botstance.findings.catalog import Catalog
 from botstance.lint.rules import LINT_RULES

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from botstance._util.wording import listed
 from botstance.audit.page_signals import html_pages
-from botstance.audit.reach.losses import lost_to
+from botstance.audit.reach.lost_pages import lost_to
 from botstance.audit.snippets import canonical_snippet
 from botstance.findings.problem import Problem
 from botstance.signals.page_facts import PageFacts

@@ -8,11 +8,11 @@ from collections.abc import Iterator
 
 from botstance._util.wording import listed, shortened
 from botstance.audit.page_signals import html_pages
-from botstance.audit.reach.losses import lost_to
+from botstance.audit.reach.lost_pages import lost_to
 from botstance.audit.snippets import steps_snippet
 from botstance.findings.problem import Problem
+from botstance.site.chromium import SLIGHT_TEXT, only_rendered
 from botstance.site.contents import Site
-from botstance.site.rendering import SLIGHT_TEXT, only_rendered
 from botstance.site.urls import path_shown, paths_shown
 
 SEVERITY = "warning"

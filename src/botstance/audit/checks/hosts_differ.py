@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from botstance._util.wording import listed
 from botstance.audit.other_hosts import OtherHost, closing_snippets, leaks, other_hosts
-from botstance.audit.scopes import PURPOSES
+from botstance.audit.reservation_scopes import PURPOSES
 from botstance.audit.snippets import robots_snippet
 from botstance.findings.problem import Problem
 from botstance.policy.model import REFUSE, Policy

@@ -8,7 +8,7 @@ in the grade: to take blocked pages out of the sitemap mends nothing.
 from collections.abc import Iterator
 
 from botstance._util.wording import counted
-from botstance.audit.reach.losses import blocked_unlisted, hidden_share
+from botstance.audit.reach.lost_pages import blocked_unlisted, hidden_share
 from botstance.audit.snippets import blocking_rules, quoted_rules
 from botstance.findings.problem import Problem
 from botstance.registry.model import CLASSIC_SEARCH

@@ -6,7 +6,7 @@ read in the forms of RFC 822, RFC 850 and ISO 8601.
 
 from collections.abc import Iterator
 
-from botstance.audit.delisting import delisting_problems
+from botstance.audit.checks.page_noindex import delisting_problems
 from botstance.findings.problem import Problem
 from botstance.site.contents import Site
 

@@ -7,7 +7,7 @@ of its own is not lost.
 
 from collections.abc import Iterator
 
-from botstance.audit.reach.losses import lost_to
+from botstance.audit.reach.lost_pages import lost_to
 from botstance.findings.problem import Problem
 from botstance.site.contents import Site
 

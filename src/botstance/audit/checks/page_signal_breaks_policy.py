@@ -9,14 +9,14 @@ from collections.abc import Iterator
 
 from botstance._util.wording import listed
 from botstance.audit.page_signals import (
-    Reader,
+    SignalReader,
     closing_signals,
     is_open,
     outcomes,
     own_pages,
     readers,
 )
-from botstance.audit.reach.losses import lost_to
+from botstance.audit.reach.lost_pages import lost_to
 from botstance.audit.reach.table import TENTH
 from botstance.audit.snippets import tag_snippets
 from botstance.findings.problem import Problem
@@ -66,7 +66,7 @@ def _closed_though_allowed(site: Site) -> Iterator[Problem]:
 def _open_though_refused(
     site: Site, policy: Policy, goals: dict[str, Wish], use: Use
 ) -> Iterator[Problem]:
-    by_cost: dict[str, list[tuple[Reader, PageFacts]]] = {}
+    by_cost: dict[str, list[tuple[SignalReader, PageFacts]]] = {}
     for reader in readers(site):
         wish = policy.wish(reader.vendor.name, use)
         has_tag = reader.use == use and closing_signals(reader, site.judge.as_of)
@@ -101,7 +101,7 @@ def _open_though_refused(
 
 
 def _left_open(
-    site: Site, reader: Reader, wish: Wish, goals: dict[str, Wish]
+    site: Site, reader: SignalReader, wish: Wish, goals: dict[str, Wish]
 ) -> Iterator[PageFacts]:
     """Pages that stay open to the reader's product, and that no edit of robots.txt should close."""
     tokens = [reader.token]
@@ -120,7 +120,7 @@ def _left_open(
             yield page
 
 
-def _cost(site: Site, policy: Policy, reader: Reader) -> str:
+def _cost(site: Site, policy: Policy, reader: SignalReader) -> str:
     """The vendor's products that the closing tags would end, though they are not refused."""
     names = {signal.name for signal in closing_signals(reader, site.judge.as_of)}
     return listed(
@@ -132,7 +132,7 @@ def _cost(site: Site, policy: Policy, reader: Reader) -> str:
     )
 
 
-def _is_refused(policy: Policy, reader: Reader) -> bool:
+def _is_refused(policy: Policy, reader: SignalReader) -> bool:
     wish = policy.wish(reader.vendor.name, reader.use)
     return wish is not None and wish.choice == "refuse"
 

@@ -6,7 +6,7 @@ an endless redirect. A page that goes on past the audit's size limit is a note.
 
 from collections.abc import Iterator
 
-from botstance.audit.reach.losses import lost_to
+from botstance.audit.reach.lost_pages import lost_to
 from botstance.findings.problem import Problem
 from botstance.site.contents import Site
 from botstance.site.urls import paths_shown

@@ -8,7 +8,7 @@ other and with the answer for a made-up address, so the language does not matter
 from collections.abc import Iterator
 
 from botstance._util.wording import listed
-from botstance.audit.reach.losses import lost_to
+from botstance.audit.reach.lost_pages import lost_to
 from botstance.findings.problem import Problem
 from botstance.site.contents import Site
 from botstance.site.flaws import flaws_of

@@ -8,7 +8,13 @@ must confirm what it means.
 from collections.abc import Iterator
 
 from botstance._util.wording import listed
-from botstance.audit.scopes import PURPOSES, cited, name_of, policy_breakers, tdmrep_snippets
+from botstance.audit.reservation_scopes import (
+    PURPOSES,
+    cited,
+    name_of,
+    policy_breakers,
+    tdmrep_snippets,
+)
 from botstance.findings.problem import Problem
 from botstance.site.contents import Site
 from botstance.site.reservations import Reservation

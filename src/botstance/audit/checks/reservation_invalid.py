@@ -7,7 +7,7 @@ An RSL licence must be well-formed XML in the RSL namespace, at the URL that the
 from collections.abc import Iterator
 
 from botstance._util.wording import shortened
-from botstance.audit.scopes import tdmrep_snippets
+from botstance.audit.reservation_scopes import tdmrep_snippets
 from botstance.findings.problem import Problem, Snippet
 from botstance.signals.mining import reserved_by
 from botstance.signals.preferences import SYNTAX_OF_KEY, read_declaration

@@ -7,7 +7,12 @@ every miner, in a form that a machine can read.
 
 from collections.abc import Iterator
 
-from botstance.audit.scopes import prose_alone, tdm_file_is_unknown, tdmrep_snippets, training_wish
+from botstance.audit.reservation_scopes import (
+    prose_alone,
+    tdm_file_is_unknown,
+    tdmrep_snippets,
+    training_wish,
+)
 from botstance.findings.problem import Problem
 from botstance.site.contents import Site
 from botstance.site.reservations import reservations, tdm_file

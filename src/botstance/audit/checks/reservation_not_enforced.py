@@ -8,7 +8,7 @@ the site is only a note, since the crawlers may be let in on purpose.
 from collections.abc import Iterator
 
 from botstance._util.wording import listed
-from botstance.audit.scopes import (
+from botstance.audit.reservation_scopes import (
     REFUSE_TRAINING,
     cited,
     in_force,

@@ -8,7 +8,14 @@ over the TDMRep file, is no conflict.
 from collections.abc import Iterator
 from itertools import product
 
-from botstance.audit.scopes import PURPOSES, cited, in_force, name_of, policy_breakers, prose_alone
+from botstance.audit.reservation_scopes import (
+    PURPOSES,
+    cited,
+    in_force,
+    name_of,
+    policy_breakers,
+    prose_alone,
+)
 from botstance.findings.problem import Problem
 from botstance.signals.mining import WHOLE_SITE
 from botstance.site.contents import Site

@@ -8,7 +8,7 @@ confirm. Where some training crawlers are blocked, this is only a note.
 from collections.abc import Iterator
 
 from botstance._util.wording import listed
-from botstance.audit.scopes import (
+from botstance.audit.reservation_scopes import (
     REFUSE_TRAINING,
     cited,
     name_of,

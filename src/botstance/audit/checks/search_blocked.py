@@ -8,7 +8,7 @@ these. If yours does not, say so with a policy that refuses search.
 from collections.abc import Iterator
 
 from botstance._util.wording import listed
-from botstance.audit.reach.losses import lost_to
+from botstance.audit.reach.lost_pages import lost_to
 from botstance.audit.snippets import blocking_rules
 from botstance.findings.problem import Label, Problem
 from botstance.site.contents import Site

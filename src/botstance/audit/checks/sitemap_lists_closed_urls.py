@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 from botstance._util.wording import listed
-from botstance.audit.reach.losses import Lost, lost_to
+from botstance.audit.reach.lost_pages import SharedLoss, lost_to
 from botstance.audit.reach.wishes import wishes_of
 from botstance.audit.snippets import blocking_rules, quoted_rules
 from botstance.findings.finding import MOST_LISTED
@@ -41,7 +41,7 @@ def check(site: Site) -> Iterator[Problem]:
         )
 
 
-def _blocked(site: Site, lost: Lost) -> Iterator[tuple[str, str]]:
+def _blocked(site: Site, lost: SharedLoss) -> Iterator[tuple[str, str]]:
     """The first URLs under each rule, since the table has only one for each part."""
     cause = lost.worst[1]
     rules, wish = site.robots.binding(cause.token).rules, wishes_of(site).get(cause.token)

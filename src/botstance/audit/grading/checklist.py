@@ -1,4 +1,4 @@
-"""What an audit checked: every rule, and whether it passed, failed or could not run."""
+"""The list of what an audit checked: whether each rule passed, failed or could not run."""
 
 from typing import Literal
 
@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from botstance.audit.page_signals import html_pages
 from botstance.audit.probes import probe_table
-from botstance.audit.scopes import tdm_file_is_unknown, training_wish
+from botstance.audit.reservation_scopes import tdm_file_is_unknown, training_wish
 from botstance.findings.catalog import FindingRule
 from botstance.findings.finding import Finding
 from botstance.lint.runner import TOO_COMPLEX

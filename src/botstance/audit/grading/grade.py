@@ -18,8 +18,8 @@ from botstance.audit.grading.weights import (
     worth,
 )
 from botstance.audit.old_captures import missed_most_sitemaps
-from botstance.audit.reach.losses import hidden_share
-from botstance.audit.reach.table import TENTH, Reach, Tally, largest_first, reach_of, rows_of
+from botstance.audit.reach.lost_pages import hidden_share
+from botstance.audit.reach.table import TENTH, Reach, ReachShares, largest_first, reach_of, rows_of
 from botstance.site.contents import Site, was_served
 from botstance.stance.outcome import classify
 
@@ -81,7 +81,7 @@ _Key = tuple[str, ScoreId]
 
 
 class Earnings(NamedTuple):
-    """What a site fails to earn, by rule."""
+    """The points and the shares that a site loses, by rule."""
 
     points: dict[_Key, int]
     # As shares of the reach that is wanted, and of the refusals.
@@ -110,7 +110,7 @@ class _Shortfall(NamedTuple):
 
 
 def earnings(state: Assessment, mended: Collection[str] = ()) -> Earnings:
-    """With too much unseen for a grade, this is the most that the site may earn."""
+    """The score without the `mended` rules' faults. With too much unseen, the most it can be."""
     mended = {*mended, *state.ignored}
     lost, unseen, bar = _shortfall(state.site, mended, fills=True)
     if unseen > TENTH:
@@ -165,7 +165,7 @@ def _shortfall(site: Site, mended: Collection[str], fills: bool) -> _Shortfall:
     return _Shortfall(shares, unseen / wanted, next(iter(largest_first(barring)), None))
 
 
-def _unmeant(tally: Tally, hidden: float) -> dict[_Key, float]:
+def _unmeant(tally: ReachShares, hidden: float) -> dict[_Key, float]:
     """A row's losses, of a site that also has the `hidden` share of blocked, unlisted pages."""
     lost = defaultdict[_Key, float](float, {(_HIDDEN, "access"): hidden * tally.wanted})
     for fault, share in tally.lost.items():

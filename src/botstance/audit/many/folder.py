@@ -27,8 +27,8 @@ _RUNS = "runs"
 _LONGEST_NAME = 200
 
 
-class Run(Struct, frozen=True, kw_only=True):
-    """One audit of the list. It is stored: a new field has a default."""
+class RunEntry(Struct, frozen=True, kw_only=True):
+    """A run as `audits.json` lists it. It is stored: a new field has a default."""
 
     number: int
     started_at: datetime
@@ -50,15 +50,15 @@ class Run(Struct, frozen=True, kw_only=True):
 
 class _RunList(Struct):
     format: int
-    runs: list[Run]
+    runs: list[RunEntry]
 
 
 class Folder(NamedTuple):
     """A locked folder, with the run that is under way."""
 
     path: Path
-    run: Run
-    earlier: list[Run]
+    run: RunEntry
+    earlier: list[RunEntry]
 
     def earlier_captures(self, origin: Origin) -> Iterator[Path]:
         """The site's captures in finished runs, the latest first."""
@@ -79,7 +79,7 @@ def open_run(out: str | os.PathLike[str], pages: int, render: bool) -> Iterator[
                 raise InputError(f"{label} has its own {name} and no {MANIFEST}; use a new folder")
     with lock_folder(out, ".audits.lock"):
         runs, now = _read_runs(path / MANIFEST), datetime.now(UTC)
-        run = Run(number=len(runs) + 1, started_at=now, pages=pages, render=render)
+        run = RunEntry(number=len(runs) + 1, started_at=now, pages=pages, render=render)
         if runs and _can_resume(runs[-1], run):
             run = runs.pop()
         _write_runs(path, [*runs, run])
@@ -88,19 +88,19 @@ def open_run(out: str | os.PathLike[str], pages: int, render: bool) -> Iterator[
         _write_runs(path, [*runs, replace(run, is_finished=True)])
 
 
-def _can_resume(last: Run, new: Run) -> bool:
+def _can_resume(last: RunEntry, new: RunEntry) -> bool:
     is_recent = new.started_at - last.started_at < RESUMED_WITHIN
     return (
         is_recent and not last.is_finished and (last.pages, last.render) == (new.pages, new.render)
     )
 
 
-def _read_runs(manifest: Path) -> list[Run]:
+def _read_runs(manifest: Path) -> list[RunEntry]:
     if not manifest.exists():
         return []
     return FORMAT.read(manifest.read_bytes(), _RunList, repr(str(manifest))).runs
 
 
-def _write_runs(path: Path, runs: list[Run]) -> None:
+def _write_runs(path: Path, runs: list[RunEntry]) -> None:
     data = msgspec.json.format(msgspec.json.encode(_RunList(FORMAT.version, runs)))
     write_atomically(path / MANIFEST, data + b"\n", ours=True)

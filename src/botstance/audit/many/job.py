@@ -1,4 +1,4 @@
-"""The visits of one run, several at a time, and the judging of each as it ends."""
+"""Visits the sites of a list, several at a time, and judges each as its visit ends."""
 
 import asyncio
 import pickle
@@ -69,8 +69,8 @@ class SiteAudit(Struct, frozen=True, kw_only=True):
     standing: Standing | None = None
 
 
-class Auditing(NamedTuple):
-    """What holds for every site of a run."""
+class RunSettings(NamedTuple):
+    """The settings that hold for every site of a run."""
 
     registry: Registry
     settings: FetchSettings
@@ -84,7 +84,7 @@ class Auditing(NamedTuple):
 
 
 def audit_each(
-    sites: list[ListedSite], folder: Folder, how: Auditing, advance: Callable[[int], object]
+    sites: list[ListedSite], folder: Folder, how: RunSettings, advance: Callable[[int], object]
 ) -> Iterator[SiteAudit]:
     """The audit of each row, in order. The first comes once every site has been visited."""
     # A client's place is known only at the end, and until then the reports wait on disk.
@@ -126,7 +126,7 @@ def _sectors(site: ListedSite) -> set[str]:
 
 
 class _Visits:
-    def __init__(self, sites: list[ListedSite], folder: Folder, how: Auditing) -> None:
+    def __init__(self, sites: list[ListedSite], folder: Folder, how: RunSettings) -> None:
         self._sites, self._folder, self._how = sites, folder, how
         others = (site.origin for site in sites if site.origin and site.role != "client")
         self._not_clients = {site_name(origin.url("")) for origin in others}

@@ -1,4 +1,4 @@
-"""Where a client stands among the rivals of its sector."""
+"""A client's rank among the rivals of its sector."""
 
 from collections.abc import Iterable
 

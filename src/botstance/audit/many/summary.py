@@ -5,7 +5,7 @@ from datetime import datetime
 from msgspec import Struct
 from msgspec.structs import replace
 
-from botstance.audit.changes.reach_changes import ReachChange
+from botstance.audit.changes.comparing import ReachChange
 from botstance.audit.grading.weights import worth
 from botstance.audit.many.job import SiteAudit
 from botstance.audit.many.site_list import SiteRole
@@ -13,7 +13,7 @@ from botstance.audit.many.standing import public_grade
 
 
 class Movement(Struct, frozen=True, kw_only=True):
-    """A site since its last audit."""
+    """How a site has changed since its last audit."""
 
     since: datetime
     letter: str

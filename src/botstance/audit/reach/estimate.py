@@ -1,4 +1,4 @@
-"""From the pages read to all of a site's: how many come to each fate, and how sure that is."""
+"""Scales the pages read up to the whole site, with 95% bounds."""
 
 import re
 from collections import Counter
@@ -8,12 +8,12 @@ from typing import NamedTuple
 from botstance._util.intervals import wilson
 from botstance.audit.old_captures import dropped_share
 from botstance.audit.probes import probed_pages
-from botstance.audit.reach.faults import DENIED, IN_THE_LOG, Consumer, Fate, Fault
+from botstance.audit.reach.faults import DENIED, IN_THE_LOG, Fate, Fault, VendorUse
 from botstance.policy.goals import to_be_closed
 from botstance.robots.ruleset import RuleSet
 from botstance.site.capture import Logged
 from botstance.site.contents import Site, per_site, remembered
-from botstance.site.inventory import Inventory, Part, inventory_of
+from botstance.site.inventory import Inventory, SitePart, inventory_of
 
 # Fewer pages than this speak only for themselves.
 _FEWEST = 5
@@ -25,20 +25,20 @@ _SCRIPT = re.compile(r"\.(?:php|aspx?|jsp|cgi)$")
 _NOT_READ = "no page of this part could be read"
 
 
-class Group(NamedTuple):
-    """Pages of one part that come to one fate."""
+class PageGroup(NamedTuple):
+    """The pages of one part that have the same result."""
 
     pages: float
     fate: Fate
-    part: Part
+    part: SitePart
     # A page that shows it.
     path: str
     # They were not read, and the pages that were stand for them.
     is_estimated: bool = False
 
 
-class Estimate(NamedTuple):
-    groups: list[Group]
+class ReachEstimate(NamedTuple):
+    groups: list[PageGroup]
     # The size of a simple random sample that would tell as much of the estimated pages.
     effective: float
     # The pages of which the server was not asked under the crawler's name, as a share.
@@ -46,7 +46,7 @@ class Estimate(NamedTuple):
     is_probed: bool
 
 
-class _Class(NamedTuple):
+class _PathClass(NamedTuple):
     """What robots.txt and the policy say of a page."""
 
     block: Fault | None
@@ -54,11 +54,11 @@ class _Class(NamedTuple):
     is_view: bool
 
 
-def estimate(consumer: Consumer) -> Estimate:
+def estimate(consumer: VendorUse) -> ReachEstimate:
     site, inventory = consumer.site, inventory_of(consumer.site)
     usual = consumer.as_audited()
     probed = consumer.as_probed(usual)
-    groups: list[Group] = []
+    groups: list[PageGroup] = []
     spread = unprobed = 0.0
     sampled = 0
     for part in inventory.parts:
@@ -70,25 +70,25 @@ def estimate(consumer: Consumer) -> Estimate:
         unprobed += part.size * bool(is_open and read and not own)
         if not part.paths:
             fate = _unread(probed, f"{part.name} could not be counted")
-            groups.append(Group(part.size, fate, part, ""))
+            groups.append(PageGroup(part.size, fate, part, ""))
         for kind, paths in classes.items():
             exact = [path for path in read if path in paths]
             scale = part.size / len(part.paths)
             rest = len(paths) * scale - len(exact) if part.size else 0
             for path in exact:
                 for fate, chance in fates[path]:
-                    groups.append(Group(chance * bool(part.size), _in(kind, fate), part, path))
+                    groups.append(PageGroup(chance * bool(part.size), _in(kind, fate), part, path))
             if len(exact) == len(paths) and rest < 0.5:
                 continue
             example = next(path for path in part.paths if path in paths)
             if not (sample := exact or read):
-                groups.append(Group(rest, _in(kind, _unread(probed, _NOT_READ)), part, example))
+                groups.append(PageGroup(rest, _in(kind, _unread(probed, _NOT_READ)), part, example))
                 continue
             for path in sample:
                 for fate, chance in fates[path]:
                     shown = example if kind.block else path
                     pages = rest * chance / len(sample)
-                    groups.append(Group(pages, _in(kind, fate), part, shown, not kind.block))
+                    groups.append(PageGroup(pages, _in(kind, fate), part, shown, not kind.block))
             if not kind.block and rest:
                 spread += rest * rest / len(sample) + rest
                 sampled += len(sample)
@@ -103,7 +103,7 @@ def estimate(consumer: Consumer) -> Estimate:
         groups = [each for group in groups for each in _as_logged(group, logged)]
     is_probed = consumer.crawler in probed_pages(site)
     effective = estimated * estimated / spread if spread else 0
-    return Estimate(
+    return ReachEstimate(
         groups, effective, unprobed / inventory.size if inventory.size else 0, is_probed
     )
 
@@ -112,7 +112,7 @@ def first_fault(fate: Fate, mended: Collection[str] = ()) -> Fault | None:
     return next((each for each in fate.faults if each.is_meant or each.rule not in mended), None)
 
 
-def bounds(site: Site, found: Estimate) -> tuple[float, float]:
+def bounds(site: Site, found: ReachEstimate) -> tuple[float, float]:
     """The 95% bounds of the share that passes, widened by all that was not seen."""
     total = sum(each.pages for each in found.groups) or 1
     sure, maybe, estimated = {False: 0.0, True: 0.0}, 0.0, 0.0
@@ -161,7 +161,7 @@ def _fates(
     return [(fate, count / len(alike)) for fate, count in Counter(alike).items()]
 
 
-def _as_logged(group: Group, logged: Logged) -> Iterator[Group]:
+def _as_logged(group: PageGroup, logged: Logged) -> Iterator[PageGroup]:
     """The group, less the share of its part that the log shows the real crawler denied."""
     faults, share = group.fate.faults, logged.lost_in(group.part.name)
     if faults and faults[0].stage in ("allowed", "served"):
@@ -176,7 +176,7 @@ def _as_logged(group: Group, logged: Logged) -> Iterator[Group]:
 
 
 def _unread(probed: dict[str, Fate], why: str) -> Fate:
-    """A crawler that is denied wherever it asked is denied where nothing was read."""
+    """The result for unread pages: unseen, and denied if the crawler was wherever it asked."""
     firsts = [first_fault(fate) for fate in probed.values()]
     denials = (DENIED, "challenge-page")
     if firsts and firsts[0] and all(each and each.rule in denials for each in firsts):
@@ -184,7 +184,8 @@ def _unread(probed: dict[str, Fate], why: str) -> Fate:
     return Fate(unseen=why)
 
 
-def _in(kind: _Class, fate: Fate) -> Fate:
+def _in(kind: _PathClass, fate: Fate) -> Fate:
+    """The result, with what robots.txt and the policy say of the page."""
     if kind.is_view and (kind.block or fate.faults or fate.unseen):
         return Fate(is_alias=True)
     if kind.block:
@@ -193,16 +194,16 @@ def _in(kind: _Class, fate: Fate) -> Fate:
     return _meant(fate)._replace(is_refused=True) if kind.is_refused else fate
 
 
-def _classes(consumer: Consumer, part: Part) -> dict[_Class, frozenset[str]]:
+def _classes(consumer: VendorUse, part: SitePart) -> dict[_PathClass, frozenset[str]]:
     """The part's paths by class. Every known URL is judged, once for each distinct set of rules."""
     site = consumer.site
     every = remembered(site, ("paths", part.name), lambda: frozenset(part.paths))
     blocks: dict[Fault | None, frozenset[str]] = {}
     left = every
-    for gate in consumer.gates:
-        if closed := left & _closed(site, gate.rules, part):
+    for control in consumer.controls:
+        if closed := left & _closed(site, control.rules, part):
             common = closed & _closed(site, site.robots.wildcard().rules, part)
-            for fault, paths in ((gate.with_all, common), (gate.apart, closed - common)):
+            for fault, paths in ((control.with_all, common), (control.apart, closed - common)):
                 blocks[fault] = blocks.get(fault, frozenset()) | paths
             left -= closed
     refused = every - every
@@ -213,7 +214,7 @@ def _classes(consumer: Consumer, part: Part) -> dict[_Class, frozenset[str]]:
     for block, paths in (blocks | {None: left}).items():
         for is_refused, some in _split(paths, refused):
             for is_view, each in _split(some, views):
-                classes[_Class(block, is_refused, is_view)] = each
+                classes[_PathClass(block, is_refused, is_view)] = each
     return classes
 
 
@@ -222,7 +223,7 @@ def _split(paths: frozenset[str], by: frozenset[str]) -> Iterator[tuple[bool, fr
     return (half for half in halves if half[1])
 
 
-def _closed(site: Site, rules: RuleSet, part: Part) -> frozenset[str]:
+def _closed(site: Site, rules: RuleSet, part: SitePart) -> frozenset[str]:
     def closed() -> frozenset[str]:
         paths = part.paths if rules.index(False).rules else ()
         return frozenset(path for path in paths if not rules.allows(site.path(path)))
@@ -242,8 +243,8 @@ def _views(site: Site) -> frozenset[str]:
     return frozenset(path for path in paths if "?" in path and path.partition("?")[0] in bare)
 
 
-def _incidental_meant(groups: list[Group], inventory: Inventory) -> list[Group]:
-    def rule_of(group: Group) -> str:
+def _incidental_meant(groups: list[PageGroup], inventory: Inventory) -> list[PageGroup]:
+    def rule_of(group: PageGroup) -> str:
         fault = first_fault(group.fate)
         return fault.rule if fault and group.part is not inventory.parts[0] else ""
 

@@ -1,10 +1,10 @@
-"""What keeps one page from one vendor's use, stage by stage."""
+"""The four stages of reach, and the one at which a page fails for a vendor's use."""
 
 from collections.abc import Iterator
 from functools import partial
 from typing import Literal, NamedTuple, get_args
 
-from botstance.audit.page_signals import NOINDEX, Reader, is_noindex, outcomes, readers
+from botstance.audit.page_signals import NOINDEX, SignalReader, is_noindex, outcomes, readers
 from botstance.audit.probes import ProbedPage, probed_pages, rules_for
 from botstance.audit.reach.wishes import UseWish, wish_for, wishes_of
 from botstance.registry import USAGE_TOKEN, Use, Vendor
@@ -13,10 +13,10 @@ from botstance.robots.compare import GENERIC_PATH
 from botstance.robots.ruleset import RuleSet
 from botstance.signals.page_facts import EXPIRY, PageFacts
 from botstance.site.answers import TURNED_AWAY, is_copy
+from botstance.site.chromium import SLIGHT_TEXT, only_rendered
 from botstance.site.contents import Site, facts_of, remembered, was_served
 from botstance.site.flaws import Flaw, Kind, flaws_among, flaws_of, pages_read
 from botstance.site.inventory import inventory_of
-from botstance.site.rendering import SLIGHT_TEXT, only_rendered
 from botstance.stance.capture import Capture
 from botstance.stance.uses import controls
 
@@ -37,6 +37,8 @@ IN_THE_LOG = " in the log"
 
 
 class Fault(NamedTuple):
+    """Why a page fails a stage."""
+
     stage: Stage
     # The check that reports it.
     rule: str
@@ -47,7 +49,7 @@ class Fault(NamedTuple):
 
 
 class Fate(NamedTuple):
-    """What a page comes to. Its later faults are those that mending the first would uncover."""
+    """A page's result for one use. Later faults are those that mending the first would uncover."""
 
     faults: tuple[Fault, ...] = ()
     # Why it is not known whether the page passes the stages that show no fault.
@@ -60,16 +62,16 @@ class Fate(NamedTuple):
     is_refused: bool = False
 
 
-class Gate(NamedTuple):
+class ControlRules(NamedTuple):
     """The rules of robots.txt for one control of a use."""
 
     rules: RuleSet
-    # What it is to be blocked where crawlers with no group of their own are too, and where not.
+    # The fault of a blocked page where `*` is blocked too, and where it is not.
     with_all: Fault
     apart: Fault
 
 
-class Consumer:
+class VendorUse:
     """One vendor's use, and the crawler that fetches for it."""
 
     def __init__(self, site: Site, vendor: Vendor, use: Use) -> None:
@@ -83,10 +85,10 @@ class Consumer:
         crawling = (each.token for each in fetching if site.registry[each.token].crawls)
         self.crawler = next(crawling, fetching[0].token)
         self._renders = site.registry[self.crawler].renders
-        self._reader: Reader | None = next(
+        self._reader: SignalReader | None = next(
             (each for each in readers(site) if each.vendor is vendor and each.use == use), None
         )
-        self.gates = [self._gate(token.token) for token in controls(site.judge, vendor, use)]
+        self.controls = [self._control(token.token) for token in controls(site.judge, vendor, use)]
 
     def as_audited(self) -> dict[str, Fate]:
         """The fate of each page read, if the crawler is given what the audit was."""
@@ -144,7 +146,7 @@ class Consumer:
         if was_served(page) and not any(each.kind == "redirect" for each in flaws):
             faults += self._tags(facts_of(page))
             if page.redirects and self.site.is_on_origin(url := page.final_url or ""):
-                closed = (x.apart for x in self.gates if not x.rules.allows(self.site.path(url)))
+                closed = (x.apart for x in self.controls if not x.rules.allows(self.site.path(url)))
                 faults[:0] = list(closed)[:1]
         faults.sort(key=lambda each: (STAGES.index(each.stage), each.is_meant))
         return Fate(tuple(faults), is_assumed=is_assumed)
@@ -174,7 +176,7 @@ class Consumer:
             rule = _OF_SIGNAL.get(name, "page-signal-breaks-policy")
             yield Fault("usable", rule, name, is_meant)
 
-    def _gate(self, token: str) -> Gate:
+    def _control(self, token: str) -> ControlRules:
         binding = rules_for(self.site, self.crawler).binding(token)
         rules = binding.rules
         is_shut = not rules.allows(GENERIC_PATH)
@@ -193,6 +195,6 @@ class Consumer:
         # To let the crawler in and not its switch is how a site opts out.
         with_all = is_free and (is_switch or (is_named and is_shut))
         apart = is_free and (is_switch or is_named)
-        return Gate(
+        return ControlRules(
             rules, *(Fault("allowed", rule, detail, each, token) for each in (with_all, apart))
         )

@@ -6,8 +6,8 @@ from typing import NamedTuple, TypeVar
 
 from msgspec import Struct
 
-from botstance.audit.reach.estimate import Estimate, bounds, estimate, first_fault
-from botstance.audit.reach.faults import STAGES, Consumer, Fault, Stage
+from botstance.audit.reach.estimate import ReachEstimate, bounds, estimate, first_fault
+from botstance.audit.reach.faults import STAGES, Fault, Stage, VendorUse
 from botstance.registry import Use
 from botstance.site.contents import Site, per_site
 from botstance.stance.uses import governed_uses, stance_level
@@ -73,7 +73,7 @@ class Reach(Struct, frozen=True, kw_only=True):
         return sum(each.share - each.meant for each in self.lost)
 
 
-class Tally(NamedTuple):
+class ReachShares(NamedTuple):
     """A row's pages as shares. Where `is_known`, those not seen fare as those seen."""
 
     passed: float
@@ -90,18 +90,20 @@ class Tally(NamedTuple):
 
 
 class Row(NamedTuple):
-    consumer: Consumer
-    estimate: Estimate
+    """A `Reach` before it is rounded, from which the grade and the fixes are worked out."""
+
+    consumer: VendorUse
+    estimate: ReachEstimate
     # Why robots.txt leaves all of it unknown.
     doubt: str
 
-    def tally(self, mended: Collection[str] = (), *, fills: bool = True) -> Tally:
+    def tally(self, mended: Collection[str] = (), *, fills: bool = True) -> ReachShares:
         """The row as it would be without the faults of the rules that are `mended`."""
         total = sum(each.pages for each in self.estimate.groups)
         lost = defaultdict[Fault, float](float)
         passed = unseen = unwanted = 0.0
         if not total:
-            return Tally(0, lost, 1, False, 0)
+            return ReachShares(0, lost, 1, False, 0)
         for pages, fate, *_ in self.estimate.groups:
             share = pages / total
             if fault := first_fault(fate, mended):
@@ -121,7 +123,7 @@ class Row(NamedTuple):
             passed *= 1 + unseen / seen
             for fault in later:
                 lost[fault] *= 1 + unseen / seen
-        return Tally(passed, lost, unseen, is_known, unwanted)
+        return ReachShares(passed, lost, unseen, is_known, unwanted)
 
     def _is_unanswered(self) -> bool:
         groups = [each for each in self.estimate.groups if each.pages]
@@ -135,7 +137,7 @@ def rows_of(site: Site) -> list[Row]:
     rows = []
     for vendor, use in governed_uses(site.registry):
         if vendor.major or vendor.name in named:
-            consumer, doubt = Consumer(site, vendor, use), ""
+            consumer, doubt = VendorUse(site, vendor, use), ""
             if not site.robots_txt.is_known:
                 doubt = f"robots.txt could not be read ({site.robots_txt.judgement.reason})"
             elif vendor.uses[use].unknown_if_closed:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from botstance._util.wording import listed, shortened
 from botstance.audit.changes.site_changes import AnswerChange, ReservationChange, SignalChange
-from botstance.audit.scopes import PURPOSES, name_of
+from botstance.audit.reservation_scopes import PURPOSES, name_of
 from botstance.jobs.diff import Difference
 from botstance.render.words import LEVELS, USE_TITLES
 from botstance.site.urls import path_shown

@@ -5,9 +5,8 @@ from collections.abc import Iterable, Iterator
 from click import unstyle
 
 from botstance._util.wording import counted, listed, moment, shortened
-from botstance.audit.changes.comparing import AuditChanges, AuditSide
-from botstance.audit.changes.progress import ProblemChange, State
-from botstance.audit.changes.reach_changes import ReachChange
+from botstance.audit.changes.comparing import AuditChanges, AuditSide, ReachChange
+from botstance.audit.changes.problem_states import ProblemChange, State
 from botstance.audit.grading.weights import worth
 from botstance.jobs.diff import Difference
 from botstance.render.audit.change_words import robots_lines, site_change_lines, stance_lines

@@ -50,7 +50,7 @@ def index_page(run: AuditRun, brand: Brand | None, base: str = "") -> str:
             share=_share,
             trend=_trend,
             lost=_lost,
-            news=_news,
+            changes=_changes_in_words,
             next_step=_next_step,
             moved=_moved,
             details=_details,
@@ -169,7 +169,7 @@ def _moved(movement: Movement) -> str:
     return f"{movement.points:+}" if is_plain else trend
 
 
-def _news(row: SiteSummary) -> str:
+def _changes_in_words(row: SiteSummary) -> str:
     moved = reach_moved(row.movement.reach, row.movement.delisted) if row.movement else ""
     return f"{moved} {row.losses}".strip()
 
@@ -195,8 +195,8 @@ def index_text(run: AuditRun, index: str) -> Iterator[str]:
     yield from table([*header, "First thing to mend"], rows)
     yield ""
     for row in sites:
-        if _lost(row) and (news := _news(row)):
-            yield from paragraph(f"{row.name or row.target}: {news}", hang=2)
+        if _lost(row) and (said := _changes_in_words(row)):
+            yield from paragraph(f"{row.name or row.target}: {said}", hang=2)
     for sentence in _counts(run):
         yield from paragraph(sentence)
     if resumed := sum(row.resumed for row in run.sites):

@@ -33,7 +33,7 @@ _SERIOUS_POINTS = 20
 _POLICY_WHY = "Crawlers follow what the site tells them, so your policy holds only where it agrees."
 
 
-class Topic(NamedTuple):
+class ProblemTopic(NamedTuple):
     """All that the audit says under one rule. A broken policy may have no finding."""
 
     rule: str
@@ -66,7 +66,7 @@ class Problems:
         deductions = report.grade.deductions
         rules = [each.rule for each in report.findings] + [each.rule for each in deductions]
         topics = [
-            Topic(
+            ProblemTopic(
                 rule,
                 [each for each in report.findings if each.rule == rule],
                 [each for each in deductions if each.rule == rule],
@@ -147,7 +147,7 @@ class Problems:
     def _file_id(self, fix: Fix) -> str:
         return f"file-{self._files.index(fix) + 1}"
 
-    def _explained(self, topic: Topic, brief: bool) -> Iterator[Undrawn]:
+    def _explained(self, topic: ProblemTopic, brief: bool) -> Iterator[Undrawn]:
         findings = topic.findings[: 1 if brief else _MOST_CASES]
         said = [each.message for each in findings] or [each.why for each in topic.deductions]
         more = len(topic.findings) - len(findings)

@@ -11,16 +11,17 @@ from botstance.audit.reach.table import TENTH
 from botstance.audit.report import AuditReport
 from botstance.registry import Registry
 from botstance.render.audit.evidence import checks_section, gaps_by_part, stances_section
-from botstance.render.audit.pages import extent_words, pages_section
+from botstance.render.audit.legal_record import record_section
 from botstance.render.audit.problems import Problems
 from botstance.render.audit.reach import (
+    extent_words,
     meant_sentences,
+    pages_section,
     reach_meters,
     reach_sentences,
     unknown_sentences,
     without_problems,
 )
-from botstance.render.audit.record import record_section
 from botstance.render.brand import Brand, prepared_by
 from botstance.render.check.summary import shown_stances, use_summary
 from botstance.render.document import (

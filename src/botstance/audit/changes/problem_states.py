@@ -41,8 +41,8 @@ class ProblemChange(Struct, frozen=True, kw_only=True):
     why: str = ""
 
 
-class Audit(NamedTuple):
-    """The report on a capture, and on the same capture with its unseen parts carried over."""
+class ComparedAudit(NamedTuple):
+    """The report on a capture, and on the same capture with its gaps filled from the other."""
 
     report: AuditReport
     filled: AuditReport
@@ -64,7 +64,9 @@ class _Problem(NamedTuple):
     is_hidden: bool = False
 
 
-def problem_changes(old: Audit, new: Audit, is_same_site: bool) -> Iterator[ProblemChange]:
+def problem_changes(
+    old: ComparedAudit, new: ComparedAudit, is_same_site: bool
+) -> Iterator[ProblemChange]:
     before, after = _problems(old.report), _problems(new.report)
     could_be, may_be = _problems(old.filled), _problems(new.filled, new.report.is_judged)
     behind = _behind_blocks(new.unblocked)
@@ -163,10 +165,10 @@ def _remaining(rule: str, shown: _Problem, was: _Problem, now: _Problem) -> Prob
     return replace(_change(rule, shown, "remaining"), trend=trend, cleared=cleared, spread=spread)
 
 
-def _unseen(rule: str, carried: _Problem | None, audit: Audit, which: str) -> str:
+def _unseen(rule: str, filled: _Problem | None, audit: ComparedAudit, which: str) -> str:
     """Why an audit's silence on a problem proves nothing. Empty if it does prove it absent."""
     report = audit.report
-    if carried is None:
+    if filled is None:
         if rule == POLICY_BROKEN and report.policy and report.policy.status == "unknown":
             return f"The {which} audit could not judge the policy."
         is_complex = any(each.rule == TOO_COMPLEX.name for each in report.findings)
@@ -178,10 +180,10 @@ def _unseen(rule: str, carried: _Problem | None, audit: Audit, which: str) -> st
     if not report.is_judged:
         return f"The {which} audit could not read robots.txt."
     read = set(map(path_shown, report.pages))
-    missed = [path for path in carried.urls or () if path not in read]
+    missed = [path for path in filled.urls or () if path not in read]
     if missed:
         return f"The {which} audit did not read {listed(missed, 3)}."
-    where = f" at {listed(carried.urls, 3)}" if carried.urls else ""
+    where = f" at {listed(filled.urls, 3)}" if filled.urls else ""
     return f"The {which} audit did not see enough{where} to tell."
 
 

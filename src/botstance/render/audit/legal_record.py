@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from botstance._util.wording import counted, listed, moment
-from botstance.audit.record import InForce, PolicyTerm
+from botstance.audit.legal_record import InForce, PolicyTerm
 from botstance.audit.report import AuditReport
 from botstance.render.document import Block, Facts, Heading, Prose, Quote, Section, Verbatim
 from botstance.render.words import USE_TITLES

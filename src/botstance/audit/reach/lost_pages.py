@@ -1,4 +1,4 @@
-"""The table's losses, gathered across vendors for findings and for a reader."""
+"""The pages that are lost, grouped by cause across vendors, and the size of the site."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -66,7 +66,7 @@ class LostPart(Struct, frozen=True, kw_only=True):
     text: str = ""
 
 
-class Lost(NamedTuple):
+class SharedLoss(NamedTuple):
     """One cause, in all the rows that have it."""
 
     site: Site
@@ -125,7 +125,7 @@ class Lost(NamedTuple):
         return f"{count} (in {listed(cause.parts, 2)})"
 
 
-def lost_to(site: Site, rule: str) -> Iterator[Lost]:
+def lost_to(site: Site, rule: str) -> Iterator[SharedLoss]:
     """What a rule's faults cost the uses that the owner wants, the largest loss first."""
     return (
         each
@@ -140,7 +140,7 @@ def lost_parts(site: Site) -> list[LostPart]:
 
 
 @per_site
-def _gathered(site: Site) -> list[Lost]:
+def _gathered(site: Site) -> list[SharedLoss]:
     groups: dict[tuple[object, ...], list[tuple[Reach, Cause]]] = {}
     # Findings name the first few, and readers ask about these.
     for row in sorted(reach_of(site), key=lambda each: _KNOWN_BEST.get(each.vendor, 9)):
@@ -150,11 +150,11 @@ def _gathered(site: Site) -> list[Lost]:
                 detail = cause.detail if cause.stage != "allowed" else cause.token == row.token
                 key = cause.stage, cause.rule, cause.meant, detail
                 groups.setdefault(key, []).append((row, cause))
-    found = [Lost(site, each) for each in groups.values()]
+    found = [SharedLoss(site, each) for each in groups.values()]
     return sorted(found, key=lambda each: (each.worst[1].meant, -each.share))
 
 
-def _lost_part(lost: Lost) -> LostPart:
+def _lost_part(lost: SharedLoss) -> LostPart:
     site, (row, cause) = lost.site, lost.worst
     url = next(iter(cause.urls), "")
     path = url.removeprefix(site.capture.origin)

@@ -5,7 +5,7 @@ from servers import Site, redirect, reply
 
 from botstance.net.settings import FetchSettings, default_user_agent
 from botstance.registry import load_registry
-from botstance.site import guest
+from botstance.site import fetcher
 from botstance.site.visit import capture_site
 from botstance.stance.capture import Failure
 
@@ -74,7 +74,7 @@ def test_a_loop_of_redirects_is_a_failure():
 
 
 def test_the_crawl_delay_is_kept_until_the_wait_is_used_up(monkeypatch):
-    monkeypatch.setattr(guest, "MOST_DELAY", 0.35)
+    monkeypatch.setattr(fetcher, "MOST_DELAY", 0.35)
     robots = reply(b"User-agent: *\nCrawl-delay: 0.1\n")
     with Site({"/robots.txt": robots, "/": links()}) as site:
         start = time.monotonic()

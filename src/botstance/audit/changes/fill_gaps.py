@@ -1,4 +1,4 @@
-"""A capture whose unseen parts are taken from another, so that both cover the same ground.
+"""Fills the gaps of one capture from another, so that two audits cover the same pages.
 
 A part that is the same on both sides shows no change. So whatever differs between two filled
 captures was seen both times, and no check needs to say what it rests on.
@@ -27,28 +27,28 @@ _ENOUGH = 5
 _BLIND = ("unseen", "redirect")
 
 
-def carried_over(site: Site, other: Site) -> SiteCapture:
+def gaps_filled(site: Site, other: Site) -> SiteCapture:
     """The site's capture, with each part that it did not see as the other capture has it."""
-    own, spare = site.capture, at_origin(other.capture, site.capture.origin)
+    own, others = site.capture, at_origin(other.capture, site.capture.origin)
     takes_robots = _has_robots(other) and not _has_robots(site)
     return replace(
         own,
-        robots=spare.robots if takes_robots else own.robots,
-        pages=_pages(own.pages, _still_telling(site, other, spare.pages)),
-        probes=_probes(site, other, spare.probes),
-        section_probes=_section_probes(own.section_probes, spare.section_probes),
+        robots=others.robots if takes_robots else own.robots,
+        pages=_pages(own.pages, _not_outdated(site, other, others.pages)),
+        probes=_probes(site, other, others.probes),
+        section_probes=_section_probes(own.section_probes, others.section_probes),
         files={
-            role: _files(site, other, role, spare.files.get(role, []))
-            for role in own.files | spare.files
+            role: _files(site, other, role, others.files.get(role, []))
+            for role in own.files | others.files
         },
-        rendered=spare.rendered | own.rendered,
-        missing_page=own.missing_page or spare.missing_page,
-        once_listed=_hidden(site, other),
-        logged=spare.logged | own.logged,
+        rendered=others.rendered | own.rendered,
+        missing_page=own.missing_page or others.missing_page,
+        once_listed=_hidden_from_sitemaps(site, other),
+        logged=others.logged | own.logged,
     )
 
 
-def _still_telling(site: Site, other: Site, pages: list[Capture]) -> list[Capture]:
+def _not_outdated(site: Site, other: Site, pages: list[Capture]) -> list[Capture]:
     """The other's pages, less those of a kind that has changed wherever both audits read it."""
     inventory = inventory_of(other)
     mine, theirs = states_of(site, inventory_of(site)), states_of(other, inventory)
@@ -67,7 +67,7 @@ def _still_telling(site: Site, other: Site, pages: list[Capture]) -> list[Captur
     return [x for path, x in zip(read_paths(other), pages, strict=True) if path not in outdated]
 
 
-def _hidden(site: Site, other: Site) -> list[str]:
+def _hidden_from_sitemaps(site: Site, other: Site) -> list[str]:
     """The lost pages that have left the sitemaps since the other audit, which mends nothing."""
     before, now = inventory_of(other), inventory_of(site)
     is_earlier = other.capture.started_at < site.capture.started_at
@@ -129,13 +129,13 @@ def _urls(capture: Capture) -> tuple[str | None, str | None]:
     return capture.url, capture.final_url
 
 
-def _pages(own: list[Capture], spare: list[Capture]) -> list[Capture]:
-    """A page that now redirects, as to a login or a holding page, was not seen either."""
+def _pages(own: list[Capture], others: list[Capture]) -> list[Capture]:
+    """The own pages, and the others' where those were not seen or now redirect, as to a login."""
     held = {page.final_url: _certainty(page) for page in own}
     asked = {page.url: _certainty(page) for page in own}
     taken = [
         page
-        for page in spare
+        for page in others
         if page.url not in asked
         or (
             _certainty(page) > held.get(page.final_url, -1)
@@ -148,7 +148,7 @@ def _pages(own: list[Capture], spare: list[Capture]) -> list[Capture]:
         x for x in own if x.url not in replaced or _certainty(x) in (_BROKEN, _WHOLE) or x.redirects
     ]
     # A check of the first page must still find it first.
-    if taken and taken[0] is spare[0] and not (own and kept[:1] == own[:1]):
+    if taken and taken[0] is others[0] and not (own and kept[:1] == own[:1]):
         return [taken[0], *kept, *taken[1:]]
     return [*kept, *taken]
 
@@ -160,18 +160,18 @@ def _certainty(page: Capture) -> int:
     return _BROKEN if is_broken else _UNKNOWN
 
 
-def _probes(site: Site, other: Site, spare: list[Probe]) -> list[Probe]:
+def _probes(site: Site, other: Site, others: list[Probe]) -> list[Probe]:
     own = site.capture.probes
     rows = {row.token: row for row in probe_table(site)}
-    if not _served_a_browser(spare):
-        return own or spare
+    if not _served_a_browser(others):
+        return own or others
     if not _served_a_browser(own):
-        return spare
+        return others
     probes = {each.token: each for each in own}
-    if probes[None].page.url != next(each.page.url for each in spare if each.token is None):
+    if probes[None].page.url != next(each.page.url for each in others if each.token is None):
         # Answers for another page say nothing of this one.
-        return spare if other.capture.started_at < site.capture.started_at else own
-    for each in spare:
+        return others if other.capture.started_at < site.capture.started_at else own
+    for each in others:
         probe, row = probes.setdefault(each.token, each), rows.get(each.token)
         if answer_to(probe.page, probes[None].page).answer == "unknown":
             probe = replace(probe, page=each.page)
@@ -196,15 +196,15 @@ def known_section_probes(probes: list[PageProbe]) -> dict[tuple[str | None, str 
     }
 
 
-def _section_probes(own: list[PageProbe], spare: list[PageProbe]) -> list[PageProbe]:
+def _section_probes(own: list[PageProbe], others: list[PageProbe]) -> list[PageProbe]:
     asked = {(each.token, each.page.url): each for each in own}
-    return list((asked | known_section_probes(spare) | known_section_probes(own)).values())
+    return list((asked | known_section_probes(others) | known_section_probes(own)).values())
 
 
-def _files(site: Site, other: Site, role: Role, spare: list[Capture]) -> list[Capture]:
+def _files(site: Site, other: Site, role: Role, others: list[Capture]) -> list[Capture]:
     files = {each.url: each for each in site.capture.files.get(role, [])}
     named = _named(site, role)
-    for each in spare:
+    for each in others:
         if each.url not in files:
             if named is None or place_of(each.url or "") in named:
                 files[each.url] = each
@@ -214,7 +214,7 @@ def _files(site: Site, other: Site, role: Role, spare: list[Capture]) -> list[Ca
 
 
 def _was_seen(site: Site, file: Capture) -> bool:
-    """A file is missing only on a site that is there: a parked domain has no file at all."""
+    """Whether the answer tells what the file says. On a parked domain, a 404 does not."""
     outcome = outcome_of(file)
     if outcome in ("absent", "html"):
         return bool(site.pages) or not site.capture.pages
