@@ -1,8 +1,11 @@
 """Sites that look sound to a browser, and must not be passed."""
 
+import json
+
 import pytest
 from audit_captures import OPEN, ORIGIN, meta, page, served, site_of
 
+from botstance.audit import reservation_scopes
 from botstance.audit.report import audit_report
 from botstance.policy.model import ALLOW, REFUSE, Policy
 from botstance.site.capture import Probe
@@ -102,3 +105,25 @@ def test_the_corrected_file_comes_before_the_blocks_that_it_leaves():
     file, lift = report.fixes[:2]
     assert file.diff and file.points > lift.points > 0 and lift.reach > 0
     assert lift.clears == ["policy-broken", "search-blocked"]
+
+
+def test_notices_past_the_limit_leave_the_policy_unknown(monkeypatch):
+    monkeypatch.setattr(reservation_scopes, "MOST_OF_A_SOURCE", 2)
+
+    def with_entries(*entries):
+        text = json.dumps([{"location": at, "tdm-reservation": value} for at, value in entries])
+        files = {"tdmrep": [served("/.well-known/tdmrep.json", text)]}
+        report = audit(files=files, policy=Policy({"training": ALLOW}))
+        checks = {each.rule: each.status for each in report.checks}
+        return report.policy.status, checks["reservation-breaks-policy"]
+
+    assert with_entries(("/a", 0), ("/b", 0)) == ("met", "passed")
+    assert with_entries(("/a", 0), ("/paid/", 1)) == ("broken", "failed")
+    assert with_entries(("/a", 0), ("/b", 0), ("/paid/", 1)) == ("unknown", "not-run")
+
+
+def test_every_pages_own_notice_is_compared(monkeypatch):
+    monkeypatch.setattr(reservation_scopes, "MOST_OF_A_SOURCE", 2)
+    values = {"/": "0", "/a": "0", "/paid": "1"}
+    pages = [page(path, meta(value, "tdm-reservation")) for path, value in values.items()]
+    assert audit(*pages, policy=Policy({"training": ALLOW})).policy.status == "broken"

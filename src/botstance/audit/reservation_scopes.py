@@ -13,6 +13,7 @@ from botstance.policy.file import checked_path
 from botstance.policy.goals import goals_of, to_be_closed
 from botstance.policy.model import Wish
 from botstance.robots.compare import FRESH
+from botstance.robots.file import WILDCARD
 from botstance.signals.mining import WELL_KNOWN_PATH, WHOLE_SITE, rule_from_text
 from botstance.site.contents import Site, outcome_of, per_site
 from botstance.site.reservations import (
@@ -21,6 +22,7 @@ from botstance.site.reservations import (
     reservations,
     statement_groups,
 )
+from botstance.stance.declared import Declared
 from botstance.stance.uses import controls
 
 NAMES = {
@@ -62,13 +64,26 @@ def path_in(scope: str) -> str:
 @per_site
 def in_force(site: Site) -> dict[str, list[Reservation]]:
     """The statements to everyone that hold on a path in each scope, by each syntax's precedence."""
-    public = [each for each in reservations(site) if not each.agents]
-    scopes = sorted(dict.fromkeys(each.scope for each in public), key=len)[:MOST_OF_A_SOURCE]
-    groups = statement_groups(public)
+    groups = statement_groups(each for each in reservations(site) if not each.agents)
     return {
         path: [said for group in groups if (said := group.at(path))]
-        for path in map(path_in, scopes)
+        for path in map(path_in, _scopes(site)[0])
     }
+
+
+def has_uncompared(site: Site) -> bool:
+    """Whether statements to everyone lie past the limit, so that no all-clear covers them."""
+    further = Declared(site.robots).lines[MOST_OF_A_SOURCE:]
+    return bool(_scopes(site)[1]) or any(not x or WILDCARD in x for x, _, _ in further)
+
+
+def _scopes(site: Site) -> tuple[list[str], set[str]]:
+    """The scopes to compare, shortest first, and those past the limit. Each page read counts."""
+    public = [each for each in reservations(site) if not each.agents]
+    scopes = sorted(dict.fromkeys(each.scope for each in public), key=len)
+    of_pages = {each.scope for each in public if each.carrier in ("header", "meta")}
+    left_out = set([each for each in scopes if each not in of_pages][MOST_OF_A_SOURCE:])
+    return [each for each in scopes if each not in left_out], left_out
 
 
 def unreserved(site: Site) -> tuple[str, ...]:

@@ -11,6 +11,7 @@ from botstance.audit.grading.weights import POLICY_BROKEN
 from botstance.audit.other_hosts import unread_hosts
 from botstance.audit.reach.table import TENTH, Reach, reach_of, rows_of
 from botstance.audit.reach.wishes import is_refused, policy_for_file, wishes_of
+from botstance.audit.reservation_scopes import has_uncompared
 from botstance.audit.server_stances import with_own_copies
 from botstance.findings.catalog import FindingRule
 from botstance.findings.finding import Finding, gravest_first, published
@@ -98,6 +99,8 @@ def _verdict(
     hosts = unread_hosts(site)
     if not doubt and hosts and any(is_refused(site, token) for token in wishes_of(site)):
         doubt = f"the robots.txt of {listed(hosts, 3)} could not be read"
+    if not doubt and site.policy and site.policy.uses and has_uncompared(site):
+        doubt = "there are too many rights notices to compare all"
     if in_file.status == "met" and doubt:
         return replace(in_file, status="unknown", reason=f"robots.txt meets it, but {doubt}")
     return in_file

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from botstance.audit.page_signals import html_pages
 from botstance.audit.probes import probe_table
-from botstance.audit.reservation_scopes import tdm_file_is_unknown, training_wish
+from botstance.audit.reservation_scopes import has_uncompared, tdm_file_is_unknown, training_wish
 from botstance.findings.catalog import FindingRule
 from botstance.findings.finding import Finding
 from botstance.lint.runner import TOO_COMPLEX
@@ -89,7 +89,7 @@ CHECKED: dict[str, dict[str, str]] = {
         "render-resource-blocked": "Crawlers may fetch the pages' scripts and styles",
         "signal-unseen": "No tag is hidden from the crawler that it is meant for",
     },
-    "robots pages notices": {
+    "robots pages notices scopes": {
         "reservation-invalid": "No rights notice is malformed",
         "reservation-not-enforced": "No reservation of AI training lacks rules that back it",
         "reservations-conflict": "No rights notices contradict each other",
@@ -98,7 +98,9 @@ CHECKED: dict[str, dict[str, str]] = {
         "reserved-in-prose-only": "No reservation stands in the legal terms alone"
     },
     "policy robots pages": {"page-signal-breaks-policy": "The pages' robots tags meet the policy"},
-    "policy pages notices": {"reservation-breaks-policy": "The rights notices meet the policy"},
+    "policy pages notices scopes": {
+        "reservation-breaks-policy": "The rights notices meet the policy"
+    },
     "policy refusal pages notices": {
         "reservation-missing": "The refusal of AI training has a rights notice"
     },
@@ -182,6 +184,7 @@ def _obstacles(site: Site) -> dict[str, str]:
             files.get("tdmrep") and not tdm_file_is_unknown(site),
             "tdmrep.json could not be read.",
         ),
+        "scopes": (not has_uncompared(site), "There are too many rights notices to compare all."),
         "terms": (site.files("legal"), "No legal terms were read."),
         "hosts": (any(each.is_known for each in others), "No other host of the site was read."),
         "sitemap": (any(each.sitemap for each in site.sitemaps), "No sitemap was read."),
