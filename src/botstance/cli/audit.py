@@ -49,7 +49,10 @@ _MOST_COMPLAINTS = 30
     "--pages", click.IntRange(1, 500), 100, "The most pages to sample when only the site is given."
 )
 @click.option(
-    "--render", "renders", is_flag=True, help="Also see what Chromium shows of a few pages."
+    "--render",
+    "renders",
+    is_flag=True,
+    help="Also see what Chromium shows of three pages. Needs the extra `render`.",
 )
 @click.option(
     "--save",
