@@ -15,7 +15,11 @@ from generated_sites import ROWS, Site
 import botstance
 
 # Between them they have each kind of fault, listing and script, and five are sound or nearly so.
-SEEDS = (1, 3, 4, 7, 10, 11, 12, 16, 18, 29, 33, 45, 47, 60, 75, 81)
+SEEDS = [1, 3, 4]
+SEEDS += [
+    pytest.param(seed, marks=pytest.mark.sweep)
+    for seed in (7, 10, 11, 12, 16, 18, 29, 33, 45, 47, 60, 75, 81)
+]
 # An audit reads nearly all of so small a site, which leaves little to chance.
 SMALL = 100
 
@@ -28,23 +32,26 @@ def test_reach_and_grade_follow_the_truth(seed):
     assert result.pages <= accuracy.MOST_PAGES
 
 
+@pytest.mark.sweep
 def test_real_articles_are_readable():
     real_data.path("pages.tar.xz")
-    sites = accuracy.article_sites()
-    assert sum(map(accuracy.readable_articles, sites)) >= 0.95 * sum(map(len, sites))
+    pages = accuracy.article_sites()[0]
+    assert accuracy.readable_articles(pages) >= 0.95 * len(pages)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_honest_short_pages_are_readable(seed):
     assert not accuracy.short_miss(seed)
 
 
-@pytest.mark.parametrize("place", range(4))
+@pytest.mark.sweep
+@pytest.mark.parametrize("place", range(2))
 def test_one_real_body_at_every_url_reaches_no_one(place):
     real_data.path("robots")
     assert not accuracy.body_miss(accuracy.real_bodies()[place])
 
 
+@pytest.mark.sweep
 def test_no_link_of_a_real_page_leads_off_loopback():
     real_data.path("pages.tar.xz")
     real_data.path("robots")

@@ -8,6 +8,8 @@ from audit_sites import CLAUSE, REFUSE_BOT, ROBOTS, files
 from nginx import publish, serve_folder
 from servers import closed_port
 
+pytestmark = pytest.mark.usefixtures("few_probes")
+
 
 @pytest.fixture
 def audit(cli):
@@ -39,13 +41,13 @@ def test_one_inner_page_does_not_pass_for_the_site(cli, tmp_path):
         result = cli("audit", f"{site.url}/shop/", "-o", f"{tmp_path}/reports/")
     (page,) = (tmp_path / "reports").iterdir()
     assert result.err == f"Wrote {page}.\n"
-    assert "Only the page /shop/ was read" in page.read_text()
+    assert "Only the page /shop/ was read" in page.read_text("utf-8")
 
 
 def test_blocking_costs_nothing_unless_the_policy_says_otherwise(audit, cli, write, tmp_path):
     robots = write(ROBOTS.partition("Sitemap")[0])
     cli("apply", robots, "--refuse", "training", "--write")
-    with serve_folder(tmp_path, files(robots=robots.read_text())) as site:
+    with serve_folder(tmp_path, files(robots=robots.read_text("utf-8"))) as site:
         assert audit(site.url)["grade"]["score"] == 100
         against = audit(site.url, "--allow", "training")
     assert (against["exit"], against["grade"]["score"]) == (1, 71)

@@ -14,6 +14,8 @@ from servers import Site, redirect, reply
 
 import botstance
 
+pytestmark = pytest.mark.usefixtures("few_probes")
+
 FOLDER = Path(__file__).with_name("released-78871f3-folder.tar.xz")
 SAVED = Path(__file__).with_name("released-78871f3-noindex.audit")
 SMALL = [path for number in range(9) for path in numbered(f"part-{number}", 4)]
@@ -71,14 +73,16 @@ def continued(cli, web, write, tmp_path):
     with tarfile.open(FOLDER) as archive:
         archive.extractall(tmp_path, filter="data")
 
-    def run(name):
+    def run(name, pages=20):
         options = "--out", tmp_path / "audits", "--allow-private", "--format", "json"
+        options += "--pages", pages
         return json.loads(cli("audit", write(url_of(name), "sites.txt"), *options).out)
 
     return run
 
 
-@pytest.mark.parametrize("name", SITES)
+# The site "noindex" is the saved audit's, below.
+@pytest.mark.parametrize("name", [name for name in SITES if name != "noindex"])
 def test_an_unchanged_site_has_not_moved_in_a_continued_folder(continued, name):
     line = continued(name)
     moved, since = line["site"]["movement"], line["since"]
@@ -100,7 +104,7 @@ def test_an_unchanged_site_has_not_moved_in_a_continued_folder(continued, name):
 )
 def test_a_large_change_shows_in_a_continued_folder(continued, web, name, fault, rule, state):
     web.sites[f"{name}.localhost"].fault = fault
-    line = continued(name)
+    line = continued(name, pages=60)
     (google,) = (x for x in line["since"]["reach"] if x["product"] == "Google Search")
     assert abs(google["after"] - google["before"]) == pytest.approx(300 / 337, abs=0.05)
     assert {x["rule"]: (x["state"], x["trend"]) for x in line["since"]["problems"]}[rule] == state
@@ -108,7 +112,7 @@ def test_a_large_change_shows_in_a_continued_folder(continued, web, name, fault,
 
 
 def test_diff_finds_no_change_since_a_saved_audit(cli, web, tmp_path):
-    cli("audit", url_of("noindex"), "--save", tmp_path / "now")
+    cli("audit", url_of("noindex"), "--pages", 20, "--save", tmp_path / "now")
     changes = botstance.diff(SAVED, tmp_path / "now")
     assert (changes.reach, changes.count("fixed"), changes.count("new")) == ([], 0, 0)
     assert changes.differs is False

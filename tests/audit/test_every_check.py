@@ -11,6 +11,8 @@ import botstance
 from botstance.audit.checks import AUDIT_RULES
 from botstance.policy.model import ALLOW, REFUSE, Policy
 
+pytestmark = pytest.mark.usefixtures("few_probes")
+
 JSON_LD = '<script type="application/ld+json">'
 JSON_LD += '{"@context": "https://schema.org", "@type": "WebSite"}</script>'
 TDMREP = "/.well-known/tdmrep.json"

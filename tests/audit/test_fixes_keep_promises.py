@@ -13,8 +13,10 @@ from botstance.net.settings import FetchSettings
 from botstance.registry import load_registry
 from botstance.site.visit import capture_site
 
+pytestmark = pytest.mark.usefixtures("few_probes")
+
 REGISTRY, DAY = load_registry(), date(2027, 1, 1)
-PRODUCTS, POSTS = numbered("products", 200), numbered("blog", 19)
+PRODUCTS, POSTS = numbered("products", 100), numbered("blog", 5)
 NO_PRODUCTS = "User-agent: *\nDisallow: /products/\n"
 CLOSED = "User-agent: *\nDisallow: /\n"
 
@@ -52,13 +54,13 @@ FAULTS = {
     ("sizes", "robots", "rules", "order"),
     [
         (
-            {"blog": 40, "products": 20, "news": 10, "help": 5, "de": 2, "shop": 2},
+            {"blog": 8, "products": 4, "news": 3, "help": 2, "de": 1, "shop": 1},
             NO_PRODUCTS,
             list(FAULTS)[:4],
             ["page-noindex", "sitemap-lists-closed-urls", *list(FAULTS)[1:4]],
         ),
         (
-            {"products": 30, "blog": 3, "shop": 16},
+            {"products": 12, "blog": 1, "shop": 6},
             NO_PRODUCTS,
             ["page-noindex", "server-refuses-allowed-bot"],
             ["sitemap-lists-closed-urls", "server-refuses-allowed-bot", "page-noindex"],
@@ -119,7 +121,7 @@ def test_the_file_for_a_leftover_block_lets_every_search_crawler_in():
         site.robots = first.fixes[0].snippets[0].text
         again = audit(site)
     assert (set(searching(first).values()), set(searching(again).values())) == ({0}, {1})
-    assert (first.fixes[0].points, first.fixes[0].reach, len(again.pages)) == (100, 1, 20)
+    assert (first.fixes[0].points, first.fixes[0].reach, len(again.pages)) == (100, 1, 6)
     assert any("training" in each for each in first.fixes[0].notes)
 
 
@@ -153,7 +155,7 @@ def test_the_file_leaves_an_ai_crawlers_block_and_says_so(robots):
     ids=["the crawler", "one of two", "one engine", "some pages", "all pages", "broken pages"],
 )
 def test_a_problem_is_no_better_for_being_blocked(fault, rule, block):
-    with LargeSite([*POSTS, *numbered("help", 5)], fault) as site:
+    with LargeSite([*POSTS, *numbered("help", 2)], fault) as site:
         old = visit(site)
         site.robots = f"{OPEN}\nUser-agent: {block}\n"
         changes = compared(old, visit(site))

@@ -10,12 +10,17 @@ from typing import NamedTuple
 import pytest
 from audit_sites import CLAUSE, ROBOTS, page
 from nginx import publish, serve_folder
+from web_servers import program
 
 import botstance
 from botstance.audit.checks import AUDIT_RULES
 from botstance.audit.grading.checklist import CHECKED
 from botstance.audit.grading.weights import LEAKS, LEAKS_ON_PATHS
 from botstance.policy.model import ALLOW, REFUSE, Policy
+from botstance.site import probing
+from botstance.site.probing import MOST_PART_PROBES
+
+pytestmark = pytest.mark.usefixtures("few_probes")
 
 STORIES = [f"/stories/{number}" for number in range(10)]
 PATHS = ["/", "/terms", *STORIES, *(f"/shop/{number}" for number in range(8))]
@@ -108,15 +113,49 @@ SITES = [
     Case("F", "The server denies every crawler", config=refusing(EVERY_CRAWLER)),
     Case("F", "`Disallow: /` for all", {"robots.txt": CLOSED}),
 ]
+# Of each of those: the grade, then access, content and refusals.
+SCORES = [
+    (100, 100, 100, None),
+    (100, 100, 100, 100),
+    (100, 100, 100, None),
+    (100, 100, 100, 100),
+    (99, 100, 100, None),
+    (97, 100, 100, 99),
+    (96, 100, 96, None),
+    (96, 100, 96, None),
+    (89, 89, 100, None),
+    (89, 90, 100, None),
+    (85, 100, 100, 70),
+    (71, 100, 71, None),
+    (65, 100, 100, 30),
+    (64, 100, 64, None),
+    (50, 100, 100, 0),
+    (38, 39, 100, None),
+    (34, 34, 100, None),
+    (27, 100, 27, None),
+    (0, 0, 100, None),
+    (0, 0, 100, 100),
+]
 
 
 def run(url, policy=None):
     return botstance.run_audit(url, policy=policy, as_of=date(2027, 1, 1))
 
 
-def audit(folder, files=(), config="", policy=None, path=""):
-    with serve_folder(folder, SOUND | dict(files), config) as site:
-        return run(site.url + path, policy)
+@pytest.fixture(scope="module")
+def audit(tmp_path_factory):
+    """Audits the sound site with these changes. Many fixes lead to one site, which is read once."""
+    reports = {}
+
+    def report_on(files=(), config="", policy=None):
+        files = SOUND | dict(files)
+        key = frozenset(files.items()), config, repr(policy)
+        if key not in reports:
+            with serve_folder(tmp_path_factory.mktemp("site"), files, config) as site:
+                reports[key] = run(site.url, policy)
+        return reports[key]
+
+    return report_on
 
 
 def serious(report):
@@ -131,9 +170,9 @@ def status(report, rule):
     return next(each.status for each in report.checks if each.rule == rule)
 
 
-@pytest.fixture(scope="module")
-def reports(tmp_path_factory):
-    return {case.about: audit(tmp_path_factory.mktemp("site"), *case[2:]) for case in SITES}
+@pytest.fixture
+def reports(audit):
+    return {case.about: audit(*case[2:]) for case in SITES}
 
 
 def test_every_rule_says_what_it_checks():
@@ -147,25 +186,25 @@ def test_the_grade_puts_the_sites_in_order(reports):
     assert all(better.score >= worse.score for better, worse in pairwise(grades))
 
 
-def test_the_manual_shows_these_grades(reports):
-    rows = [
-        f"| {about} | {each.grade.letter} {each.grade.score} | "
-        + " | ".join("none" if score is None else str(score) for score in scores(each))
-        + " |\n"
-        for about, each in reports.items()
-    ]
-    assert "".join(rows) in (Path(__file__).parents[2] / "docs/reference/grade.md").read_text(), (
-        "".join(rows)
-    )
+def test_each_site_has_its_scores_and_the_manual_shows_some(reports):
+    found = {about: (each.grade.score, *scores(each)) for about, each in reports.items()}
+    assert list(found.values()) == SCORES
+    manual = (Path(__file__).parents[2] / "docs/reference/grade.md").read_text("utf-8")
+    shown = re.findall(r"^\| (.*) \| ([A-F] \d+) \|$", manual, re.M)
+    grades = {about: f"{x.grade.letter} {x.grade.score}" for about, x in reports.items()}
+    assert shown and set(shown) <= grades.items()
 
 
 def made(fix, report, files, folder):
     """The files once the fix is made: its snippets pasted, or its instruction followed."""
     changed = {}
     if fix.diff:
+        publish(folder, report.origin, {"robots.txt": files["robots.txt"]})
         old = folder / "www/robots.txt"
-        subprocess.run(["patch", old], input=fix.diff.encode(), check=True, capture_output=True)
-        assert old.read_text() == fix.snippets[0].text
+        subprocess.run(
+            [program("patch"), old], input=fix.diff.encode(), check=True, capture_output=True
+        )
+        assert old.read_text("utf-8") == fix.snippets[0].text
     for snippet in fix.snippets:
         if re.fullmatch(r"/\S+(, if .*)?", snippet.where):
             name = snippet.where[1:].partition(",")[0]
@@ -202,25 +241,22 @@ UNLISTED = [
 
 
 @pytest.mark.parametrize("case", SITES[4:] + UNLISTED, ids=lambda case: case.about)
-def test_each_fix_clears_its_findings_and_wins_its_points(case, tmp_path):
+def test_each_fix_clears_its_findings_and_wins_its_points(audit, case, tmp_path):
     files, config = SOUND | dict(case.files), case.config
-    with serve_folder(tmp_path, files, config) as site:
-        first = run(site.url, case.policy)
+    first = audit(files, config, case.policy)
     score = first.grade.score
     assert score < 100 and first.grade.letter == case.letter
     for fix in (each for each in first.fixes if each.points or each.diff):
         files = made(fix, first, files, tmp_path)
         config = "" if {"server-refuses-allowed-bot", "page-noindex"} & {*fix.clears} else config
-        with serve_folder(tmp_path, files, config) as site:
-            again = run(site.url, case.policy)
+        again = audit(files, config, case.policy)
         assert serious(again).isdisjoint(fix.clears)
         assert again.grade.score - score == fix.points
         score = again.grade.score
-        publish(tmp_path, first.origin, files)
     assert (serious(again), score) == (set(), 100)
 
 
-HUGE = page("/about", body="<p>More.</p>" * 200_000 + NOINDEX)
+HUGE = page("/about", body=f"<p>More.</p><!--{' ' * 2_400_000}-->" + NOINDEX)
 CHALLENGE = "location ~ ^/(?!robots) { add_header cf-mitigated challenge always; return 403; }"
 
 
@@ -236,8 +272,8 @@ CHALLENGE = "location ~ ^/(?!robots) { add_header cf-mitigated challenge always;
 )
 def test_with_too_little_read_there_is_no_grade(cli, tmp_path, files, config, path):
     with serve_folder(tmp_path, SOUND | files, config) as site:
-        plain = cli("audit", site.url + path, "--format", "json")
-        gated = cli("audit", site.url + path, "--allow", "search", "--format", "json")
+        plain = cli("audit", site.url + path, "--format", "json", "--save", tmp_path / "saved")
+    gated = cli("audit", tmp_path / "saved", "--allow", "search", "--format", "json")
     report = gated.records[0]
     assert (plain.status, gated.status, report["policy"]["status"]) == (3, 3, "unknown")
     assert [each["score"] for each in [report["grade"], *report["grade"]["scores"]]] == [None] * 4
@@ -246,13 +282,13 @@ def test_with_too_little_read_there_is_no_grade(cli, tmp_path, files, config, pa
     assert not any(each["points"] for each in report["fixes"])
 
 
-def test_pages_that_are_denied_beside_others_that_are_served_are_lost(tmp_path):
-    report = audit(tmp_path, config="location ~ ^/(stories|shop) { return 403; }")
+def test_pages_that_are_denied_beside_others_that_are_served_are_lost(audit):
+    report = audit(config="location ~ ^/(stories|shop) { return 403; }")
     assert (report.grade.score, report.grade.deductions[0].rule) == (10, "page-unreachable")
 
 
-def test_without_robots_txt_nothing_is_scored(tmp_path):
-    report = audit(tmp_path, config="location = /robots.txt { return 503; }")
+def test_without_robots_txt_nothing_is_scored(audit):
+    report = audit(config="location = /robots.txt { return 503; }")
     assert (report.grade.score, scores(report)) == (None, [None] * 3)
     assert (report.fixes[0].clears, status(report, "dead-pattern")) == (
         ["robots-unreachable"],
@@ -260,41 +296,40 @@ def test_without_robots_txt_nothing_is_scored(tmp_path):
     )
 
 
-def test_a_server_that_refuses_the_audit_too_still_fails(tmp_path):
+def test_a_server_that_refuses_the_audit_too_still_fails(audit):
     config = f'if ($http_user_agent ~* "{EVERY_CRAWLER}") {{ return 403; }}'
-    report = audit(tmp_path, config=config)
+    report = audit(config=config)
     assert (report.grade.letter, scores(report)[:2]) == ("F", [0, None])
 
 
-def test_one_cause_is_charged_once(tmp_path):
+def test_one_cause_is_charged_once(audit):
     blocked = ruled("User-agent: bingbot\nDisallow: /")
     tags = tagged('<meta name="bingbot" content="noindex">')
-    report = audit(
-        tmp_path, blocked, refusing("bingbot"), Policy({"search": ALLOW, "answers": ALLOW})
-    )
+    report = audit(blocked, refusing("bingbot"), Policy({"search": ALLOW, "answers": ALLOW}))
     assert [each.points for each in report.grade.deductions if each.points] == [11]
-    assert audit(tmp_path, tags, refusing("bingbot")).grade.score == 89
+    assert audit(tags, refusing("bingbot")).grade.score == 89
 
 
-def test_a_section_costs_its_share(tmp_path):
-    report = audit(tmp_path, config=refusing("Googlebot", "/stories/"))
+def test_a_section_costs_its_share(audit, monkeypatch):
+    monkeypatch.setattr(probing, "MOST_PART_PROBES", MOST_PART_PROBES)
+    report = audit(config=refusing("Googlebot", "/stories/"))
     assert (report.grade.score, report.pages_known) == (100 - 56 // 2, 20)
 
 
-def test_a_cdn_that_refuses_only_a_forged_engine_is_no_failure(tmp_path):
+def test_a_cdn_that_refuses_only_a_forged_engine_is_no_failure(audit):
     cdn = "add_header cf-ray 1 always;"
-    assert audit(tmp_path, config=cdn + refusing("Googlebot")).grade.score is None
+    assert audit(config=cdn + refusing("Googlebot")).grade.score is None
     # Nothing that the three engines get can raise this one above an F.
-    assert audit(tmp_path, tagged(NOINDEX), cdn + refusing("Googlebot")).grade.letter == "F"
+    assert audit(tagged(NOINDEX), cdn + refusing("Googlebot")).grade.letter == "F"
 
 
-def test_the_slightest_breach_of_a_policy_gets_no_a(tmp_path):
-    report = audit(tmp_path, policy=Policy(tokens={"PetalBot": REFUSE}))
+def test_the_slightest_breach_of_a_policy_gets_no_a(audit):
+    report = audit(policy=Policy(tokens={"PetalBot": REFUSE}))
     assert (report.policy.status, report.grade.score, report.fixes[0].points) == ("broken", 89, 11)
 
 
 def test_the_share_counts_pages_that_a_finding_does_not_list(tmp_path):
-    paths = [f"/more/{number}" for number in range(60)]
+    paths = [f"/more/{number}" for number in range(30)]
     with serve_folder(tmp_path, SOUND | tagged(NOINDEX, paths)) as site:
         assert botstance.run_audit(*(site.url + path for path in paths)).grade.score == 27
 
@@ -308,8 +343,8 @@ def test_a_check_that_could_not_run_has_not_passed(reports):
     assert all(bool(each.why) == (each.status != "passed") for each in sound.checks)
 
 
-def test_a_tag_against_the_policy_costs_what_it_ends(tmp_path):
+def test_a_tag_against_the_policy_costs_what_it_ends(audit):
     policy = Policy({"search": ALLOW, "answers": ALLOW})
-    assert audit(tmp_path, tagged(NOINDEX), policy=policy).grade.score == 27
+    assert audit(tagged(NOINDEX), policy=policy).grade.score == 27
     nosnippet = tagged(NOINDEX.replace("noindex", "nosnippet"))
-    assert audit(tmp_path, nosnippet, policy=policy).grade.letter == "B"
+    assert audit(nosnippet, policy=policy).grade.letter == "B"

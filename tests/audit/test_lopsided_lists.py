@@ -1,14 +1,15 @@
 """A list of sites: ranks, movements and reasons all quote each site's own reach."""
 
 import json
-import threading
 from contextlib import ExitStack
 
 import pytest
 from audit_sites import OPEN, LargeSite, is_from, numbered
 from servers import reply
 
-POSTS = numbered("blog", 9)
+pytestmark = pytest.mark.usefixtures("few_probes")
+
+POSTS = numbered("blog", 4)
 
 
 def blocking(*tokens):
@@ -26,10 +27,10 @@ def serve():
 
 @pytest.fixture
 def audit(cli, write, tmp_path):
-    def run(clients, rivals=(), options=()):
+    def run(clients, rivals=()):
         rows = [*(f"{x.url},{x.port}," for x in clients), *(f"{x.url},,x" for x in rivals)]
         path = write("\n".join(["site,name,rival", *rows]), "sites.csv")
-        options = "--out", tmp_path / "out", "--allow-private", "--format", "json", *options
+        options = "--out", tmp_path / "out", "--allow-private", "--format", "json"
         return list(map(json.loads, cli("audit", path, *options).out.splitlines()))
 
     return run
@@ -70,13 +71,9 @@ def test_a_meant_block_and_an_outage_lead_the_index(audit, serve, tmp_path):
 
 
 def test_the_index_gives_the_reports_own_reason_for_no_grade(audit, serve, tmp_path):
-    over = threading.Event()
-    site = serve(fault=lambda x: is_from(x, "Googlebot") and over.wait(60) and None)
-    try:
-        (line,) = audit([site], options=("--timeout", "2"))
-    finally:
-        over.set()
+    denial = reply(b"Blocked", 403, [("CF-Ray", "1-LHR")])
+    (line,) = audit([serve(fault=lambda x: is_from(x, "Googlebot") and denial)])
     why = line["site"]["why_no_grade"]
-    assert (line["grade"]["score"], len(line["pages"])) == (None, 10)
+    assert (line["grade"]["score"], len(line["pages"])) == (None, 5)
     assert "Googlebot" in why and why in line["grade"]["why"]
     assert "Googlebot" in (tmp_path / "out/index.html").read_text("utf-8")

@@ -22,15 +22,17 @@ import botstance
 from botstance.policy.model import ALLOW, Policy
 from botstance.site.capture import load_capture
 
+pytestmark = pytest.mark.usefixtures("few_probes")
+
 SEARCH, ANSWERS = Policy({"search": ALLOW}), Policy({"answers": ALLOW})
-POSTS = numbered("blog", 60)
+POSTS, SHOP = numbered("blog", 15), numbered("shop", 4)
 WALL = html("<p>We value your privacy. Please accept our cookies before you go on reading.</p>" * 4)
 CHALLENGE = reply(b"<title>Just a moment...</title>", 403, [("cf-mitigated", "challenge")])
 
 
-def audit(site, policy=None):
+def audit(site, policy=None, pages=40):
     with site:
-        return botstance.run_audit(site.url, policy=policy, as_of=date(2027, 1, 1))
+        return botstance.run_audit(site.url, policy=policy, pages=pages, as_of=date(2027, 1, 1))
 
 
 def reach(report, vendor="Google", use="search"):
@@ -95,7 +97,7 @@ def test_a_shell_is_lost_to_the_crawlers_that_do_not_render():
     ids=["redirect home", "soft 404"],
 )
 def test_articles_that_are_gone_with_a_success_are_lost(answer, stage):
-    report = audit(LargeSite([*POSTS, *numbered("shop", 19)], under("/blog/", lambda _: answer)))
+    report = audit(LargeSite([*POSTS, *SHOP], under("/blog/", lambda _: answer)))
     assert (reach(report).share, lost(reach(report))) == (0.25, {stage: 0.75})
     assert (report.grade.letter, report.grade.score) == ("F", 25)
 
@@ -107,7 +109,7 @@ def canonical(url):
 @pytest.mark.parametrize("target", ["http://staging.localhost/de{}", "/en{}"])
 def test_pages_whose_canonical_is_another_page_are_lost(target):
     translated = under("/de/", lambda path: article(path, canonical(target.format(path[3:]))))
-    report = audit(LargeSite([*numbered("de", 20), *numbered("en", 19)], translated))
+    report = audit(LargeSite([*numbered("de", 8), *numbered("en", 7)], translated))
     assert (lost(reach(report)), report.grade.score) == ({"usable": 0.5}, 50)
     assert serious(report) == {"canonical-faulty"}
 
@@ -187,7 +189,7 @@ def test_paywall_markup_is_never_to_be_removed(cli, tmp_path):
         return None
 
     saved = tmp_path / "saved"
-    with LargeSite(POSTS, paywall) as site:
+    with LargeSite(POSTS[:5], paywall) as site:
         done = cli("audit", site.url, "--allow", "answers", "--format", "json", "--save", saved)
     (report,) = done.records
     assert "isAccessibleForFree" in {each["detail"] for each in report["lost_parts"]}
@@ -212,7 +214,7 @@ def test_secrets_in_a_probes_answers_are_not_kept(cli, tmp_path, echoes):
         return article("/", headers=[("X-Api-Key", key)]) if request.path == "/" else None
 
     saved = tmp_path / "saved"
-    with LargeSite(POSTS[:10], login) as site:
+    with LargeSite(POSTS[:3], login) as site:
         texts = [cli("audit", site.url, "--format", "json", "--save", saved).out]
     texts += [cli("audit", saved, "--all", "--format", "html").out, repr(load_capture(saved))]
     texts.append(gzip.decompress(saved.read_bytes().partition(b"\n")[2]).decode())
@@ -222,9 +224,7 @@ def test_secrets_in_a_probes_answers_are_not_kept(cli, tmp_path, echoes):
 
 def test_a_meta_refresh_to_the_home_page_is_a_redirect():
     refresh = '<meta http-equiv="Refresh" content="0; URL=/">'
-    site = LargeSite(
-        [*POSTS, *numbered("shop", 19)], under("/blog/", lambda x: article(x, refresh))
-    )
+    site = LargeSite([*POSTS, *SHOP], under("/blog/", lambda x: article(x, refresh)))
     assert lost(reach(audit(site))) == {"served": 0.75}
 
 
@@ -236,11 +236,11 @@ def test_a_server_that_fails_now_and_then_loses_no_page():
         failures = int(request.path.rpartition("/")[2] or 0) % 3
         return reply(b"Bad gateway", 502) if asked[request.path] <= failures else None
 
-    assert reach(audit(LargeSite(POSTS, flaky))).share >= 0.95
+    assert reach(audit(LargeSite(numbered("blog", 39), flaky))).share >= 0.95
 
 
 def test_a_large_noindex_section_that_left_the_sitemap_is_a_problem():
-    site = LargeSite(numbered("info", 4), under("/blog/", unlisted), linked=POSTS)
+    site = LargeSite(numbered("info", 4), under("/blog/", unlisted), linked=numbered("blog", 60))
     assert "page-noindex" in serious(audit(site))
 
 
@@ -258,17 +258,17 @@ def test_a_list_that_counts_by_offset_is_followed_to_its_end():
     site = LargeSite({}, listing, linked=["/news"])
     site.paths.update(posts)
     # The home page, 40 pages of the list and 40 posts.
-    assert reach(audit(site)).share == pytest.approx(81 / 441, abs=0.1)
+    assert reach(audit(site, pages=100)).share == pytest.approx(81 / 441, abs=0.1)
 
 
 def test_the_changes_credit_a_mended_template_and_tell_a_shrunken_sitemap(cli, tmp_path):
-    paths = [*numbered("blog", 900), *numbered("shop", 99)]
+    paths = [*numbered("blog", 180), *numbered("shop", 19)]
     with LargeSite(paths, under("/blog/", unlisted)) as site:
-        cli("audit", site.url, "--save", tmp_path / "0.audit")
+        cli("audit", site.url, "--pages", 20, "--save", tmp_path / "0.audit")
         site.fault = lambda _: None
-        cli("audit", site.url, "--save", tmp_path / "1.audit")
-        site.sitemaps = {"pages": ["/", *paths[900:]]}
-        cli("audit", site.url, "--save", tmp_path / "2.audit")
+        cli("audit", site.url, "--pages", 20, "--save", tmp_path / "1.audit")
+        site.sitemaps = {"pages": ["/", *paths[180:]]}
+        cli("audit", site.url, "--pages", 20, "--save", tmp_path / "2.audit")
     mended, shrunk = (
         botstance.diff(tmp_path / f"{n}.audit", tmp_path / f"{n + 1}.audit") for n in (0, 1)
     )
@@ -284,12 +284,14 @@ def test_pages_that_redirect_to_one_of_many_categories_are_one_loss():
 
     site = LargeSite([*numbered("shop", 450), *numbered("blog", 149)], under("/shop/", retired))
     site.paths.update(f"/category/c{number}" for number in range(45))
-    assert [(each.stage, each.pages) for each in audit(site).lost_parts] == [("served", 450)]
+    assert [(each.stage, each.pages) for each in audit(site, pages=100).lost_parts] == [
+        ("served", 450)
+    ]
 
 
 def test_a_page_that_is_listed_at_its_old_and_its_new_address_is_not_lost():
     moved = under("/20", lambda path: redirect(f"/blog/{path.rpartition('/')[2]}"))
-    paths = [each for folder in ("2018", "2019", "blog") for each in numbered(folder, 30)]
+    paths = [each for folder in ("2018", "2019", "blog") for each in numbered(folder, 10)]
     assert reach(audit(LargeSite(paths, moved))).share == 1
 
 
@@ -297,5 +299,5 @@ def test_an_error_that_quotes_a_number_is_no_text_of_its_own():
     def gone(path):
         return html(f"<p>Sorry, item 480{path[3:]} could not be found. It may have been sold.</p>")
 
-    site = LargeSite([*numbered("p", 60), *numbered("blog", 19)], under("/p/", gone))
+    site = LargeSite([*numbered("p", 15), *numbered("blog", 4)], under("/p/", gone))
     assert lost(reach(audit(site))) == {"readable": 0.75}

@@ -18,6 +18,8 @@ import botstance
 from botstance.audit.many import folder, job
 from botstance.site.capture import save_capture
 
+pytestmark = pytest.mark.usefixtures("few_probes")
+
 FAULTS = '<meta name="robots" content="noindex"><script type="application/ld+json">{</script>'
 TYPES = {"txt": "text/plain", "xml": "application/xml", "html": "text/html"}
 
@@ -90,7 +92,7 @@ def test_rivals_are_not_probed_and_clients_are_not_named(audit, serve, out):
     # The place goes by reach, whatever the client's policy costs its grade.
     assert (standing["own"]["reach"], standing["own"]["score"]) == (1, 50)
     assert lines[0]["grade"]["score"] == 50
-    report = (out / lines[0]["site"]["report_file"]).read_text()
+    report = (out / lines[0]["site"]["report_file"]).read_text("utf-8")
     assert "Pineco" in report
     for other in ("Ashco", "Elmco", "Toyco", ash.url, elm.url):
         assert other not in report
@@ -181,14 +183,14 @@ def test_a_second_run_keeps_the_first_and_shows_the_change(audit, serve, out, cl
     done = cli("audit", tmp_path / "sites.csv", "--out", out, "--allow-private")
     assert all(path.read_bytes() == data for path, data in first.items())
     (second,) = out.glob("runs/002-*")
-    up, down = map(json.loads, (second / "audits.jsonl").read_text().splitlines())
+    up, down = map(json.loads, (second / "audits.jsonl").read_text("utf-8").splitlines())
     rise, fall = up["site"]["movement"], down["site"]["movement"]
     assert rise["points"] == -fall["points"] > 0
     assert rise["fixed"] == fall["new"] > 0 == rise["new"]
     assert "fixed" in {each["state"] for each in up["since"]["problems"]}
     assert f"+{rise['points']}, {rise['fixed']} fixed" in done.out
     assert f">+{rise['points']}<" in (out / "index.html").read_text("utf-8")
-    assert "The grade rose" in (out / up["site"]["report_file"]).read_text()
+    assert "The grade rose" in (out / up["site"]["report_file"]).read_text("utf-8")
 
 
 def test_an_outage_fixes_nothing_and_loses_no_history(audit, serve):
@@ -254,7 +256,7 @@ def test_anothers_folder_is_left_alone(cli, serve, write, out, name, text, said)
     out.mkdir()
     (out / name).write_text(text)
     done = cli("audit", write(serve().url, "sites.txt"), "--out", out)
-    assert (done[0], (out / name).read_text()) == (2, text)
+    assert (done[0], (out / name).read_text("utf-8")) == (2, text)
     assert said in done.err
 
 
@@ -283,6 +285,7 @@ def test_the_index_sorts_by_click_and_keyboard(audit, serve, out):
         assert faults == []
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
 def test_a_full_disk_ends_the_run_with_a_message(cli, serve, write, out, monkeypatch):
     monkeypatch.setattr(job, "save_capture", lambda at, _: save_capture(at, "/dev/full"))
     path = write(f"{serve().url}\n{serve().url}", "sites.txt")

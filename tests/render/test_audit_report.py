@@ -169,7 +169,7 @@ def test_a_folder_gets_a_branded_page_named_after_site_and_day(cli, saved, tmp_p
     (tmp_path / "logo.svg").write_bytes(SVG)
     brand = "--agency", "<b>&Co", "--logo", tmp_path / "logo.svg"
     assert cli("audit", saved(), *brand, "-o", f"{tmp_path}/reports/").status == 0
-    out = (tmp_path / "reports" / f"{NAME}.html").read_text()
+    out = (tmp_path / "reports" / f"{NAME}.html").read_text("utf-8")
     assert f"<title>{NAME}</title>" in out and "Prepared by &lt;b&gt;&amp;Co" in out
     assert '<img class="logo" src="data:image/svg+xml;base64,' in out and "<script" not in out
     cli("audit", saved(), "--format", "markdown", "-o", tmp_path / "reports")

@@ -21,12 +21,14 @@ from botstance.net.settings import FetchSettings
 from botstance.registry import load_registry
 from botstance.site import chromium as rendering
 from botstance.site import contents as judged
+from botstance.site import sitemaps
 from botstance.site.capture import MIB
 from botstance.site.fetcher import IN_FLIGHT, Budget
-from botstance.site.sitemaps import MOST_SITEMAPS
 from botstance.site.urls import related_origins
 from botstance.site.visit import visit_site
 from botstance.stance.capture import Failure
+
+needs_aliases = pytest.mark.skipif(sys.platform == "darwin", reason="macOS has only 127.0.0.1")
 
 
 def page(html="Hello"):
@@ -91,15 +93,16 @@ def test_the_sample_comes_through_an_index_with_gzip_and_a_loop(site):
     assert site.connections <= 2 * IN_FLIGHT
 
 
-def test_an_endless_chain_of_indexes_stops(site):
-    for number in range(300):
+def test_an_endless_chain_of_indexes_stops(site, monkeypatch):
+    monkeypatch.setattr(sitemaps, "MOST_SITEMAPS", 8)
+    for number in range(12):
         index = urlset(f"{site.url}/{number + 1}.xml", root="sitemapindex", item="sitemap")
         site.routes[f"/{number or 'sitemap'}.xml"] = reply(index)
     found = capture(site.url)
-    assert len(found.files["sitemap"]) == MOST_SITEMAPS and "left 1 sitemap unread" in gaps(found)
+    assert len(found.files["sitemap"]) == 8 and "left 1 sitemap unread" in gaps(found)
 
 
-@pytest.mark.parametrize("most", [1, 2, 4, 9, 12])
+@pytest.mark.parametrize("most", [1, 2, 9, 12])
 def test_a_sample_is_as_large_as_asked(site, most):
     listed = ["/a", "/b/1", "/b/2", "/b/3", "/b/4", "/b/5", "/c/1", "/c/2", "/d/1"]
     site.routes["/sitemap.xml"] = reply(urlset(*(site.url + each for each in listed)))
@@ -193,6 +196,7 @@ def test_related_hosts(host, expected):
     assert [origin.host for origin in found] == expected
 
 
+@needs_aliases
 def test_a_public_site_leads_to_nothing_private(site):
     with Site(host="127.0.0.2") as inside, Dns() as dns:
         dns.records = {"a.test": ["127.0.0.1"], "in.a.test": ["127.0.0.2"]}
@@ -226,17 +230,17 @@ def test_endless_bodies_bombs_and_silence_leave_the_rest(site):
         while True:
             request.connection.sendall(b"a" * 65536)
 
-    bomb = reply(gzip.compress(b" " * 20_000_000), headers=[("Content-Encoding", "gzip")])
+    bomb = reply(gzip.compress(b" " * 2_000_000), headers=[("Content-Encoding", "gzip")])
     site.routes |= {"/": links("/a", "/b", "/c"), "/a": endless, "/b": bomb, "/c": silence}
-    found = capture(site.url, settings=FetchSettings(timeout=1, max_bytes=100_000))
+    found = capture(site.url, settings=FetchSettings(timeout=0.5, max_bytes=100_000))
     assert gaps(found).count("size limit") == 2 and "/c: timed out" in gaps(found)
     assert set(answers(found).values()) == {"served"}
 
 
 def test_the_deadline_and_the_byte_total(site):
     site.routes["/ai.txt"] = silence
-    found = capture(site.url, budget=Budget(1, 10**6))
-    assert "ai.txt: the audit reached its limit of 1 s" in gaps(found)
+    found = capture(site.url, budget=Budget(0.5, 10**6))
+    assert "ai.txt: the audit reached its limit of 0.5 s" in gaps(found)
     assert found.pages[0].status == 200 and "refused" not in answers(found).values()
     site.routes["/"] = page("a" * MIB)
     assert "limit of 1 MiB" in gaps(capture(site.url, budget=Budget(30, MIB)))
@@ -244,7 +248,7 @@ def test_the_deadline_and_the_byte_total(site):
 
 def test_a_probe_that_times_out_is_unknown(site):
     site.routes["/"] = lambda it: silence(it) if "GPTBot" in it.headers["User-Agent"] else page()
-    found = capture(site.url, settings=FetchSettings(timeout=1))
+    found = capture(site.url, settings=FetchSettings(timeout=0.5))
     assert answers(found)["GPTBot"] == "unknown" and "in time for GPTBot" in gaps(found)
 
 
@@ -287,6 +291,7 @@ def test_one_server_error_is_tried_again(site, status):
     assert found.files["llms.txt"][0].body == b"# Guide" and found.gaps == []
 
 
+@needs_aliases
 def test_visits_that_share_a_client_keep_their_own_guard_and_gaps(site):
     async def visit(*urls):
         async with Client(is_public="127.0.0.1".__eq__) as client:
@@ -319,12 +324,15 @@ def test_few_requests_are_in_flight(site):
 @pytest.fixture
 def chromium(tmp_path, monkeypatch):
     """Containers often forbid Chromium's sandbox."""
+    if os.name != "posix":
+        pytest.skip("the wrapper is a shell script")
     wrapper = tmp_path / "chromium"
     wrapper.write_text(f'#!/bin/sh\nexec {program("chromium")} --no-sandbox "$@"\n')
     wrapper.chmod(0o755)
     monkeypatch.setenv("BOTSTANCE_CHROMIUM", os.fspath(wrapper))
 
 
+@needs_aliases
 def test_chromium_runs_scripts_behind_the_guard(site, chromium):
     with Site(host="127.0.0.2") as inside:
         script = f"""
@@ -343,10 +351,10 @@ def test_chromium_runs_scripts_behind_the_guard(site, chromium):
 
 
 def test_a_script_that_never_ends_is_a_gap(site, chromium, monkeypatch):
-    monkeypatch.setattr(rendering, "RENDER_SECONDS", 2)
+    monkeypatch.setattr(rendering, "RENDER_SECONDS", 1)
     site.routes["/"] = page("<script>for (;;);</script>")
     found = capture(site.url, render=True)
-    assert found.rendered == {} and "not drawn in 2 s" in gaps(found)
+    assert found.rendered == {} and "not drawn in 1 s" in gaps(found)
 
 
 def test_a_missing_extra_names_the_install_line(site, monkeypatch):

@@ -196,13 +196,16 @@ def signal_rows(site: Site) -> list[SignalRow]:
 def _folded(site: Site, reader: SignalReader, stance: Stance, pages: list[PageFacts]) -> Stance:
     tokens = [token.token for token in controls(site.judge, reader.vendor, reader.use)]
     found = {page.url: outcomes(site, reader, page) for page in pages}
-    verdicts = {url: is_open(site, url, tokens, found[url]) for url in found}
-    changed = [url for url in found if verdicts[url] != is_open(site, url, tokens, [])]
+    changed = [
+        url
+        for url, effects in found.items()
+        if effects and is_open(site, url, tokens, effects) != is_open(site, url, tokens, [])
+    ]
     notes = [*stance.notes, *_notes(reader, found)]
     stance = replace(stance, notes=notes, products=_closed_products(site, reader, stance, found))
     if not changed:
         return stance
-    access = _level(stance.access, list(verdicts.values()))
+    access = _level(stance.access, [is_open(site, url, tokens, found[url]) for url in found])
     stance = replace(with_access(stance, access), pages=changed)
     if access in ("open", "closed"):
         return replace(stance, exceptions=NO_EXCEPTIONS, contested=False, alternatives=[])

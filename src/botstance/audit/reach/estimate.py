@@ -63,7 +63,8 @@ def estimate(consumer: VendorUse) -> ReachEstimate:
     sampled = 0
     for part in inventory.parts:
         classes = _classes(consumer, part)
-        read = [path for path in usual if any(path in each for each in classes.values())]
+        known = _path_set(site, part)
+        read = [path for path in usual if path in known]
         own = {path: probed[path] for path in read if path in probed}
         fates = {path: _fates(path, usual, own, probed) for path in read}
         is_open = any(each.block is None for each in classes)
@@ -197,7 +198,7 @@ def _in(kind: _PathClass, fate: Fate) -> Fate:
 def _classes(consumer: VendorUse, part: SitePart) -> dict[_PathClass, frozenset[str]]:
     """The part's paths by class. Every known URL is judged, once for each distinct set of rules."""
     site = consumer.site
-    every = remembered(site, ("paths", part.name), lambda: frozenset(part.paths))
+    every = _path_set(site, part)
     blocks: dict[Fault | None, frozenset[str]] = {}
     left = every
     for control in consumer.controls:
@@ -216,6 +217,10 @@ def _classes(consumer: VendorUse, part: SitePart) -> dict[_PathClass, frozenset[
             for is_view, each in _split(some, views):
                 classes[_PathClass(block, is_refused, is_view)] = each
     return classes
+
+
+def _path_set(site: Site, part: SitePart) -> frozenset[str]:
+    return remembered(site, ("paths", part.name), lambda: frozenset(part.paths))
 
 
 def _split(paths: frozenset[str], by: frozenset[str]) -> Iterator[tuple[bool, frozenset[str]]]:
