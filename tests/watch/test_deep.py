@@ -12,11 +12,11 @@ from servers import Site, redirect, reply
 from web_servers import free_port
 
 from botstance.census.writer import open_writer
-from botstance.cli import watch_round
+from botstance.cli import watch_delivery
 from botstance.registry import load_registry
 from botstance.site.probing import probe_agents
-from botstance.watch.deep import looking
 from botstance.watch.deep import round as deep
+from botstance.watch.deep import scanner
 from botstance.watch.journal import Journal
 
 CRAWLERS = list(probe_agents(load_registry()))
@@ -49,7 +49,7 @@ def refusing(name, answer=FORBIDDEN):
 @pytest.fixture(autouse=True)
 def no_pauses(monkeypatch):
     monkeypatch.setattr(deep, "PAUSES", (0, 0))
-    monkeypatch.setattr(looking, "SPACING", 0.01)
+    monkeypatch.setattr(scanner, "SPACING", 0.01)
     monkeypatch.delenv("BOTSTANCE_WEBHOOK", raising=False)
 
 
@@ -183,7 +183,7 @@ def test_a_rate_limit_is_no_refusal_and_hides_none(told, site, monkeypatch):
     told()
     left, usual, site.answer = [8], site.answer, answer
     monkeypatch.setattr(deep, "PAUSES", (1, 1))
-    monkeypatch.setattr(looking.asyncio, "sleep", refill)
+    monkeypatch.setattr(scanner.asyncio, "sleep", refill)
     site.routes["/"] = refusing(CRAWLERS[-1])
     assert told() == (1, ["refusal"])
     assert [each["token"] for each in told.records[0]["answers"]] == CRAWLERS[-1:]
@@ -290,7 +290,7 @@ def test_a_journal_of_the_first_release_takes_a_deep_round(watch, tmp_path):
     watch()
     with open_writer(tmp_path / "store") as writer:
         after = Journal(writer).state.sites
-    assert [site.sight is None for site in after.values()] == [True] * len(before) + [False]
+    assert [site.deep is None for site in after.values()] == [True] * len(before) + [False]
     assert before.items() <= after.items()
 
 
@@ -321,8 +321,8 @@ def test_a_standing_breach_is_not_told_again_in_an_upgrades_words(told, site, tm
     with open_writer(tmp_path / "store") as writer:
         journal = Journal(writer)
         ((key, known),) = journal.state.sites.items()
-        sight = replace(known.sight, breaches=["Other words."], edition=1, survey=None)
-        journal.record([], {key: replace(known, sight=sight)}, [], [])
+        state = replace(known.deep, breaches=["Other words."], edition=1, large=None)
+        journal.record([], {key: replace(known, deep=state)}, [], [])
     assert told("--allow", "search") == (1, [])
 
 
@@ -343,7 +343,7 @@ def test_alerts_outlive_a_death_before_delivery_and_reach_every_outlet(
     site.routes["/"] = lambda request: FORBIDDEN if "bingbot" in agent(request) else page(NOINDEX)
     del site.routes[TDMREP]
     with monkeypatch.context() as patch:
-        patch.setattr(watch_round, "_write_feed", die)
+        patch.setattr(watch_delivery, "_write_feed", die)
         assert watch(*outlets)[1] == ""
     kinds = ["refusal", "signal", "reservation"]
     assert told(*outlets) == (1, kinds)

@@ -9,9 +9,9 @@ from servers import Site, redirect, reply
 from botstance.census.writer import open_writer
 from botstance.registry import load_registry
 from botstance.site.probing import probe_agents
-from botstance.watch.deep import looking
 from botstance.watch.deep import round as deep
-from botstance.watch.deep.survey import ROUNDS_A_SURVEY
+from botstance.watch.deep import scanner
+from botstance.watch.deep.large_parts import ROUNDS_A_COUNT
 from botstance.watch.journal import Journal
 
 AGENTS = probe_agents(load_registry())
@@ -100,20 +100,20 @@ class Watcher:
     def is_quiet(self, *more):
         return self(*more) == QUIET and len(self.site.requests) <= 30
 
-    def first_news(self, rounds):
+    def first_alerts(self, rounds):
         return next(filter(QUIET.__ne__, (self() for _ in range(rounds))), QUIET)
 
-    def sight(self, change=None):
+    def state(self, change=None):
         with open_writer(self.store) as writer:
             journal = Journal(writer)
             ((key, site),) = journal.state.sites.items()
             if change:
-                journal.record([], {key: replace(site, sight=change(site.sight))}, [], [])
-            return site.sight
+                journal.record([], {key: replace(site, deep=change(site.deep))}, [], [])
+            return site.deep
 
     def age(self):
-        old = {"day": date(2020, 1, 1), "rounds": ROUNDS_A_SURVEY}
-        self.sight(lambda sight: replace(sight, survey=replace(sight.survey, **old)))
+        old = {"day": date(2020, 1, 1), "rounds": ROUNDS_A_COUNT}
+        self.state(lambda state: replace(state, large=replace(state.large, **old)))
 
 
 @pytest.fixture
@@ -125,7 +125,7 @@ def site():
 @pytest.fixture
 def watch(cli, site, tmp_path, monkeypatch):
     monkeypatch.setattr(deep, "PAUSES", (0, 0))
-    monkeypatch.setattr(looking, "SPACING", 0.01)
+    monkeypatch.setattr(scanner, "SPACING", 0.01)
     monkeypatch.delenv("BOTSTANCE_WEBHOOK", raising=False)
     return Watcher(cli, site, tmp_path / "store")
 
@@ -174,7 +174,7 @@ def test_the_largest_part_is_told_in_the_next_round_once_and_so_is_its_return(wa
     assert (part["part"], part["pages"], part["is_new"]) == ("/blog/", 80, True)
     assert part["share"] == pytest.approx(80 / 105, abs=0.01)
     assert (vendor, rule) in {(each["vendor"], each["rule"]) for each in part["losses"]}
-    assert "SECRET" not in json.dumps(watch.records) + repr(watch.sight())
+    assert "SECRET" not in json.dumps(watch.records) + repr(watch.state())
     assert watch() == QUIET
     assert len(site.requests) <= 30 or "redirect" in name
     site.faults.clear()
@@ -215,7 +215,7 @@ def test_a_block_by_name_is_left_to_the_alert_on_the_file(watch, site):
 def test_a_smaller_part_is_told_in_its_turn(watch, site):
     watch()
     site.faults["/docs/"] = noindex
-    assert watch.first_news(2) == (1, ["loss"])
+    assert watch.first_alerts(2) == (1, ["loss"])
     (part,) = watch.records[0]["parts"]
     assert part["part"] == "/docs/"
     assert {"Google", "Microsoft"} <= {each["vendor"] for each in part["losses"]}
@@ -224,7 +224,7 @@ def test_a_smaller_part_is_told_in_its_turn(watch, site):
 @pytest.mark.parametrize("name", ["deleted", "noindex", "Googlebot"])
 def test_one_page_is_not_its_part(watch, site, name):
     watch()
-    path = watch.sight().survey.parts[0].paths[0]
+    path = watch.state().large.parts[0].paths[0]
     site.faults[path] = lambda at, agent: at == path and FAULTS[name][0](at, agent)
     assert watch() == QUIET
     assert watch.is_quiet()
@@ -241,17 +241,17 @@ def test_pages_that_expire_give_way_to_those_now_listed(watch, site):
 def test_a_denial_of_the_whole_site_is_one_refusal(watch, site, token, rounds):
     watch()
     site.faults["/"] = denying(token)
-    assert watch.first_news(rounds) == (1, ["refusal"])
+    assert watch.first_alerts(rounds) == (1, ["refusal"])
     assert watch.is_quiet()
     site.faults.clear()
-    assert watch.first_news(9) == (0, ["admission"])
+    assert watch.first_alerts(9) == (0, ["admission"])
 
 
 def test_a_cdn_that_denies_an_impostor_is_no_alert_and_hides_no_other(watch, site):
     site.faults["/"] = denying("Googlebot", reply(b"No", 403, [("cf-ray", "1")]))
     assert all(watch.is_quiet("--allow", "search") for _ in range(4))
     # As an earlier version recorded it.
-    watch.sight(lambda sight: replace(sight, refused={"Googlebot": "refused"}))
+    watch.state(lambda state: replace(state, refused={"Googlebot": "refused"}))
     assert watch.is_quiet("--allow", "search")
     site.faults["/blog/"] = noindex
     assert watch() == (1, ["loss"])
@@ -267,7 +267,7 @@ def test_a_wall_that_lets_crawlers_past_is_no_loss(watch, site):
 
 def test_the_first_round_after_an_upgrade_is_a_baseline(watch, site):
     watch()
-    watch.sight(lambda sight: replace(sight, survey=None, turn=0, unasked=[]))
+    watch.state(lambda state: replace(state, large=None, next_crawler=0, unasked=[]))
     site.faults["/blog/"] = noindex
     assert [watch(), watch()] == [QUIET] * 2
 
@@ -287,12 +287,12 @@ def test_a_part_that_leaves_the_sitemap_as_it_is_lost_stays_watched(watch, site)
     site.faults = {"/blog/": noindex, "/map-blog": lambda *_: site.sitemap("urlset", "url", [])}
     assert watch() == (1, ["loss"])
     site.faults.clear()
-    assert watch.first_news(4) == (0, ["regain"])
+    assert watch.first_alerts(4) == (0, ["regain"])
 
 
 def test_many_sitemaps_are_counted_over_several_rounds(watch, site):
     site.paths |= {x * 3: [f"/{x * 3}/a", f"/{x * 3}/b"] for x in "abcdefghijklmnopqrst"}
     assert all(watch.is_quiet() for _ in range(3))
-    survey = watch.sight().survey
-    assert survey.count is None
-    assert (survey.parts[0].name, survey.parts[0].share) == ("/blog/", round(80 / 145, 4))
+    large = watch.state().large
+    assert large.count is None
+    assert (large.parts[0].name, large.parts[0].share) == ("/blog/", round(80 / 145, 4))

@@ -153,7 +153,7 @@ def test_census_and_logs_read_the_store(watch, cli, site, store, write):
 
 
 def test_a_restless_file_leaves_few_captures_and_files(cli, site, store):
-    plan = job.Watch(read_sites([site.url]).listed, POLITE, load_registry(), None, 3, ["output"])
+    plan = job.Watch(read_sites([site.url])[0], POLITE, load_registry(), None, 3, ["output"])
     start = datetime(2027, 1, 1, tzinfo=UTC)
     with open_writer(store) as writer:
         for run in range(80):
@@ -300,13 +300,13 @@ def test_a_newer_journal_is_refused(watch, store):
 
 
 def test_the_loop_survives_a_failed_round(watch, site, monkeypatch):
-    fetch = job._fetch
+    fetch = job.fetch_robots
 
     def fail_first(*given):
-        monkeypatch.setattr(job, "_fetch", fetch)
+        monkeypatch.setattr(job, "fetch_robots", fetch)
         raise OSError("no space")
 
-    monkeypatch.setattr(job, "_fetch", fail_first)
+    monkeypatch.setattr(job, "fetch_robots", fail_first)
     monkeypatch.setattr("botstance.cli.watch.ticks", lambda _: range(2))
     result = watch("--every", "15m")
     assert (result.status, len(site.requests)) == (0, 1)

@@ -4,9 +4,7 @@ import re
 import signal
 import time
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
-from queue import Empty, SimpleQueue
 
 import click
 
@@ -28,7 +26,7 @@ from botstance.registry import Registry, load_registry
 _MOST_COMPLAINTS = 10
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
-_PIECE = re.compile(
+_AMOUNT = re.compile(
     r"(\d{1,9}(?:\.\d+)?) ?(s(?:ec|econd)?|m(?:in|inute)?|h(?:r|our)?|d(?:ay)?)s? ?"
 )
 _LONGEST_DAYS = 366
@@ -47,7 +45,8 @@ _LONGEST_DAYS = 366
     "--every",
     metavar="INTERVAL",
     callback=lambda _ctx, _param, text: None if text is None else seconds_in(text),
-    help="Keep running, with a round every 15m, 6h or the like. Default: run once.",
+    help="Keep running, and start a round every 15m, 1h30m or the like. SIGTERM lets the round "
+    "finish. Default: run once.",
 )
 @number_option(
     "--outage-after",
@@ -100,7 +99,7 @@ def command(
       botstance watch example.com --store history --deep
     """
     from botstance.census.writer import open_writer
-    from botstance.cli.watch_round import Outlets, watch_once
+    from botstance.cli.watch_delivery import Outlets, watch_once
     from botstance.watch.job import Watch, read_sites
     from botstance.watch.journal import Journal
     from botstance.watch.webhook import Webhook
@@ -131,25 +130,24 @@ def command(
 def seconds_in(text: str) -> float:
     """The length of an interval such as `15m` or `1h30m`. Raises InputError."""
     spelt = text.strip().lower()
-    if not spelt or _PIECE.sub("", spelt) or "ms" in spelt:
+    if not spelt or _AMOUNT.sub("", spelt) or "ms" in spelt:
         raise InputError(f"{text!r} is no interval; write it as 30s, 15m, 6h or 1d")
-    seconds = sum(float(count) * _UNITS[unit[0]] for count, unit in _PIECE.findall(spelt))
+    seconds = sum(float(count) * _UNITS[unit[0]] for count, unit in _AMOUNT.findall(spelt))
     if not 1 <= seconds <= _LONGEST_DAYS * _UNITS["d"]:
         raise InputError(f"the interval must be from 1s to {_LONGEST_DAYS}d, not {text!r}")
     return seconds
 
 
 def ticks(seconds: float) -> Iterator[None]:
-    """One now, and one each interval. SIGTERM ends them, but never interrupts the work between."""
-    # Unlike an Event, this queue is safe to use in a signal handler.
-    stop: SimpleQueue[int] = SimpleQueue()
-    previous = signal.signal(signal.SIGTERM, lambda number, _frame: stop.put(number))
+    """Yield now, and then once each interval, until SIGTERM. That lets the round finish."""
+    stops: list[int] = []
+    previous = signal.signal(signal.SIGTERM, lambda number, _frame: stops.append(number))
     try:
-        while True:
+        while not stops:
             due = time.monotonic() + seconds
             yield
-            with suppress(Empty):
-                stop.get(timeout=max(0, due - time.monotonic()))
-                return
+            # Not one wait on a lock, which Ctrl-C does not end on Windows.
+            while not stops and (left := due - time.monotonic()) > 0:
+                time.sleep(min(left, 0.5))
     finally:
         signal.signal(signal.SIGTERM, previous)

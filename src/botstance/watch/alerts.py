@@ -1,6 +1,6 @@
-"""Decide, with no I/O, what one new capture of a site is worth telling and storing."""
+"""Alerts on robots.txt: what one new capture is worth telling, and whether it is stored."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from datetime import datetime
 from functools import partial
 from typing import NamedTuple
@@ -24,6 +24,10 @@ _GATE = 2
 
 
 class Observation(NamedTuple):
+    """What one round has learnt of one site."""
+
+    name: str
+    robots_txt: RobotsTxt
     site: WatchedSite
     alerts: list[Alert]
     worth_storing: bool
@@ -33,17 +37,25 @@ class Observation(NamedTuple):
     """Whether the server, a page signal, a reservation or a lost part breaks the policy."""
 
 
-def gist(robots_txt: RobotsTxt) -> str:
-    """Equal for two captures that say the same. An error page's text says nothing."""
+def fingerprint(robots_txt: RobotsTxt) -> str:
+    """A text that two captures share if they say the same. An error page's words say nothing."""
     capture, outcome = robots_txt.capture, robots_txt.judgement.outcome
     if outcome in ("parsed", "empty"):
         return f"{outcome} {digest_of(capture.body)}"
     return f"{outcome} {capture.failure or capture.status}"
 
 
-def is_lost(change: Difference) -> bool:
-    """Whether a file gave way to an error or a page. That is news even if it closed nothing."""
+def is_file_gone(change: Difference) -> bool:
+    """Whether a file gave way to an error or a page. That counts even if it closed nothing."""
     return change.old.outcome == "parsed" and change.new.outcome in ("absent", "html")
+
+
+def alert_maker(name: str, robots_txt: RobotsTxt, now: datetime) -> Callable[..., Alert]:
+    """`Alert`, with the fields that all of a site's alerts share in a round."""
+    url, judgement = robots_txt.capture.url or name, robots_txt.judgement
+    return partial(
+        Alert, site=name, url=url, time=now, outcome=judgement.outcome, reason=judgement.reason
+    )
 
 
 def observe(
@@ -55,24 +67,16 @@ def observe(
     now: datetime,
     policy: Policy | None,
     outage_runs: int,
-    tokens: str = "",
-    new_tokens: Collection[str] = (),
+    tokens: str,
+    new_tokens: Collection[str],
 ) -> Observation:
-    """What a new capture tells. `before` is the last one, or may be None if the gist is equal.
+    """The alerts for a new capture. `before` is the last one, or None if that said the same.
 
     `tokens` stands for the registry's names, and `new_tokens` are those that are new to this site.
     """
-    alert = partial(
-        Alert,
-        site=name,
-        url=robots_txt.capture.url or name,
-        time=now,
-        outcome=robots_txt.judgement.outcome,
-        reason=robots_txt.judgement.reason,
-    )
-    alerts = []
+    alert, alerts = alert_maker(name, robots_txt, now), []
     if robots_txt.capture.is_our_failure:
-        return Observation(site, [], False, robots_txt.judgement.reason)
+        return Observation(name, robots_txt, site, [], False, robots_txt.judgement.reason)
     matters = (site.outage is None) != robots_txt.is_known
     verdict = None
     if robots_txt.is_known:
@@ -80,9 +84,9 @@ def observe(
             alerts.append(alert(kind="recovery", since=site.outage.since))
         site = replace(site, outage=None)
         changed = False
-        if before is not None and gist(before) != gist(robots_txt):
+        if before is not None and fingerprint(before) != fingerprint(robots_txt):
             change = difference(("The old file", "The new file"), before, robots_txt, now.date())
-            if changed := change.differs is not False or is_lost(change):
+            if changed := change.differs is not False or is_file_gone(change):
                 alerts.append(alert(kind="change", difference=change))
             records = (*change.added, *change.removed)
             matters |= any(not each.startswith("Sitemap:") for each in records)
@@ -91,7 +95,7 @@ def observe(
         if verdict and verdict.status != "unknown":
             earlier, site = site, replace(_with_breaches(site, verdict), tokens=tokens)
             new = sorted({each.token for each in verdict.breaches if each.token in new_tokens})
-            # Which path is the witness may follow the order of the lines, so alone it is no news.
+            # Which path is the witness may follow the order of the lines, so alone it is no alert.
             moved = changed and site.witnesses != earlier.witnesses
             was_told = earlier.breaches and earlier.gate != _GATE and not changed and not new
             if site.breaches and not was_told and (moved or site.breaches != earlier.breaches):
@@ -104,15 +108,17 @@ def observe(
             alerts.append(alert(kind="outage", since=outage.since, runs=outage.runs))
 
     today = site.stored_that_day if site.day == now.date() else 0
-    varies = gist(robots_txt) != site.latest and today < _MOST_IDLE_CAPTURES_A_DAY
+    varies = fingerprint(robots_txt) != site.latest and today < _MOST_IDLE_CAPTURES_A_DAY
     if worth_storing := bool(alerts) or matters or varies or not today:
-        site = replace(site, latest=gist(robots_txt), day=now.date(), stored_that_day=today + 1)
+        site = replace(
+            site, latest=fingerprint(robots_txt), day=now.date(), stored_that_day=today + 1
+        )
     unchecked = ""
     if verdict and verdict.status == "unknown":
         unchecked = verdict.reason
     elif not robots_txt.is_known and not site.is_down and site.seen is None:
         unchecked = robots_txt.judgement.reason
-    return Observation(site, alerts, worth_storing, unchecked)
+    return Observation(name, robots_txt, site, alerts, worth_storing, unchecked)
 
 
 def names_of(registry: Registry) -> tuple[str, list[str]]:

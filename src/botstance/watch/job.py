@@ -1,4 +1,4 @@
-"""One round of the `watch` job: fetch each site, and commit its capture with its alerts."""
+"""The sites of a watch, and one round: fetch each site, and commit its capture with its alerts."""
 
 import os
 from collections.abc import Iterator, Sequence
@@ -19,12 +19,11 @@ from botstance.net.privacy import public_capture, public_text
 from botstance.net.settings import FetchSettings
 from botstance.policy.model import Policy
 from botstance.registry import Registry
-from botstance.stance.capture import Capture
 from botstance.stance.outcome import RobotsTxt, read_capture
-from botstance.watch.alerts import Observation, gist, names_of, observe, tokens_since
-from botstance.watch.deep.looking import Looker
-from botstance.watch.deep.round import Sighting, look_at_sites, observe_deeply
-from botstance.watch.journal import Alert, Channel, Journal, WatchedSite
+from botstance.watch.alerts import Observation, fingerprint, names_of, observe, tokens_since
+from botstance.watch.deep.round import observe_deeply
+from botstance.watch.deep.scanner import Scanner
+from botstance.watch.journal import Channel, Journal, WatchedSite
 
 # Their bodies are in memory together.
 _SITES_A_COMMIT = 500
@@ -32,9 +31,13 @@ _SITES_A_COMMIT = 500
 _DEEP_SITES_A_COMMIT = 100
 
 MOST_SITES = 20_000
+# The source of a site that was named on the command line.
+_TYPED = "typed"
 
 
 class Watch(NamedTuple):
+    """What to watch, and how."""
+
     sites: Sequence[Listed]
     settings: FetchSettings
     registry: Registry
@@ -45,7 +48,7 @@ class Watch(NamedTuple):
 
 
 class RoundResult(NamedTuple):
-    """The faults that hold after a round, new or not."""
+    """The faults that stand after a round, new or not."""
 
     is_broken: bool
     is_unknown: bool
@@ -56,108 +59,102 @@ class RoundResult(NamedTuple):
 def run_round(watch: Watch, journal: Journal, now: datetime) -> RoundResult:
     """Visit every site, and leave new alerts waiting in the journal for each channel."""
     journal.writer.compact()
-    observations: list[Observation] = []
+    unchecked: dict[str, list[str]] = {}
+    is_broken = is_down = False
     most = _DEEP_SITES_A_COMMIT if watch.deep else _SITES_A_COMMIT
     for start in range(0, len(watch.sites), most):
-        observations += _visit(watch, watch.sites[start : start + most], journal, now)
-    unchecked: dict[str, list[str]] = {}
-    for listed, each in zip(watch.sites, observations, strict=True):
-        if each.unchecked:
-            unchecked.setdefault(each.unchecked, []).append(name_of(listed.origin))
-    is_broken = bool(watch.policy) and any(
-        each.site.breaches or each.breaks_deeply for each in observations
-    )
-    is_unknown = bool(unchecked) or any(each.site.is_down for each in observations)
-    return RoundResult(is_broken, is_unknown, unchecked)
+        for each in _visit(watch, watch.sites[start : start + most], journal, now):
+            is_broken |= bool(watch.policy and (each.site.breaches or each.breaks_deeply))
+            is_down |= each.site.is_down
+            if each.unchecked:
+                unchecked.setdefault(each.unchecked, []).append(each.name)
+    return RoundResult(is_broken, is_down or bool(unchecked), unchecked)
 
 
 def _visit(
     watch: Watch, listed: Sequence[Listed], journal: Journal, now: datetime
 ) -> list[Observation]:
-    captures = _fetch(listed, watch.settings)
-    robots_txt = {
-        key_of(origin): read_capture(public_capture(capture), registry=watch.registry)
-        for origin, capture in captures.items()
+    """Observe some sites, in one commit."""
+    # Only a typed site may be at a private address: a list may be anyone's.
+    groups: dict[bool, list[Origin]] = {}
+    for each in listed:
+        is_trusted = watch.settings.allow_private or each.source == _TYPED
+        groups.setdefault(is_trusted, []).append(each.origin)
+    tokens, names = names_of(watch.registry)
+    found: dict[Origin, Observation] = {}
+    for is_trusted, origins in groups.items():
+        settings = replace(watch.settings, allow_private=is_trusted)
+        observations = _observe(watch, origins, settings, journal, tokens, now)
+        if watch.deep:
+            scanner = Scanner(watch.registry, watch.policy, now)
+            observations = observe_deeply(scanner, observations, settings, watch.outage_runs)
+        found.update(zip(origins, observations, strict=True))
+
+    entries: list[Entry] = []
+    sites = {}
+    for each in listed:
+        observed, key = found[each.origin], _key_of(each.origin)
+        sites[key], capture = observed.site, observed.robots_txt.capture
+        if observed.worth_storing:
+            if observed.robots_txt.is_known:
+                sites[key] = replace(
+                    sites[key], seen=journal.writer.manifest.next_id + len(entries)
+                )
+            scheme = (capture.url or key).partition(":")[0]
+            entries.append(Entry(each.origin.authority, scheme, capture, each.rank, each.columns))
+    observations = [found[each.origin] for each in listed]
+    alerts = [alert for each in observations for alert in each.alerts]
+    journal.record(entries, sites, alerts, watch.channels, {tokens: names})
+    return observations
+
+
+def _observe(
+    watch: Watch,
+    origins: list[Origin],
+    settings: FetchSettings,
+    journal: Journal,
+    tokens: str,
+    now: datetime,
+) -> list[Observation]:
+    """Fetch each site's robots.txt, and compare it with the last."""
+    files = {
+        origin: read_capture(public_capture(capture), registry=watch.registry)
+        for origin, capture in fetch_robots(origins, settings).items()
     }
-    sites = {key: journal.state.sites.get(key, WatchedSite()) for key in robots_txt}
-    wanted = {
-        site.seen: key
-        for key, site in sites.items()
-        if site.seen is not None
-        and robots_txt[key].is_known
-        and gist(robots_txt[key]) != site.latest
+    sites = {x: journal.state.sites.get(_key_of(x), WatchedSite()) for x in origins}
+    changed = {
+        site.seen: x
+        for x, site in sites.items()
+        if site.seen is not None and files[x].is_known and fingerprint(files[x]) != site.latest
     }
     before = {
-        wanted[number]: baseline
-        for number, baseline in _baselines(journal.writer, list(wanted), watch.registry)
+        changed[x]: file for x, file in _baselines(journal.writer, [*changed], watch.registry)
     }
-    tokens, names = names_of(watch.registry)
     gained = {
         key: tokens_since(journal.state.tokens.get(key), watch.registry)
         for key in {site.tokens for site in sites.values()}
     }
-    looker = Looker(watch.registry, watch.policy, now)
-    looks: dict[str, Sighting] = {}
-    for settings, origins in _groups(listed, watch.settings) if watch.deep else ():
-        wanted_looks = {key: (robots_txt[key], sites[key]) for key in map(key_of, origins)}
-        looks |= look_at_sites(looker, wanted_looks, settings)
-    entries: list[Entry] = []
-    alerts: list[Alert] = []
-    found = []
-    for each in listed:
-        origin, key = each.origin, key_of(each.origin)
-        observed = observe(
-            name_of(origin),
-            sites[key],
-            before.get(key),
-            robots_txt[key],
+    return [
+        observe(
+            origin.url("") if origin.scheme else origin.authority,
+            site,
+            before.get(origin),
+            files[origin],
             now=now,
             policy=watch.policy,
             outage_runs=watch.outage_runs,
             tokens=tokens,
             # To a site that has never been seen, no token is newer than another.
-            new_tokens=() if sites[key].seen is None else gained[sites[key].tokens],
+            new_tokens=() if site.seen is None else gained[site.tokens],
         )
-        if key in looks:
-            observed = observe_deeply(
-                looker, name_of(origin), observed, robots_txt[key], looks[key], watch.outage_runs
-            )
-        sites[key] = observed.site
-        if observed.worth_storing:
-            if robots_txt[key].is_known:
-                sites[key] = replace(
-                    observed.site, seen=journal.writer.manifest.next_id + len(entries)
-                )
-            capture = robots_txt[key].capture
-            scheme = (capture.url or key).partition(":")[0]
-            entries.append(Entry(origin.authority, scheme, capture, each.rank, each.columns))
-        alerts += observed.alerts
-        found.append(observed)
-    journal.record(entries, sites, alerts, watch.channels, {tokens: names})
-    return found
-
-
-def _fetch(listed: Sequence[Listed], settings: FetchSettings) -> dict[Origin, Capture]:
-    captures: dict[Origin, Capture] = {}
-    for own_settings, origins in _groups(listed, settings):
-        captures |= fetch_robots(origins, own_settings)
-    return captures
-
-
-def _groups(
-    listed: Sequence[Listed], settings: FetchSettings
-) -> list[tuple[FetchSettings, list[Origin]]]:
-    """The sites by their settings. Only a typed one may be private: a list may be anyone's."""
-    groups: dict[bool, list[Origin]] = {}
-    for each in listed:
-        groups.setdefault(settings.allow_private or each.source == TYPED, []).append(each.origin)
-    return [(replace(settings, allow_private=key), origins) for key, origins in groups.items()]
+        for origin, site in sites.items()
+    ]
 
 
 def _baselines(store: Store, ids: list[int], registry: Registry) -> Iterator[tuple[int, RobotsTxt]]:
     """Each of these captures, or the last before it that showed the file.
 
-    An earlier version may have taken an answer such as HTTP 408 for a sight of the site.
+    An earlier version may have taken an answer such as HTTP 408 for a missing file.
     """
     unseen = {}
     for row, robots_txt in _served(store, list(store.find("captures", "id", ids)), registry):
@@ -181,33 +178,21 @@ def _served(
         yield row, read_capture(capture, registry=registry)
 
 
-TYPED = "typed"
-
-
-class WatchedSites(NamedTuple):
-    listed: list[Listed]
-    bad_rows: list[str]
-
-
-def key_of(origin: Origin) -> str:
+def _key_of(origin: Origin) -> str:
     """A bare host and its https URL are one site."""
     return origin.url("")
 
 
-def name_of(origin: Origin) -> str:
-    return origin.url("") if origin.scheme else origin.authority
-
-
-def read_sites(targets: Sequence[str]) -> WatchedSites:
-    """Each distinct site. Raises InputError, except for a bad row in a list."""
+def read_sites(targets: Sequence[str]) -> tuple[list[Listed], list[str]]:
+    """Each distinct site, and the lists' bad rows. Raises InputError for anything else."""
     sites: dict[str, Listed] = {}
     bad_rows = []
     for target in dict.fromkeys(targets):
         for each in _sites_in(target):
             if isinstance(each, InputError):
                 bad_rows.append(f"{target}: {public_text(str(each))}")
-            elif each.source == TYPED or key_of(each.origin) not in sites:
-                sites[key_of(each.origin)] = each
+            elif each.source == _TYPED or _key_of(each.origin) not in sites:
+                sites[_key_of(each.origin)] = each
             if len(sites) > MOST_SITES:
                 raise InputError(
                     f"a watch takes up to {MOST_SITES:,} sites; "
@@ -215,16 +200,16 @@ def read_sites(targets: Sequence[str]) -> WatchedSites:
                 )
     if not sites:
         raise InputError("no host was found" + "".join(f" ({row})" for row in bad_rows[:1]))
-    return WatchedSites(list(sites.values()), bad_rows)
+    return list(sites.values()), bad_rows
 
 
 def _sites_in(target: str) -> Iterator[Listed | InputError]:
     if has_scheme(target):
-        yield Listed(parse_origin(target), TYPED)
+        yield Listed(parse_origin(target), _TYPED)
     # The store or a mirror may be a folder of the site's name.
     elif target != "-" and (os.path.isdir(target) or not os.path.lexists(target)):
         try:
-            yield Listed(guess_origin(target), TYPED)
+            yield Listed(guess_origin(target), _TYPED)
         except InputError:
             if os.path.isdir(target):
                 raise InputError(f"{target!r} is a folder, not a site or a list") from None

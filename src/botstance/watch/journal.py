@@ -1,5 +1,7 @@
-"""What a watch remembers between runs. It is a table of the store, committed with the captures.
+"""What a watch remembers between runs, and its alerts until they are delivered.
 
+The store's table `watch` has one row: the `format`, and the `State` as JSON. During a run, each
+commit adds a `StateChange` to `watch_steps`, and the run's end folds those into the state.
 These records are stored. A field may be added with a default; none may change its meaning.
 """
 
@@ -13,12 +15,12 @@ import msgspec
 import pyarrow as pa
 from msgspec import Struct, field
 
+from botstance._util.stored import StoredFormat
 from botstance.audit.changes.site_changes import AnswerChange, ReservationChange, SignalChange
 from botstance.audit.page_signals import SignalRow
 from botstance.audit.reach.faults import Stage
 from botstance.census.rows import Entry, batch_of
 from botstance.census.writer import Writer
-from botstance.errors import InputError
 from botstance.jobs.diff import Difference
 from botstance.policy.gate import Compliance
 from botstance.registry import Use
@@ -26,11 +28,11 @@ from botstance.site.answers import Answer
 from botstance.site.reservations import Reservation
 from botstance.stance.outcome import Outcome
 
-FORMAT = 1
+FORMAT = StoredFormat("a watch", 1)
 RECENT_ALERTS = 200
 _TABLE = "watch"
-_STEPS = "watch_steps"
-_STEPS_A_FOLD = 64
+_CHANGES = "watch_steps"
+_CHANGES_A_FOLD = 64
 _SCHEMA = pa.schema([("format", pa.int32()), ("state", pa.binary())])
 _SOURCE = "watch"
 
@@ -57,7 +59,7 @@ def _new_id() -> str:
     return uuid4().urn
 
 
-class Loss(Struct, frozen=True, kw_only=True):
+class PartLoss(Struct, frozen=True, kw_only=True):
     """One reason why a vendor cannot put most pages of a part to a use."""
 
     vendor: str
@@ -78,12 +80,14 @@ class PartChange(Struct, frozen=True):
     pages: int
     share: float
     urls: list[str]
-    losses: list[Loss] = []
+    losses: list[PartLoss] = []
     is_new: bool = True
     """False if it is not known to have been otherwise."""
 
 
 class Alert(Struct, frozen=True, kw_only=True):
+    """What `watch` reports. `outcome` and `reason` are those of the run's robots.txt."""
+
     id: str = field(default_factory=_new_id)
     kind: Kind
     site: str
@@ -120,16 +124,15 @@ class WatchedPart(Struct, frozen=True, kw_only=True, omit_defaults=True):
     share: float = 0
     paths: list[str] = []
     """The watched pages, and then those that confirm."""
-    losses: list[Loss] = []
+    losses: list[PartLoss] = []
     flaws: list[str] = []
     """The rules that its pages fail as a browser gets them."""
     asked: list[str] = []
     """The crawlers that have a baseline here."""
-    turn: int = 0
-    """Which crawler is next."""
+    next_crawler: int = field(default=0, name="turn")
 
 
-class Count(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class PageCount(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A site's pages by part, as far as its sitemaps have been read."""
 
     kinds: list[str] = []
@@ -138,24 +141,23 @@ class Count(Struct, frozen=True, kw_only=True, omit_defaults=True):
     parts: list[WatchedPart] = []
 
 
-class Survey(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class LargeParts(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """A site's large parts, the largest first."""
 
     day: date | None = None
     rounds: int = 0
     """Those since the parts were counted."""
     parts: list[WatchedPart] = []
-    turn: int = 0
-    """Which of the smaller parts is next."""
-    count: Count | None = None
+    next_part: int = field(default=0, name="turn")
+    count: PageCount | None = None
     """One that the next round goes on with."""
 
 
-class Sight(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class DeepState(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """What deep rounds have confirmed of a site. What is not seen keeps its last state."""
 
-    parts: list[Subject] = []
-    """The subjects that have a baseline."""
+    subjects: list[Subject] = field(default_factory=list, name="parts")
+    """Those that have a baseline."""
     refused: dict[str, Answer] = {}
     """The crawlers that are allowed the home page, and are refused or sent elsewhere."""
     unasked: list[str] = []
@@ -164,19 +166,18 @@ class Sight(Struct, frozen=True, kw_only=True, omit_defaults=True):
     reservations: list[Reservation] = []
     breaches: list[str] = []
     edition: int = 1
-    """That of the breaches' wording."""
+    """The edition of the breaches' wording."""
     missed: int = 0
     """The rounds in a row that left something unseen, counted until that is told."""
-    turn: int = 0
-    """Which crawler is next on the home page."""
-    survey: Survey | None = None
+    next_crawler: int = field(default=0, name="turn")
+    large: LargeParts | None = field(default=None, name="survey")
 
 
 class WatchedSite(Struct, frozen=True, kw_only=True):
     seen: int | None = None
     """The id of the last stored capture that showed the file, or showed that there is none."""
     latest: str = ""
-    """The gist of the last stored capture, seen or not."""
+    """The fingerprint of the last stored capture, seen or not."""
     day: date | None = None
     stored_that_day: int = 0
     outage: Outage | None = None
@@ -188,7 +189,7 @@ class WatchedSite(Struct, frozen=True, kw_only=True):
     """The edition of the gate that gave those digests."""
     tokens: str = ""
     """The key in `State.tokens` of the names that the gate then knew."""
-    sight: Sight | None = None
+    deep: DeepState | None = field(default=None, name="sight")
 
     @property
     def is_down(self) -> bool:
@@ -207,7 +208,7 @@ class State(Struct, frozen=True, kw_only=True):
     """Each registry's names in lower case, by their digest."""
 
 
-class Step(Struct, frozen=True, kw_only=True, omit_defaults=True):
+class StateChange(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """One change to the state, which costs its own size to commit and not the state's."""
 
     sites: dict[str, WatchedSite] = {}
@@ -225,8 +226,8 @@ class Journal:
         stored = next(_read(writer, _TABLE, State), None)
         self.state = stored or State()
         self._is_stored = stored is not None
-        for step in _read(writer, _STEPS, Step):
-            self._take(step)
+        for change in _read(writer, _CHANGES, StateChange):
+            self._apply(change)
 
     def record(
         self,
@@ -241,7 +242,7 @@ class Journal:
         new = {key: names for key, names in (tokens or {}).items() if key not in self.state.tokens}
         used = {key: new[key] for key in new.keys() & {site.tokens for site in changed.values()}}
         self._commit(
-            Step(sites=changed, alerts=list(alerts), waiting=waiting, tokens=used), entries
+            StateChange(sites=changed, alerts=list(alerts), waiting=waiting, tokens=used), entries
         )
 
     def waiting_for(self, channel: Channel) -> list[Alert]:
@@ -257,31 +258,33 @@ class Journal:
             alert.id: [each for each in self.state.waiting[alert.id] if each != channel]
             for alert in alerts
         }
-        self._commit(Step(waiting=waiting))
+        self._commit(StateChange(waiting=waiting))
 
     def fold(self) -> None:
-        """Write the steps into the state, and drop the old alerts that are delivered."""
-        if self.writer.count(_STEPS):
+        """Write the changes into the state, and drop the old alerts that are delivered."""
+        if self.writer.count(_CHANGES):
             kept = {alert.id for alert in _recent(self.state.alerts)} | set(self.state.waiting)
             self.state.alerts[:] = [each for each in self.state.alerts if each.id in kept]
-            self.writer.commit(tables={_TABLE: _table(self.state)}, clear=[_TABLE, _STEPS])
+            self.writer.commit(tables={_TABLE: _table(self.state)}, clear=[_TABLE, _CHANGES])
 
-    def _commit(self, step: Step, entries: Sequence[Entry] = ()) -> None:
-        if step == Step() and not entries:
+    def _commit(self, change: StateChange, entries: Sequence[Entry] = ()) -> None:
+        if change == StateChange() and not entries:
             return
-        # Each step is a file, which every commit lists.
-        if self.writer.count(_STEPS) >= max(_STEPS_A_FOLD, len(self.state.alerts) // 16):
+        # Each change is a file, which every commit lists.
+        if self.writer.count(_CHANGES) >= max(_CHANGES_A_FOLD, len(self.state.alerts) // 16):
             self.fold()
-        tables = {_STEPS: _table(step)} | ({} if self._is_stored else {_TABLE: _table(self.state)})
+        tables = {_CHANGES: _table(change)} | (
+            {} if self._is_stored else {_TABLE: _table(self.state)}
+        )
         self.writer.commit([batch_of(entries, _SOURCE)] if entries else [], tables=tables)
         self._is_stored = True
-        self._take(step)
+        self._apply(change)
 
-    def _take(self, step: Step) -> None:
-        self.state.sites.update(step.sites)
-        self.state.tokens.update(step.tokens)
-        self.state.alerts.extend(step.alerts)
-        for alert, channels in step.waiting.items():
+    def _apply(self, change: StateChange) -> None:
+        self.state.sites.update(change.sites)
+        self.state.tokens.update(change.tokens)
+        self.state.alerts.extend(change.alerts)
+        for alert, channels in change.waiting.items():
             self.state.waiting[alert] = channels
             if not channels:
                 del self.state.waiting[alert]
@@ -293,22 +296,18 @@ def _recent(alerts: list[Alert]) -> list[Alert]:
     return [each for at, each in enumerate(alerts) if at >= first or each.time == alerts[-1].time]
 
 
-def _table(record: State | Step) -> pa.Table:
+def _table(record: State | StateChange) -> pa.Table:
     # Not msgspec's encoder: a site's bytes that are not UTF-8 are lone surrogates here.
     data = json.dumps(msgspec.to_builtins(record), separators=(",", ":")).encode()
-    return pa.table([[FORMAT], [data]], schema=_SCHEMA)
+    return pa.table([[FORMAT.version], [data]], schema=_SCHEMA)
 
 
 def _read(writer: Writer, name: str, kind: type[Record]) -> Iterator[Record]:
     store = repr(str(writer.folder))
     for table in writer.scan(name):
         (row,) = table.to_pylist()
-        if row["format"] > FORMAT:
-            raise InputError(
-                f"{store} holds a watch of format {row['format']}, and this version reads up to "
-                f"{FORMAT}; upgrade botstance"
-            )
+        FORMAT.check_version(row["format"], store)
         try:
             yield msgspec.convert(json.loads(row["state"]), kind)
         except ValueError as error:
-            raise InputError(f"{store} has a damaged {name!r} table: {error}") from None
+            raise FORMAT.damaged(store, error) from None

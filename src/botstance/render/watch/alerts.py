@@ -11,10 +11,11 @@ from msgspec.structs import replace
 
 from botstance._util.wording import counted, listed, moment, shortened
 from botstance.render.audit.change_words import SiteChange, site_change_lines
+from botstance.render.document import Percent
 from botstance.render.edit.changes import difference_text, verdict_text
 from botstance.render.terminal import paint, paragraph
-from botstance.watch.alerts import is_lost
-from botstance.watch.journal import Alert, Loss, PartChange, State
+from botstance.watch.alerts import is_file_gone
+from botstance.watch.journal import Alert, PartChange, PartLoss, State
 
 FEED_TITLE = "botstance watch"
 
@@ -85,13 +86,13 @@ def _loss_event(alert: Alert) -> str:
 
 
 def _share(share: float) -> str:
-    return f"{min(max(share, 0.01), 0.99 if share < 1 else 1):.0%}"
+    return str(Percent(max(share, 0.01)))
 
 
 def _part_lines(part: PartChange, has_ended: bool) -> Iterator[str]:
     size = f"about {counted(part.pages, 'page')}, {_share(part.share)} of the site"
     yield f"In {shortened(part.part, 200)} ({size}), such as {shortened(part.urls[0], 200)}:"
-    causes: dict[str, list[Loss]] = {}
+    causes: dict[str, list[PartLoss]] = {}
     for loss in part.losses:
         cause = loss.detail
         if loss.rule in ("server-refuses-allowed-bot", "challenge-page"):
@@ -128,7 +129,7 @@ def _deep_details(alert: Alert) -> Iterator[str]:
 
 def _event(alert: Alert) -> str:
     if change := alert.difference:
-        if is_lost(change):
+        if is_file_gone(change):
             return "is gone" if alert.outcome == "absent" else "is now a web page"
         if change.differs and not (change.changes or change.stances):
             return "changed what it declares"

@@ -1,9 +1,8 @@
-"""The deep part of a round: look at each site, and look again until a change is confirmed."""
+"""The deep part of a round: scan each site, and scan it again until a change is confirmed."""
 
 import asyncio
-from collections.abc import Mapping
+from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -13,114 +12,107 @@ from botstance.site.answers import TURNED_AWAY
 from botstance.site.capture import MIB
 from botstance.site.fetcher import BROWSER, Budget, Fetcher
 from botstance.stance.outcome import RobotsTxt
-from botstance.watch.alerts import Observation
-from botstance.watch.deep.looking import Looker
-from botstance.watch.deep.losses import breaks_policy, confirming, kept_part, loss_news
-from botstance.watch.deep.sights import Look, needs_confirming, news, settled, suspects
-from botstance.watch.deep.survey import renewed
-from botstance.watch.deep.turns import Plan
-from botstance.watch.journal import Alert, Sight, WatchedSite
+from botstance.watch.alerts import Observation, alert_maker
+from botstance.watch.deep.home_page import (
+    changed_answers,
+    confirmed_state,
+    declarations_differ,
+    home_page_alerts,
+)
+from botstance.watch.deep.large_parts import with_count
+from botstance.watch.deep.part_losses import breaks_policy, confirming_visit, kept_part, loss_alerts
+from botstance.watch.deep.request_plan import RequestPlan
+from botstance.watch.deep.scanner import Scan, Scanner
+from botstance.watch.journal import DeepState
 
 SITES_AT_ONCE = 20
-# Before each look that confirms. Two of them, since one in two backends would often pass one.
+# Before each scan that confirms. Two of them, since one in two backends would often pass one.
 PAUSES = (0.5, 1.0)
-_OF_A_RATE_LIMIT = ("429", "503")
+_RATE_LIMIT_STATUSES = ("429", "503")
 _MOST_BYTES = 96 * MIB
 
 
-class Sighting(NamedTuple):
-    sight: Sight
-    first: Look
-    unseen: str
+def observe_deeply(
+    scanner: Scanner, sites: Sequence[Observation], settings: FetchSettings, outage_runs: int
+) -> list[Observation]:
+    """The observations of the sites' robots.txt, each with what its scans add."""
 
-
-def look_at_sites(
-    looker: Looker, sites: Mapping[str, tuple[RobotsTxt, WatchedSite]], settings: FetchSettings
-) -> dict[str, Sighting]:
-    """What is now known of each site, but for those that this machine failed to ask."""
-    asked = {key: each for key, each in sites.items() if not each[0].capture.is_our_failure}
-
-    async def look_at_all() -> list[Sighting]:
+    async def observe_all() -> list[Observation]:
         places = asyncio.Semaphore(SITES_AT_ONCE)
 
-        async def in_turn(robots_txt: RobotsTxt, site: WatchedSite) -> Sighting:
+        async def observe(observed: Observation) -> Observation:
+            if observed.robots_txt.capture.is_our_failure:
+                return observed
+            known = observed.site.deep or DeepState()
             async with places:
-                return await _sighting(looker, client, robots_txt, site.sight or Sight())
+                state, scans = await _scan(scanner, client, observed.robots_txt, known)
+            return _with_scans(observed, scanner, state, scans, outage_runs)
 
         # As a browser throughout, so that a rule against bots hides no file from us.
         async with Client(replace(settings, user_agent=BROWSER)) as client:
-            return await asyncio.gather(*(in_turn(*each) for each in asked.values()))
+            return await asyncio.gather(*map(observe, sites))
 
-    return dict(zip(asked, run_blocking(look_at_all()), strict=True))
+    return run_blocking(observe_all())
 
 
-async def _sighting(
-    looker: Looker, client: Client, robots_txt: RobotsTxt, known: Sight
-) -> Sighting:
+async def _scan(
+    scanner: Scanner, client: Client, robots_txt: RobotsTxt, known: DeepState
+) -> tuple[DeepState, list[Scan]]:
+    """The site's new state, and the scans that it rests on: one, or up to three after a change."""
     budget = Budget(max(180, 12 * client.settings.timeout), _MOST_BYTES)
-    first, known, counted = await looker.start(Fetcher(client, budget, None), robots_txt, known)
-    looks = [first]
-    sight = settled(known, looks)
-    parts = known.survey.parts if known.survey else []
-    readings = {name: [reading] for name, reading in first.readings.items()}
+    first, known, count = await scanner.first_scan(Fetcher(client, budget, None), robots_txt, known)
+    scans, state = [first], confirmed_state(known, [first.home])
+    parts = known.large.parts if known.large else []
+    findings = {name: [found] for name, found in first.parts.items()}
     for number, pause in enumerate(PAUSES, 1):
-        doubted = (confirming(x, readings[x.name]) for x in parts if x.name in readings)
-        plan = Plan(suspects(known, sight, first), list(filter(None, doubted)))
-        if not plan.visits and not needs_confirming(known, sight, first):
+        doubted = (confirming_visit(x, findings[x.name]) for x in parts if x.name in findings)
+        plan = RequestPlan(changed_answers(known, state, first.home), list(filter(None, doubted)))
+        if not (plan.home or plan.visits or declarations_differ(known, state)):
             break
         await asyncio.sleep(pause)
-        details = [first.replies[token].detail for token in plan.home]
-        for verdicts in (readings[visit.part.name][0].verdicts for visit in plan.visits):
-            details += [x.detail for each in verdicts.values() for x in each]
-        is_limited = any(status in each for each in details for status in _OF_A_RATE_LIMIT)
-        is_hasty = is_limited and number == len(PAUSES)
-        look = await looker.look(Fetcher(client, budget, None), robots_txt, plan, is_hasty)
-        looks.append(look)
-        sight = settled(known, looks)
+        slowly = number == len(PAUSES) and _may_be_rate_limit(first, plan)
+        scan = await scanner.rescan(Fetcher(client, budget, None), robots_txt, plan, slowly)
+        scans.append(scan)
+        state = confirmed_state(known, [each.home for each in scans])
         for name in (visit.part.name for visit in plan.visits):
-            if name in look.readings:
-                readings[name].append(look.readings[name])
+            if name in scan.parts:
+                findings[name].append(scan.parts[name])
             else:
-                del readings[name]
-    if known.survey:
-        parts = [kept_part(x, readings[x.name]) if x.name in readings else x for x in parts]
-        survey = replace(known.survey, parts=parts)
-        survey = renewed(survey, counted, looker.now.date()) if counted else survey
-        sight = replace(sight, survey=survey)
-    return Sighting(sight, first, next((look.unseen for look in looks if look.unseen), ""))
+                del findings[name]
+    if known.large:
+        parts = [kept_part(x, findings[x.name]) if x.name in findings else x for x in parts]
+        large = replace(known.large, parts=parts)
+        state = replace(state, large=with_count(large, count, scanner.today) if count else large)
+    return state, scans
 
 
-def observe_deeply(
-    looker: Looker,
-    name: str,
-    observed: Observation,
-    robots_txt: RobotsTxt,
-    sighting: Sighting,
-    outage_runs: int,
+def _may_be_rate_limit(first: Scan, plan: RequestPlan) -> bool:
+    """Whether our own haste could have drawn a denial that the plan is to confirm."""
+    details = [first.home.replies[token].detail for token in plan.home]
+    for visit in plan.visits:
+        details += [x.detail for each in first.parts[visit.part.name].losses.values() for x in each]
+    return any(status in each for each in details for status in _RATE_LIMIT_STATUSES)
+
+
+def _with_scans(
+    observed: Observation, scanner: Scanner, state: DeepState, scans: list[Scan], outage_runs: int
 ) -> Observation:
-    """The observation of robots.txt, with what the looks add."""
-    known = observed.site.sight or Sight()
-    missed = min(known.missed + 1, outage_runs) if sighting.unseen else 0
-    sight = replace(sighting.sight, missed=missed)
-    alert = partial(
-        Alert,
-        site=name,
-        url=sighting.first.url,
-        time=looker.now,
-        outcome=robots_txt.judgement.outcome,
-        reason=robots_txt.judgement.reason,
-    )
-    refused = [token for token, answer in sight.refused.items() if answer in TURNED_AWAY]
-    is_blind = missed >= outage_runs or not sight.parts
-    is_told = observed.site.is_down and not sighting.first.subjects
-    alerts = [*observed.alerts, *news(known, sight, sighting.first, alert)]
-    if sight.survey:
-        wanted = {use: None for each in sighting.first.readings.values() for use in each.crawlers}
-        alerts += loss_news(known.survey, sight.survey, wanted, sighting.first.url, alert)
-    is_denied = any(map(looker.is_wanted, refused))
+    known, (home, parts, _) = observed.site.deep or DeepState(), scans[0]
+    unseen = next((each.unseen for each in scans if each.unseen), "")
+    state = replace(state, missed=min(known.missed + 1, outage_runs) if unseen else 0)
+
+    alert = partial(alert_maker(observed.name, observed.robots_txt, scanner.now), url=home.url)
+    alerts = [*observed.alerts, *home_page_alerts(known, state, home, alert)]
+    if state.large:
+        wanted = {use: None for each in parts.values() for use in each.crawlers}
+        alerts += loss_alerts(known.large, state.large, wanted, home.url, alert)
+
+    is_blind = state.missed >= outage_runs or not state.subjects
+    is_told = observed.site.is_down and not home.subjects
+    is_denied = any(scanner.is_wanted(x) for x, got in state.refused.items() if got in TURNED_AWAY)
     return observed._replace(
-        site=replace(observed.site, sight=sight),
+        site=replace(observed.site, deep=state),
         alerts=alerts,
-        unchecked=observed.unchecked or (sighting.unseen if is_blind and not is_told else ""),
-        breaks_deeply=bool(sight.breaches) or is_denied or breaks_policy(sight.survey),
+        unchecked=observed.unchecked or (unseen if is_blind and not is_told else ""),
+        breaks_deeply=bool(state.breaches) or is_denied or breaks_policy(state.large),
     )

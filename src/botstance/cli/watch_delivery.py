@@ -1,4 +1,4 @@
-"""One round of `botstance watch`: run the job, then deliver whatever is waiting."""
+"""Run a round of `botstance watch`, and deliver its alerts: on screen, in the feed, by webhook."""
 
 import sys
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ from botstance.cli.registry_age import tell_age
 from botstance.errors import InputError
 from botstance.render.json_lines import json_line
 from botstance.render.watch.alerts import FEED_TITLE, alert_text, atom_feed, slack_messages
-from botstance.watch.alerts import is_lost
+from botstance.watch.alerts import is_file_gone
 from botstance.watch.job import RoundResult, Watch, run_round
 from botstance.watch.journal import Alert, Channel, Journal
 from botstance.watch.webhook import Webhook
@@ -75,7 +75,7 @@ def _unchecked(result: RoundResult) -> Iterator[str]:
 
 def _status_of(alert: Alert) -> Status:
     if change := alert.difference:
-        return Status.NO if change.differs or is_lost(change) else Status.UNKNOWN
+        return Status.NO if change.differs or is_file_gone(change) else Status.UNKNOWN
     is_fine = alert.kind in ("outage", "recovery", "admission", "regain")
     return Status.FINE if is_fine else Status.NO
 

@@ -1,4 +1,4 @@
-"""Learn the large parts of a site and some pages of each, in a few requests a round."""
+"""Find the large parts of a site and some pages of each, from its sitemaps or links."""
 
 import asyncio
 from collections.abc import Collection, Iterator
@@ -19,54 +19,55 @@ from botstance.site.sitemaps import MOST_SITEMAPS, SITEMAP_BYTES
 from botstance.site.urls import joined
 from botstance.stance.capture import Capture
 from botstance.stance.outcome import classify
-from botstance.watch.deep.turns import PAGES_A_LOOK, SURVEY_REQUESTS
-from botstance.watch.journal import Count, Survey, WatchedPart
+from botstance.watch.deep.request_plan import COUNT_REQUESTS, PAGES_A_VISIT
+from botstance.watch.journal import LargeParts, PageCount, WatchedPart
 
 # So that a watch that runs seldom still has rounds for the smaller parts.
-ROUNDS_A_SURVEY = 12
+ROUNDS_A_COUNT = 12
 _LEAST_SHARE = 0.05
 _MOST_PARTS = 8
 _MOST_COUNTED_PARTS = 60
 # The second half confirms what the first shows.
-_KEPT_PATHS = 2 * PAGES_A_LOOK
+_KEPT_PATHS = 2 * PAGES_A_VISIT
 _MOST_BYTES = 32 * MIB
 
 
-class Counted(NamedTuple):
-    found: Count
+class CountProgress(NamedTuple):
+    """How far one round has come with counting the pages."""
+
+    found: PageCount
     requests: int
     is_done: bool
     has_failed: bool
 
 
-def is_due(survey: Survey, today: date) -> bool:
-    is_stale = survey.day != today and (survey.rounds >= ROUNDS_A_SURVEY or not survey.parts)
-    return is_stale or survey.count is not None
+def is_count_due(known: LargeParts, today: date) -> bool:
+    is_stale = known.day != today and (known.rounds >= ROUNDS_A_COUNT or not known.parts)
+    return is_stale or known.count is not None
 
 
-async def count_pages(fetcher: Fetcher, home: Site, so_far: Count) -> Counted:
-    """The count, with further sitemaps or, if they list nothing, with the pages that are linked."""
-    sitemaps, kinds, is_done = await _walk(fetcher, home, so_far.kinds)
+async def count_pages(fetcher: Fetcher, home: Site, so_far: PageCount) -> CountProgress:
+    """Go on counting, in further sitemaps or, if they list nothing, in the linked pages."""
+    sitemaps, kinds, is_done = await _read_sitemaps(fetcher, home, so_far.kinds)
     capture = replace(home.capture, files={"sitemap": sitemaps}, sampling="sized")
     site = Site(capture, home.registry, home.judge.as_of, None)
-    requests = len(sitemaps)
+    requests, count = len(sitemaps), replace(so_far, kinds=[*so_far.kinds, *kinds])
     if (await asyncio.to_thread(inventory_of, site)).source != "sitemaps":
         if so_far.parts or not is_done:
-            count = replace(so_far, kinds=[*so_far.kinds, *kinds])
-            return Counted(count, requests, is_done, False)
-        capture = await sample_pages(fetcher, capture, home.registry, SURVEY_REQUESTS - requests)
+            return CountProgress(count, requests, is_done, False)
+        capture = await sample_pages(fetcher, capture, home.registry, COUNT_REQUESTS - requests)
         site = Site(masked(capture), home.registry, home.judge.as_of, None)
         # After a denial, the sample asks for the home page again.
         requests += len(capture.pages) - all(map(was_served, capture.pages))
-    count = await asyncio.to_thread(_added, replace(so_far, kinds=[*so_far.kinds, *kinds]), site)
+    count = await asyncio.to_thread(_added, count, site)
     has_failed = any(classify(each, False).outcome == "unreachable" for each in sitemaps)
-    return Counted(count, requests, is_done, has_failed)
+    return CountProgress(count, requests, is_done, has_failed)
 
 
-def renewed(survey: Survey, counted: Counted, today: date) -> Survey:
-    """The survey with the parts of a count. An unfinished or failed count removes none."""
+def with_count(known: LargeParts, counted: CountProgress, today: date) -> LargeParts:
+    """The parts after a count. An unfinished or failed count removes none."""
     count = counted.found
-    old = {part.name: part for part in survey.parts}
+    old = {part.name: part for part in known.parts}
     large = [
         replace(old.get(x.name, x), pages=x.pages, share=round(x.pages / count.pages, 4), paths=to)
         for x in count.parts
@@ -75,16 +76,16 @@ def renewed(survey: Survey, counted: Counted, today: date) -> Survey:
     large = large[:1] + [each for each in large[1:_MOST_PARTS] if each.share >= _LEAST_SHARE]
     is_whole = bool(large) and counted.is_done and not counted.has_failed
     if old and not is_whole:
-        large = survey.parts
+        large = known.parts
     names = {part.name for part in large}
-    # Sitemaps often drop the pages that turn noindex, and their return is still news.
+    # Sitemaps often drop the pages that turn noindex, and their return still deserves an alert.
     lost = [
         part
-        for part in survey.parts
+        for part in known.parts
         if part.name not in names and any(each.rule != "page-unreachable" for each in part.losses)
     ]
     return replace(
-        survey,
+        known,
         day=today,
         rounds=0,
         parts=[*large, *lost[:_MOST_PARTS]],
@@ -92,10 +93,10 @@ def renewed(survey: Survey, counted: Counted, today: date) -> Survey:
     )
 
 
-async def _walk(
+async def _read_sitemaps(
     fetcher: Fetcher, site: Site, counted: Collection[str]
 ) -> tuple[list[Capture], list[str], bool]:
-    """Some sitemaps of the series that are not yet counted, those series, and if none is left."""
+    """Sitemaps of series that are not yet counted, those series, and whether none is left."""
     root = origin_of(site).url("/")
     queue = joined(root, site.robots.sitemaps) or joined(root, ["/sitemap.xml"])
     read: dict[str, Capture] = {}
@@ -104,7 +105,7 @@ async def _walk(
     while True:
         queue = [url for url in queue if url not in read and kind_of(url) not in counted]
         is_full = sum(len(each.body) for each in read.values()) >= _MOST_BYTES
-        if not queue or is_full or len(read) >= SURVEY_REQUESTS:
+        if not queue or is_full or len(read) >= COUNT_REQUESTS:
             break
         # One of each series first. The inventory scales a series by those that were not read.
         url = min(queue, key=lambda each: (times.get(kind_of(each), 0), scattered(each)))
@@ -121,21 +122,21 @@ async def _walk(
     return list(read.values()), kinds, is_done or not kinds or len(counted) >= MOST_SITEMAPS
 
 
-def _added(count: Count, site: Site) -> Count:
+def _added(count: PageCount, site: Site) -> PageCount:
     home, *others = inventory_of(site).parts
     parts = {part.name: part for part in count.parts}
     pages = count.pages + round(home.size)
     for name, paths, size in others:
         if paths and size:
             part = parts.get(name, WatchedPart(name=name))
-            drawn = list(_fit(site, nsmallest(200, {*paths, *part.paths}, key=scattered)))
+            drawn = list(_watchable(site, nsmallest(200, {*paths, *part.paths}, key=scattered)))
             parts[name] = replace(part, pages=part.pages + round(size), paths=drawn[:_KEPT_PATHS])
             pages += round(size)
     largest = sorted(parts.values(), key=lambda part: -part.pages)
     return replace(count, pages=pages, parts=largest[:_MOST_COUNTED_PARTS])
 
 
-def _fit(site: Site, paths: list[str]) -> Iterator[str]:
+def _watchable(site: Site, paths: list[str]) -> Iterator[str]:
     """Those that are pages in their own right, and that some search may fetch."""
     tokens, flaws = search_agents(site.registry), flaws_of(site)
     for path in paths:

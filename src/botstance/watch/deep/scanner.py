@@ -1,4 +1,4 @@
-"""One look of a deep round at one site: its home page, side files and parts, and the probes."""
+"""The requests of a deep round: a site's home page, side files and parts, and the probes."""
 
 import asyncio
 from collections.abc import Iterator, Sequence
@@ -25,110 +25,121 @@ from botstance.site.urls import related_origins
 from botstance.site.visit import read_side_files
 from botstance.stance.capture import Capture
 from botstance.stance.outcome import RobotsTxt, classify, read_capture
-from botstance.watch.deep.home_page import breaches_of, signals_of, statements_of
-from botstance.watch.deep.losses import Reading, is_denied, read_part
-from botstance.watch.deep.sights import Look
-from botstance.watch.deep.survey import Counted, count_pages, is_due, renewed
-from botstance.watch.deep.turns import PAGES_A_LOOK, SPARE_REQUESTS, Plan, Visit, planned
-from botstance.watch.journal import Count, SideFile, Sight, Subject, Survey, WatchedPart
+from botstance.watch.deep.home_page import HomeScan, breaches_of, signals_of, statements_of
+from botstance.watch.deep.large_parts import CountProgress, count_pages, is_count_due, with_count
+from botstance.watch.deep.part_losses import PartFindings, is_denied, judge_part
+from botstance.watch.deep.request_plan import (
+    PAGES_A_VISIT,
+    SPARE_REQUESTS,
+    PartVisit,
+    RequestPlan,
+    plan_requests,
+)
+from botstance.watch.journal import DeepState, LargeParts, PageCount, SideFile, Subject, WatchedPart
 
 # Seconds between crawlers, where our own haste could draw their answers.
 SPACING = 1.0
 _FILES: tuple[SideFile, ...] = get_args(SideFile)
 _GONE = (404, 410)
+_BANNED = "the server began to deny a browser from this address too"
 
 
-class Opening(NamedTuple):
-    """What every look starts with: the home page and the side files."""
+class Scan(NamedTuple):
+    """What one pass over a site found."""
 
-    look: Look
+    home: HomeScan = HomeScan()
+    parts: dict[str, PartFindings] = {}  # noqa: RUF012
+    unseen: str = ""
+    """The first thing that was asked for and not seen, and why."""
+
+
+class _HomePage(NamedTuple):
+    """The home page and the side files, with which every scan starts."""
+
+    scan: Scan
     site: Site
     """Holds robots.txt and the home page alone."""
     requests: int
     """How many of the round's spare ones it took."""
 
 
-class Start(NamedTuple):
-    """A round's first look, with what the later ones and the journal need of it."""
+class _PageAs(NamedTuple):
+    """A page as a browser got it, and a crawler to request it as."""
 
-    look: Look
-    sight: Sight
-    """What was known, with this round's turns taken."""
-    counted: Counted | None = None
-    """A new count of the parts. It waits, since sitemaps may drop the pages just lost."""
-
-
-class _Ask(NamedTuple):
     page: Capture
-    """As a browser got it."""
     token: str
 
 
-class Looker:
-    """A round's way to look at sites: the crawlers to ask as, and the owner's wishes for them."""
+class Scanner:
+    """Scans sites for one round. It knows the crawlers to ask as, and the owner's wishes."""
 
     def __init__(self, registry: Registry, policy: Policy | None, now: datetime) -> None:
-        self.now = now
+        self.now, self.today = now, now.date()
         self._registry = registry
         self._policy = policy
         self._agents = probe_agents(registry)
-        ignored = policy.ignored if policy else ()
-        self._searching = [x for x in search_agents(registry) if x not in ignored]
-        self._goals = goals_of(policy, registry, now.date()) if policy else {}
+        self._ignored = policy.ignored if policy else ()
+        self._searching = [x for x in search_agents(registry) if x not in self._ignored]
+        self._goals = goals_of(policy, registry, self.today) if policy else {}
 
     def is_wanted(self, token: str) -> bool:
         """Whether the policy asks that the crawler be let in."""
         goal = self._goals.get(token)
         return goal is not None and goal.choice == "allow" and goal.opens
 
-    async def start(self, fetcher: Fetcher, robots_txt: RobotsTxt, known: Sight) -> Start:
-        """The look at whatever has its turn."""
-        opening = await self._open(fetcher, robots_txt)
-        if isinstance(opening, Look):
-            return Start(opening, known)
-        room, survey, counted = SPARE_REQUESTS - opening.requests, known.survey or Survey(), None
-        if is_due(survey, self.now.date()):
-            counted = await count_pages(fetcher, opening.site, survey.count or Count())
-            room -= counted.requests
-            if not survey.parts:
-                survey, counted = renewed(survey, counted, self.now.date()), None
-        plan, sight = planned(
-            replace(known, survey=survey), opening.look.allowed, self._searching, room
-        )
+    async def first_scan(
+        self, fetcher: Fetcher, robots_txt: RobotsTxt, known: DeepState
+    ) -> tuple[Scan, DeepState, CountProgress | None]:
+        """A scan of whatever is due, the state with its rotation moved on, and any new count.
+
+        The count is applied after the confirmation, since sitemaps may drop the pages just lost.
+        """
+        home = await self._home_page(fetcher, robots_txt)
+        if isinstance(home, str):
+            return Scan(unseen=home), known, None
+        room, large, count = SPARE_REQUESTS - home.requests, known.large or LargeParts(), None
+        if is_count_due(large, self.today):
+            count = await count_pages(fetcher, home.site, large.count or PageCount())
+            room -= count.requests
+            if not large.parts:
+                large, count = with_count(large, count, self.today), None
+        plan, state = plan_requests(known, large, home.scan.home.allowed, self._searching, room)
         pages: dict[str, Capture] = {}
         for at, visit in enumerate(plan.visits):
-            await _read(fetcher, opening.site, visit.paths, pages)
-            part = await _with_live_pages(fetcher, opening.site, visit.part, pages)
+            await _read(fetcher, home.site, visit.paths, pages)
+            part = await _with_live_pages(fetcher, home.site, visit.part, pages)
             # Pages that merely changed places are read in the next round.
-            paths = visit.paths if {*visit.paths} <= {*part.paths} else part.paths[:PAGES_A_LOOK]
+            paths = visit.paths if {*visit.paths} <= {*part.paths} else part.paths[:PAGES_A_VISIT]
             plan.visits[at] = visit._replace(part=part, paths=paths)
-        survey, visited = sight.survey or survey, {x.part.name: x.part for x in plan.visits}
-        survey = replace(survey, parts=[visited.get(part.name, part) for part in survey.parts])
-        look = await self._carry_out(fetcher, opening, plan, pages, False)
-        return Start(look, replace(sight, survey=survey), counted)
+        large, visited = state.large or large, {x.part.name: x.part for x in plan.visits}
+        large = replace(large, parts=[visited.get(part.name, part) for part in large.parts])
+        scan = await self._carry_out(fetcher, home, plan, pages, False)
+        return scan, replace(state, large=large), count
 
-    async def look(self, fetcher: Fetcher, robots_txt: RobotsTxt, plan: Plan, slowly: bool) -> Look:
-        """A look that confirms."""
-        opening = await self._open(fetcher, robots_txt)
-        if isinstance(opening, Look):
-            return opening
-        return await self._carry_out(fetcher, opening, plan, {}, slowly)
+    async def rescan(
+        self, fetcher: Fetcher, robots_txt: RobotsTxt, plan: RequestPlan, slowly: bool
+    ) -> Scan:
+        """A scan that is to confirm a change."""
+        home = await self._home_page(fetcher, robots_txt)
+        if isinstance(home, str):
+            return Scan(unseen=home)
+        return await self._carry_out(fetcher, home, plan, {}, slowly)
 
-    async def _open(self, fetcher: Fetcher, robots_txt: RobotsTxt) -> Opening | Look:
-        """The opening, or a look that says why there is none."""
+    async def _home_page(self, fetcher: Fetcher, robots_txt: RobotsTxt) -> _HomePage | str:
+        """The home page, or why the site cannot be scanned."""
         origin = split_url(robots_txt.capture.url or "")[0]
         fetcher.own_hosts.add(origin.host)
         page = await _get(fetcher, origin.url("/"))
         if not was_served(page):
-            return Look(unseen=f"a browser did not get the home page ({_why(page)})")
+            return f"a browser did not get the home page ({_why(page)})"
         url = page.final_url or origin.url("/")
         at = split_url(url)[0]
         if at.host != origin.host and at not in related_origins(origin, [url]):
-            return Look(unseen=f"the home page leads to another site, {shortened(at.authority)}")
+            return f"the home page leads to another site, {shortened(at.authority)}"
         fetcher.own_hosts.add(at.host)
         usual, robots_txt = robots_txt, await self._rules_at(fetcher, at, robots_txt)
         if not robots_txt.is_known:
-            return Look(unseen=f"a browser did not get robots.txt ({_why(robots_txt.capture)})")
+            return f"a browser did not get robots.txt ({_why(robots_txt.capture)})"
 
         robots, linking = {at: robots_txt.robots}, [facts_of(page)]
         files: dict[Role, list[Capture]] = {
@@ -138,141 +149,139 @@ class Looker:
         # Object stores answer 403 for a file that is not there, but so does a ban of our address.
         is_forbidden = any(each.status == 403 for found in files.values() for each in found)
         if is_forbidden and not was_served(await _get(fetcher, url)):
-            return Look(unseen="the server began to deny a browser from this address too")
+            return _BANNED
 
         cut = {gap.part: gap.reason for gap in fetcher.gaps}
-        unseen = {role: cut.get(role) for role in files}
-        subjects: list[Subject] = ["page", *(role for role in _FILES if not unseen[role])]
+        subjects: list[Subject] = ["page", *(role for role in _FILES if not cut.get(role))]
         if len(subjects) > len(files) or self._policy is None:
             subjects.append("policy")
         # Wherever it is served, it is the home page.
-        home = at.url("/")
+        root = at.url("/")
         capture = SiteCapture(
-            target=home,
+            target=root,
             origin=at.url(""),
             started_at=self.now,
             robots=robots_txt.capture,
-            pages=[replace(page, url=home, final_url=home)],
+            pages=[replace(page, url=root, final_url=root)],
             files=files,
             sampling="named",
         )
         site = self._site(capture)
-        look = Look(
-            url=home,
+        home = HomeScan(
+            url=root,
             subjects=subjects,
             allowed=allowed,
             unasked=[each for each in self._agents if each not in allowed],
             signals=list(signals_of(site)),
             reservations=statements_of(site),
             breaches=breaches_of(site),
-            unseen=public_text(next(filter(None, unseen.values()), "")),
         )
-        bare = replace(capture, pages=[replace(page, url=home)], files={})
-        return Opening(look, self._site(bare), is_forbidden + (robots_txt is not usual))
+        scan = Scan(home, unseen=public_text(next(filter(None, map(cut.get, files)), "")))
+        bare = replace(capture, pages=[replace(page, url=root)], files={})
+        return _HomePage(scan, self._site(bare), is_forbidden + (robots_txt is not usual))
 
     async def _carry_out(
         self,
         fetcher: Fetcher,
-        opening: Opening,
-        plan: Plan,
+        start: _HomePage,
+        plan: RequestPlan,
         pages: dict[str, Capture],
         slowly: bool,
-    ) -> Look:
-        look, site, _ = opening
-        home = site.capture.pages[0]
+    ) -> Scan:
+        """The scan after the plan's requests. `pages` holds, by path, those already read."""
+        scan, site, _ = start
+        home, allowed = site.capture.pages[0], scan.home.allowed
         for visit in plan.visits:
             await _read(fetcher, site, visit.paths, pages)
         read = replace(site.capture, pages=[home, *pages.values()])
-        asks = {x.part.name: list(self._asks(x, pages, site.robots_txt)) for x in plan.visits}
-        at_home = [_Ask(home, token) for token in plan.home if token in look.allowed]
+        probes = {x.part.name: list(self._probes(x, pages, site.robots_txt)) for x in plan.visits}
+        at_home = [_PageAs(home, token) for token in plan.home if token in allowed]
         # Last, since a firewall may shut out an address from which crawlers are forged.
-        asked = [*(ask for each in asks.values() for ask in each), *at_home]
+        asked = [*(probe for each in probes.values() for probe in each), *at_home]
         answers, is_admitted = await self._answers(fetcher, read, asked, slowly)
         replies = self._replies(read, answers)
+
         # A rule for the whole site shows on a part's page too, and the home page tells them apart.
         denied = {
-            _Ask(home, ask.token): None
+            _PageAs(home, probe.token): None
             for visit in plan.visits
-            for ask in asks[visit.part.name]
-            if ask in replies
-            and replies[ask].answer in TURNED_AWAY
-            and not is_denied(visit.part, ask.token)
+            for probe in probes[visit.part.name]
+            if probe in replies
+            and replies[probe].answer in TURNED_AWAY
+            and not is_denied(visit.part, probe.token)
         }
-        if further := [x for x in denied if x.token in look.allowed and x not in at_home]:
+        if further := [x for x in denied if x.token in allowed and x not in at_home]:
             at_home += further
             answers |= (await self._answers(fetcher, site.capture, further, slowly))[0]
             replies = self._replies(read, answers)
-
         unverified = [x.token for x in at_home if x in replies and replies[x].firewall]
         own = {
-            ask.token: reply._replace(detail=public_text(reply.detail))
-            for ask in at_home
-            if ask in answers and ask.token not in unverified
-            if (reply := answer_to(answers[ask], home)).answer != "unknown"
+            probe.token: reply._replace(detail=public_text(reply.detail))
+            for probe in at_home
+            if probe in answers and probe.token not in unverified
+            if (reply := answer_to(answers[probe], home)).answer != "unknown"
         }
         shut_out = {token for token, reply in own.items() if reply.answer in TURNED_AWAY}
-        readings, unseen = {}, [look.unseen]
+
+        parts, unseen = {}, [scan.unseen]
         for visit in plan.visits:
-            if not is_admitted and not all(was_served(pages[path]) for path in visit.paths):
-                unseen.append("the server began to deny a browser from this address too")
+            name, served = visit.part.name, [was_served(pages[path]) for path in visit.paths]
+            if not is_admitted and not all(served):
+                unseen.append(_BANNED)
                 continue
             # A denial that is told of the home page is not told of each part as well.
             clear = {
-                ask: answers[ask]
-                for ask in asks[visit.part.name]
-                if ask in replies and replies[ask].answer != "unknown" and ask.token not in shut_out
+                x: answers[x]
+                for x in probes[name]
+                if x in replies and replies[x].answer != "unknown" and x.token not in shut_out
             }
-            reading = await asyncio.to_thread(self._reading, visit, read, clear)
-            readings[visit.part.name] = reading
-            if not reading.flaws and not any(was_served(pages[path]) for path in visit.paths):
-                why = _why(pages[visit.paths[0]])
-                unseen.append(f"a browser got no page of {visit.part.name} ({why})")
+            parts[name] = await asyncio.to_thread(self._findings, visit, read, clear)
+            if not parts[name].flaws and not any(served):
+                unseen.append(f"a browser got no page of {name} ({_why(pages[visit.paths[0]])})")
         silent = {
-            ask.token: None
-            for ask in (*asked, *further)
-            if was_served(ask.page) and _is_silent(replies.get(ask))
+            probe.token: None
+            for probe in (*asked, *further)
+            if was_served(probe.page) and _is_silent(replies.get(probe))
         }
         unseen += [f"no clear answer as {listed(silent, 3)}"] * bool(silent)
-        return look._replace(
-            replies=own,
-            unverified=unverified,
-            readings=readings,
-            unseen=next(filter(None, unseen), ""),
-        )
+        answered = scan.home._replace(replies=own, unverified=unverified)
+        return Scan(answered, parts, next(filter(None, unseen), ""))
 
     def _site(self, capture: SiteCapture) -> Site:
-        return Site(capture, self._registry, self.now.date(), self._policy)
+        return Site(capture, self._registry, self.today, self._policy)
 
-    def _asks(
-        self, visit: Visit, pages: dict[str, Capture], robots_txt: RobotsTxt
-    ) -> Iterator[_Ask]:
+    def _probes(
+        self, visit: PartVisit, pages: dict[str, Capture], robots_txt: RobotsTxt
+    ) -> Iterator[_PageAs]:
         """Each crawler on the first pages that it may fetch, those that a browser got first."""
         ranked = sorted((pages[path] for path in visit.paths), key=lambda x: not was_served(x))
         for token in visit.tokens:
             own = [x for x in ranked if self._is_allowed(token, x.url or "", robots_txt)]
             if token in self._agents:
-                yield from (_Ask(page, token) for page in own[: visit.probed])
+                yield from (_PageAs(page, token) for page in own[: visit.probed])
 
-    def _probed(self, read: SiteCapture, answers: dict[_Ask, Capture]) -> Site:
+    def _probed(self, read: SiteCapture, answers: dict[_PageAs, Capture]) -> Site:
         probes = [PageProbe(None, page) for page in read.pages]
         probes += [PageProbe(x.token, replace(got, url=x.page.url)) for x, got in answers.items()]
         return self._site(masked(replace(read, section_probes=probes)))
 
-    def _replies(self, read: SiteCapture, answers: dict[_Ask, Capture]) -> dict[_Ask, Reply]:
+    def _replies(self, read: SiteCapture, answers: dict[_PageAs, Capture]) -> dict[_PageAs, Reply]:
         """What an audit makes of the answers."""
         found = probed_pages(self._probed(read, answers))
         replies = {(token, x.page.url): x.reply for token, each in found.items() for x in each}
         return {x: replies[key] for x in answers if (key := (x.token, x.page.url)) in replies}
 
-    def _reading(self, visit: Visit, read: SiteCapture, answers: dict[_Ask, Capture]) -> Reading:
+    def _findings(
+        self, visit: PartVisit, read: SiteCapture, answers: dict[_PageAs, Capture]
+    ) -> PartFindings:
         plain = self._probed(read, {})
         blocked = [
             token
             for token in self._agents
             if not any(plain.robots.allowed(path, token) for path in visit.paths)
         ]
-        answered = {ask.token for ask in answers}
-        return read_part(visit, plain, self._probed(read, answers), answered, blocked)
+        answered = {probe.token for probe in answers}
+        return judge_part(visit, plain, self._probed(read, answers), answered, blocked)
 
     async def _rules_at(self, fetcher: Fetcher, origin: Origin, known: RobotsTxt) -> RobotsTxt:
         """The round's robots.txt if it is this origin's and was seen, or else a browser's."""
@@ -283,35 +292,33 @@ class Looker:
         return read_capture(await _get(fetcher, url), registry=self._registry)
 
     def _is_allowed(self, token: str, url: str, robots_txt: RobotsTxt) -> bool:
-        if self._policy and token in self._policy.ignored:
-            return False
         goal = self._goals.get(token)
         is_refused = goal and to_be_closed(goal).allows(path_of(url, STANDARD))
-        return not is_refused and robots_txt.robots.allowed(url, token)
+        return not (token in self._ignored or is_refused) and robots_txt.robots.allowed(url, token)
 
     async def _answers(
-        self, fetcher: Fetcher, read: SiteCapture, asks: Sequence[_Ask], slowly: bool
-    ) -> tuple[dict[_Ask, Capture], bool]:
+        self, fetcher: Fetcher, read: SiteCapture, probes: Sequence[_PageAs], slowly: bool
+    ) -> tuple[dict[_PageAs, Capture], bool]:
         """The answers that no ban or rate limit explains, and whether a browser met neither."""
-        home, answers = read.pages[0], dict[_Ask, Capture]()
+        home, answers = read.pages[0], dict[_PageAs, Capture]()
 
-        async def probe(page: Capture, agent: str) -> Capture:
+        async def get(page: Capture, agent: str) -> Capture:
             url = (page.final_url if page is home else page.url) or ""
             return await fetcher.get("probes", url, agent, PROBE_BYTES) or not_fetched(url)
 
-        async def ask(group: Sequence[_Ask], pages: Sequence[Capture] = ()) -> bool:
-            got = await asyncio.gather(*(probe(x.page, self._agents[x.token]) for x in group))
+        async def send(group: Sequence[_PageAs], pages: Sequence[Capture] = ()) -> bool:
+            got = await asyncio.gather(*(get(x.page, self._agents[x.token]) for x in group))
             is_plain = all(map(was_served, (*got, *pages)))
-            is_admitted = is_plain or was_served(await probe(home, BROWSER))
+            is_admitted = is_plain or was_served(await get(home, BROWSER))
             pairs = zip(group, got, strict=True)
             answers.update(pair for pair in pairs if is_admitted or was_served(pair[1]))
             return is_admitted
 
-        is_admitted = await ask(() if slowly else asks, read.pages)
-        for each in [x for x in asks if x not in answers]:
+        is_admitted = await send(() if slowly else probes, read.pages)
+        for each in [x for x in probes if x not in answers]:
             await asyncio.sleep(SPACING)
             # A browser that is refused even now is banned.
-            if not await ask([each]):
+            if not await send([each]):
                 break
         return answers, is_admitted
 
@@ -333,13 +340,13 @@ async def _with_live_pages(
     fetcher: Fetcher, site: Site, part: WatchedPart, pages: dict[str, Capture]
 ) -> WatchedPart:
     """The part with its deleted pages last or, if most are, with those that the site lists now."""
-    watched = part.paths[:PAGES_A_LOOK]
+    watched = part.paths[:PAGES_A_VISIT]
     gone = [path for path in watched if pages[path].status in _GONE]
     if 2 * len(gone) <= len(watched):
         return replace(part, paths=sorted(part.paths, key=lambda path: path in gone))
     if "page-unreachable" in part.flaws:
         return part
-    count = (await count_pages(fetcher, site, Count())).found
+    count = (await count_pages(fetcher, site, PageCount())).found
     paths = next((x.paths for x in count.parts if x.name == part.name and x.paths[1:]), part.paths)
     return replace(part, paths=paths)
 
