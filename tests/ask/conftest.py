@@ -1,9 +1,17 @@
+import ssl
+
 import pytest
 
-from botstance.ask.answers import Question
+from botstance.ask.answer_records import AskedQuestion
 from botstance.ask.folder import load_runs
 from botstance.ask.plan import choose_assistants, plan_run
 from botstance.ask.sending import send_plan
+
+
+@pytest.fixture(autouse=True)
+def no_certificates(monkeypatch):
+    """Each SDK would spend 30 ms on loading them, and no server here speaks TLS."""
+    monkeypatch.setattr(ssl.SSLContext, "load_verify_locations", lambda *_, **__: None)
 
 
 @pytest.fixture
@@ -11,7 +19,7 @@ def ask(vendors, tmp_path):
     """Asks through the real SDKs, and returns the answers of the folder's last run."""
 
     def run(names="", count=1, timeout=20, rate=60_000, **options):
-        questions = [Question(f"Question {number}?") for number in range(count)]
+        questions = [AskedQuestion(f"Question {number}?") for number in range(count)]
         rates = {each.name: rate for each in choose_assistants(names)}
         assistants = choose_assistants(names, rates=rates)
         send_plan(plan_run(tmp_path / "out", questions, assistants, repeats=1, **options), timeout)

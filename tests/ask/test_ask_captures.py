@@ -22,7 +22,7 @@ def test_fetched_files_are_kept_and_not_fetched_twice(tmp_path):
 
 
 def test_a_file_that_failed_is_fetched_again(tmp_path):
-    with Site({"/robots.txt": reply(b"", 503)}) as own:
+    with Site({"/robots.txt": reply(b"", 500)}) as own:
         keep_robots(write_run(tmp_path, {"?": [chatgpt()]}, site=own.url))
         assert report_answers(tmp_path).assistants[0].way == "unknown"
         own.routes["/robots.txt"] = reply(BLOCK)

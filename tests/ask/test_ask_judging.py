@@ -8,7 +8,16 @@ from made_runs import chatgpt, claude, failed, gemini, write_run
 from servers import Site, closed_port, reply
 from stores import site, store_of
 
-from botstance import Capture, Failure, InputError, check, load_registry, report_answers, run_audit
+from botstance import (
+    Capture,
+    Failure,
+    FetchSettings,
+    InputError,
+    check,
+    load_registry,
+    report_answers,
+    run_audit,
+)
 from botstance.audit.report import audit_report
 
 OWN, RIVAL = "https://site.example/guides/a", "https://rival.example/b"
@@ -176,7 +185,7 @@ def test_an_audit_gives_page_signals_and_stands_in_for_the_file(tmp_path):
 
 
 def test_a_server_that_was_not_seen_is_not_clear(tmp_path):
-    audit = run_audit(f"http://127.0.0.1:{closed_port()}")
+    audit = run_audit(f"http://127.0.0.1:{closed_port()}", settings=FetchSettings(max_retry_wait=0))
     report = judged(tmp_path, [chatgpt(RIVAL)], site=audit.origin, audit=audit)
     assert report.assistants[0].way == "unknown"
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from botstance.ask.answers import Answer
-from botstance.ask.mentions import Names
-from botstance.ask.sites import Sites
+from botstance.ask.answer_records import Answer
+from botstance.ask.compared_sites import Sites
+from botstance.ask.mentions import MentionFinder
 
 
 @pytest.mark.parametrize(
@@ -28,5 +28,5 @@ from botstance.ask.sites import Sites
 )
 def test_the_words_around_a_name(text, expected):
     answer = Answer(question="?", assistant="chatgpt", model="m", text=text)
-    reading = Names(Sites("larder.example", names="Larder")).read(answer)
+    reading = MentionFinder(Sites("larder.example", names="Larder")).read(answer)
     assert reading.passages("larder.example") == expected

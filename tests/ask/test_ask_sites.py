@@ -5,9 +5,9 @@ from urllib.parse import quote
 import pytest
 
 from botstance import InputError
-from botstance.ask.answers import Answer, Link
-from botstance.ask.mentions import Names
-from botstance.ask.sites import Sites
+from botstance.ask.answer_records import Answer, Link
+from botstance.ask.compared_sites import Sites
+from botstance.ask.mentions import MentionFinder
 
 
 @pytest.mark.parametrize(
@@ -71,7 +71,7 @@ def test_a_site_that_is_no_host_is_refused(site):
 def mentions(text, site="example.com", names=(), cited=()):
     links = tuple(map(Link, cited))
     answer = Answer(question="?", assistant="chatgpt", model="m", text=text, cited=links)
-    return bool(Names(Sites(site, names=names)).read(answer).mentions)
+    return bool(MentionFinder(Sites(site, names=names)).read(answer).mentions)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import pytest
 
-from botstance.ask.answers import Question
+from botstance.ask.answer_records import AskedQuestion
 from botstance.ask.questions import read_questions
 from botstance.errors import InputError
 
@@ -20,7 +20,7 @@ TABLE = f'question,topic\n"{ONE}",food\n"Is ""A"" cheaper than 1,000; or not",\n
     ],
 )
 def test_a_line_each(write, content, name):
-    assert read_questions(str(write(content, name))) == (Question(ONE), Question(TWO))
+    assert read_questions(str(write(content, name))) == (AskedQuestion(ONE), AskedQuestion(TWO))
 
 
 @pytest.mark.parametrize(
@@ -36,7 +36,10 @@ def test_a_line_each(write, content, name):
     ],
 )
 def test_a_table(write, content):
-    assert read_questions(str(write(content, "q.csv"))) == (Question(ONE, "food"), Question(TWO))
+    assert read_questions(str(write(content, "q.csv"))) == (
+        AskedQuestion(ONE, "food"),
+        AskedQuestion(TWO),
+    )
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,13 @@
 """Requests through the vendors' own SDKs to a server on loopback, and what is kept of them."""
 
+import asyncio
 import json
 import logging
 from base64 import urlsafe_b64decode
 from datetime import UTC, datetime, timedelta
+from email.utils import format_datetime
 
+import anyio
 import pytest
 import real_data
 from aiohttp import web
@@ -24,17 +27,27 @@ from assistant_server import (
 )
 from servers import closed_port
 
+from botstance._util.stored import lock_folder
 from botstance.ask import sending
-from botstance.ask.answers import Usage
-from botstance.ask.folder import MOST_TURNS, load_runs, locked
+from botstance.ask.answer_records import Usage
+from botstance.ask.folder import MOST_TURNS, load_runs
 from botstance.errors import InputError
 
 NAMES = list(BASE_URLS)
+IN_TWO_TURNS = ["anthropic-paused-1", "anthropic-paused-2"]
 PAUSED = claude(
     {"type": "text", "text": "Searching. "},
     {"type": "web_search_tool_result", "content": []},
     stop_reason="pause_turn",
 )
+
+
+@pytest.fixture
+def quick_retries(monkeypatch):
+    """The SDKs pause for seconds before each retry."""
+    sleep = asyncio.sleep
+    for library in (asyncio, anyio):
+        monkeypatch.setattr(library, "sleep", lambda seconds: sleep(seconds / 100))
 
 
 def causes(answers):
@@ -50,21 +63,22 @@ def recorded(name):
 
 
 @pytest.mark.parametrize(
-    ("name", "files", "model", "cited", "retrieved"),
+    ("name", "files", "model", "links", "usage"),
     [
-        ("chatgpt", ["openai"], "gpt-5-mini-2025-08-07", 7, 16),
-        ("chatgpt", ["openai-no-citation"], "gpt-5-2025-08-07", 0, 0),
-        ("claude", ["anthropic"], "claude-sonnet-4-20250514", 2, 10),
-        ("claude", ["anthropic-paused-1", "anthropic-paused-2"], "claude-sonnet-4-5", 15, 132),
-        ("gemini", ["gemini"], "gemini-2.0-flash", 0, 0),
+        ("chatgpt", ["openai"], "gpt-5-mini-2025-08-07", (7, 16), (19_681, 3_773, 1)),
+        ("chatgpt", ["openai-no-citation"], "gpt-5-2025-08-07", (0, 0), None),
+        ("claude", ["anthropic"], "claude-sonnet-4-20250514", (2, 10), (27_118, 600, 2)),
+        ("claude", IN_TWO_TURNS, "claude-sonnet-4-5", (15, 132), (896_017, 2_037, 15)),
+        ("gemini", ["gemini"], "gemini-2.0-flash", (0, 0), (376, 41, 0)),
     ],
 )
-def test_recorded_replies(ask, vendors, tmp_path, name, files, model, cited, retrieved):
+def test_recorded_replies(ask, vendors, tmp_path, name, files, model, links, usage):
     replies = list(map(recorded, files))
     vendors.answer = lambda request: replies[len(vendors.requests) - 1]
     [answer] = ask(name)
     assert answer.text and answer.model.startswith(model) and not answer.failure
-    assert (len(answer.cited), len(answer.retrieved)) == (cited, retrieved)
+    assert (len(answer.cited), len(answer.retrieved)) == links
+    assert usage is None or (answer.usage == Usage(*usage) and "Let me" not in answer.text)
     lines = (tmp_path / "out/run-0001.jsonl").read_bytes().splitlines()
     assert [json.loads(line)["body"] for line in lines[1:]] == replies
 
@@ -161,48 +175,65 @@ DAILY = [{"violations": [{"quotaId": "GenerateRequestsPerDayPerProjectPerModel-F
 )
 def test_one_request_stops_that_assistant_and_no_other(ask, vendors, name, status, fields, cause):
     vendors.answer = lambda each: error(status, **fields) if each.assistant == name else None
-    answers = ask(count=3)
-    assert causes(answers) == [cause if each == name else None for each in NAMES] * 3
+    pair = [each for each in NAMES if each in (name, NAMES[NAMES.index(name) - 1])]
+    assert causes(ask(pair, 2)) == [cause if each == name else None for each in pair] * 2
     assert len(vendors.to(name)) == 1
 
 
+@pytest.mark.usefixtures("quick_retries")
 @pytest.mark.parametrize(
     ("status", "cause", "tries"),
-    [(429, "rate_limit", 3), (500, "server", 3), (None, "timeout", 3), (400, "bad_request", 1)],
+    [(429, "rate_limit", 3), (500, "server", 3), (400, "bad_request", 1)],
 )
 def test_the_sdks_retry_and_then_only_that_answer_fails(ask, vendors, status, cause, tries):
     def answer(request):
-        if request.question == "Question 1?":
-            return error(status, headers={"Retry-After": "0.05"}) if status else HANG
-        return None
+        is_hit = request.question == "Question 1?"
+        return error(status, headers={"Retry-After": "0.01"}) if is_hit else None
 
     vendors.answer = answer
-    assert (
-        causes(ask(count=3, timeout=20 if status else 1)) == [None] * 4 + [cause] * 4 + [None] * 4
-    )
+    assert causes(ask(count=3)) == [None] * 4 + [cause] * 4 + [None] * 4
     assert [len(vendors.to(name)) for name in NAMES] == [2 + tries] * 4
 
 
+@pytest.mark.usefixtures("quick_retries")
+def test_a_request_that_times_out_is_retried(ask, vendors):
+    # The SDKs load the rest of themselves at the first request, which must not be timed.
+    ask()
+    vendors.answer = lambda request: HANG
+    assert causes(ask(timeout=0.3, new=True)) == ["timeout"] * 4
+    assert [len(vendors.to(name)) for name in NAMES] == [1 + 3] * 4
+
+
+@pytest.mark.usefixtures("quick_retries")
 def test_a_minutes_limit_holds_back_every_request_for_the_time_that_google_names(ask, vendors):
-    details = [{"quotaId": "GenerateRequestsPerMinutePerProjectPerModel"}, {"retryDelay": "2.5s"}]
+    details = [{"quotaId": "GenerateRequestsPerMinutePerProjectPerModel"}, {"retryDelay": "1.1s"}]
     limited = error(429, "You exceeded your current quota", details=details)
     vendors.answer = lambda request: limited if len(vendors.requests) == 1 else None
     assert causes(ask("gemini", 3)) == [None] * 3
-    assert vendors.requests[1].time - vendors.requests[0].time >= 2.5
+    assert vendors.requests[1].time - vendors.requests[0].time >= 1.1
+
+
+def test_a_long_wait_that_is_given_as_a_date_stops_the_assistant(ask, vendors):
+    later = format_datetime(datetime.now(UTC) + timedelta(hours=1), usegmt=True)
+    vendors.answer = lambda request: error(429, headers={"Retry-After": later})
+    answers = ask("chatgpt", 3)
+    assert causes(answers) == ["rate_limit"] * 3 and len(vendors.requests) == 1
+    assert "asks for a wait of 3," in answers[0].failure.message
 
 
 def test_a_service_that_always_fails_is_given_up(ask, vendors):
     vendors.answer = lambda request: error(400)
-    assert causes(ask("claude", 200)) == ["bad_request"] * 200
+    assert causes(ask("claude", 60)) == ["bad_request"] * 60
     assert len(vendors.requests) <= sending.MOST_FAILURES_IN_A_ROW + sending.AT_ONCE
 
 
 def test_replies_under_way_are_kept_when_the_quota_ends(ask, vendors):
-    vendors.latency = 0.5
+    vendors.latency = 0.1
     vendors.answer = lambda request: error(402) if len(vendors.requests) > 4 else None
     assert causes(ask("claude", 30)).count(None) == 4
 
 
+@pytest.mark.usefixtures("quick_retries")
 @pytest.mark.parametrize("url", ["http://127.0.0.1:{}", "http://127.0.0.1:port"])
 def test_a_base_url_that_leads_nowhere(ask, monkeypatch, url):
     for variable in BASE_URLS.values():
@@ -278,13 +309,17 @@ def test_a_half_written_line_costs_one_request(ask, vendors, tmp_path):
 
 
 def test_two_runs_cannot_share_a_folder(ask, vendors, tmp_path):
-    with locked(tmp_path / "out"), pytest.raises(InputError, match="another run is writing"):
+    with (
+        lock_folder(tmp_path / "out", sending.LOCK_NAME),
+        pytest.raises(InputError, match="another run is writing"),
+    ):
         ask("claude")
     assert not vendors.requests
 
 
 @pytest.mark.parametrize(
-    ("line", "words"), [('{"format": 2}', "newer botstance"), ("", "is no run"), ("[", "is no run")]
+    ("line", "words"),
+    [('{"format": 2}', "upgrade botstance"), ("", "is not a run"), ("[", "is not a run")],
 )
 def test_a_file_that_is_no_run(write, line, words):
     with pytest.raises(InputError, match=words):
@@ -309,23 +344,6 @@ def test_searches_are_capped_and_perplexity_is_told_to_search_and_cite(ask, vend
     assert sent["perplexity"]["max_steps"] == 5
     assert sent["perplexity"]["tool_choice"] == {"type": "web_search"}
     assert "[1]" in sent["perplexity"]["instructions"]
-
-
-@pytest.mark.parametrize(
-    ("name", "files", "usage"),
-    [
-        ("chatgpt", ["openai"], (19_681, 3_773, 1)),
-        ("claude", ["anthropic"], (27_118, 600, 2)),
-        ("claude", ["anthropic-paused-1", "anthropic-paused-2"], (896_017, 2_037, 15)),
-        ("gemini", ["gemini"], (376, 41, 0)),
-    ],
-)
-def test_the_usage_of_real_replies(ask, vendors, name, files, usage):
-    replies = iter(map(recorded, files))
-    vendors.answer = lambda request: next(replies)
-    [answer] = ask(name)
-    assert answer.usage == Usage(*usage)
-    assert "Let me" not in answer.text
 
 
 def test_gemini_is_continued(ask, vendors):

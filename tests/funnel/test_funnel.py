@@ -2,6 +2,8 @@
 
 import gzip
 import json
+from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 import pytest
@@ -21,10 +23,43 @@ from made_clients import (
 from made_runs import chatgpt, failed, write_run
 from servers import reply
 
-from botstance import Capture, InputError, LogSettings, run_funnel
+from botstance import Capture, FetchSettings, InputError, LogSettings, load_registry, run_funnel
+from botstance.audit.report import obtain
 from botstance.render.audit.funnel import STAGE_WORDS
+from botstance.site.capture import save_capture
 
 NEWS, SHOP = PAGES[1:25], PAGES[25:]
+FEW_PAGES = 10
+
+
+class Audited(NamedTuple):
+    url: str
+    robots: str
+    capture: Path
+
+
+def audited(site, folder):
+    """The site, visited once. Its saved capture is then judged with any number of logs."""
+    with site:
+        capture = obtain([site.url], load_registry(), FetchSettings(), FEW_PAGES, False)
+        save_capture(capture, folder / "site.audit")
+        return Audited(site.url, site.robots, folder / "site.audit")
+
+
+@pytest.fixture(scope="module")
+def sound(tmp_path_factory):
+    return audited(site_with(), tmp_path_factory.mktemp("sound"))
+
+
+@pytest.fixture
+def joined(sound, tmp_path):
+    def run(lines, site=sound, **options):
+        (tmp_path / "a.log.gz").write_bytes(gzip.compress("".join(lines).encode()))
+        how = LogSettings(ranges=write_ranges(tmp_path), offline=True)
+        funnel = run_funnel(site.capture, logs=tmp_path / "*.gz", log_settings=how, **options)
+        return next(each for each in funnel.rows if each.vendor == "OpenAI"), funnel
+
+    return run
 
 
 def openai(rows):
@@ -38,20 +73,21 @@ def verifying(tmp_path):
 
 
 @pytest.mark.parametrize("broken", BREAKS)
-def test_a_planted_break_is_named_with_the_counts_of_logs_and_ask(cli, tmp_path, verifying, broken):
-    log, saved, printed = (tmp_path / name for name in ("a.log", "a.audit", "logs.json"))
+def test_a_planted_break_is_named_with_the_counts_of_logs_and_ask(
+    cli, tmp_path, verifying, sound, broken
+):
+    log, printed = tmp_path / "a.log", tmp_path / "logs.json"
     log.write_text("".join(log_lines(broken, BREAKS.index(broken))))
-    with site_with(broken) as site:
-        answers = write_answers(tmp_path / "answers", site.url, broken in ("visited", None))
-        assert cli("audit", site.url, "--save", saved).status == 0
-        (tmp_path / "robots.txt").write_text(site.robots)
+    site = audited(site_with(broken), tmp_path) if broken in ("allowed", "readable") else sound
+    answers = write_answers(tmp_path / "answers", site.url, broken in ("visited", None))
+    (tmp_path / "robots.txt").write_text(site.robots)
     logs = cli("logs", log, "--robots", tmp_path / "robots.txt", *verifying, "--format", "json").out
     printed.write_text(logs, "utf-16")
     referral = openai(json.loads(logs)["referrals"])
     bot = next(each for each in json.loads(logs)["bots"] if each["token"] == "OAI-SearchBot")
     [asked] = json.loads(cli("ask", answers, "--format", "json").out)["assistants"]
     for source in (log, printed):
-        command = "audit", saved, "--logs", source, "--answers", answers, *verifying
+        command = "audit", site.capture, "--logs", source, "--answers", answers, *verifying
         report = json.loads(cli(*command, "--format", "json").out)
         row = openai(report["funnel"])
         assert row["fails_at"] == broken and bool(row["fix"]) is bool(broken)
@@ -67,23 +103,6 @@ def test_a_planted_break_is_named_with_the_counts_of_logs_and_ask(cli, tmp_path,
         assert "Nothing needs fixing" not in cli(*command, "--all").out
     if broken == "served":
         assert report["grade"]["letter"] != "A" and report["answers"]["assistants"][0]["obstacle"]
-
-
-@pytest.fixture(scope="module")
-def sound():
-    with site_with() as site:
-        yield site
-
-
-@pytest.fixture
-def joined(sound, tmp_path):
-    def run(lines, site=sound, **options):
-        (tmp_path / "a.log.gz").write_bytes(gzip.compress("".join(lines).encode()))
-        how = LogSettings(ranges=write_ranges(tmp_path), offline=True)
-        funnel = run_funnel(site.url, logs=tmp_path / "*.gz", log_settings=how, **options)
-        return next(each for each in funnel.rows if each.vendor == "OpenAI"), funnel
-
-    return run
 
 
 def crawl(days_ago, paths, status=200, **more):
@@ -137,7 +156,7 @@ def test_the_json_of_logs_names_the_same_stage(
     (tmp_path / "robots.txt").write_text(sound.robots)
     robots = ["--robots", tmp_path / "robots.txt"] * has_robots
     cli("logs", tmp_path / "a.log", *robots, *verifying, "-o", tmp_path / "a.json")
-    rows = run_funnel(sound.url, logs=tmp_path / "a.json").rows
+    rows = run_funnel(sound.capture, logs=tmp_path / "a.json").rows
     assert next(each.fails_at for each in rows if each.vendor == "OpenAI") == stage
 
 
@@ -146,14 +165,14 @@ def test_the_share_of_pages_counts_each_once(joined):
     assert row.pages_crawled == 10 / 40
 
 
-def test_a_server_that_denies_only_impostors_is_not_accused(joined):
+def test_a_server_that_denies_only_impostors_is_not_accused(joined, tmp_path):
     def firewall(request):
         return reply(b"No", 403) if is_from(request, "OAI-SearchBot") else None
 
-    with LargeSite(PAGES[1:], firewall) as site:
-        row, funnel = joined(crawl(2, PAGES), site)
-        assert (row.reach, row.fails_at, funnel.audit.grade.letter) == (1, None, "A")
-        assert joined(crawl(20, PAGES), site)[0].fails_at == "served"
+    site = audited(LargeSite(PAGES[1:], firewall), tmp_path)
+    row, funnel = joined(crawl(2, PAGES), site)
+    assert (row.reach, row.fails_at, funnel.audit.grade.letter) == (1, None, "A")
+    assert joined(crawl(20, PAGES), site)[0].fails_at == "served"
 
 
 @pytest.mark.parametrize(
@@ -205,7 +224,7 @@ def test_a_block_that_has_gone_is_the_cause_of_old_answers(sound, tmp_path):
     (tmp_path / "robots-0001.json").write_text(
         json.dumps({"format": 1, "captures": {sound.url[7:]: blocking(sound.url)}})
     )
-    funnel = run_funnel(sound.url, answers=write_answers(tmp_path, sound.url, False))
+    funnel = run_funnel(sound.capture, answers=write_answers(tmp_path, sound.url, False))
     row = next(each for each in funnel.rows if each.vendor == "OpenAI")
     assert row.fails_at == "cited" and row.cause.endswith("That block has gone")
 
@@ -217,7 +236,7 @@ def blocking(url):
 @pytest.mark.parametrize("logs", ["a.log", "*.log", "."])
 def test_a_report_is_not_written_over_the_log(cli, sound, tmp_path, logs):
     (tmp_path / "a.log").write_text(text := line(1, "/", bot=""))
-    assert cli("audit", sound.url, "--logs", tmp_path / logs, "-o", tmp_path / "a.log").status == 2
+    assert cli("audit", sound.capture, "--logs", tmp_path / logs, "-o", tmp_path / "a.log")[0] == 2
     assert (tmp_path / "a.log").read_text() == text
 
 

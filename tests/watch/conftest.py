@@ -1,7 +1,38 @@
 import json
+import os
 
 import pytest
 from servers import Site, reply
+
+from botstance.watch.deep import round as deep_round
+from botstance.watch.deep import scanner
+
+FEW_CRAWLERS = ("Googlebot", "bingbot", "OAI-SearchBot", "Claude-SearchBot", "ClaudeBot", "GPTBot")
+
+
+@pytest.fixture(autouse=True)
+def no_waits(monkeypatch):
+    monkeypatch.setattr(deep_round, "PAUSES", (0, 0))
+    monkeypatch.setattr(scanner, "SPACING", 0.001)
+    monkeypatch.setattr(os, "fsync", lambda _: None)
+    monkeypatch.delenv("BOTSTANCE_WEBHOOK", raising=False)
+
+
+@pytest.fixture
+def all_crawlers():
+    """For a test of the number of requests, or of the crawlers' turns."""
+
+
+@pytest.fixture(autouse=True)
+def few_crawlers(request, monkeypatch):
+    """Deep rounds ask as these alone, since most of a round's time goes on its probes."""
+
+    def few(agents):
+        return lambda registry: {x: y for x, y in agents(registry).items() if x in FEW_CRAWLERS}
+
+    if "all_crawlers" not in request.fixturenames:
+        for name in ("probe_agents", "search_agents"):
+            monkeypatch.setattr(scanner, name, few(getattr(scanner, name)))
 
 
 @pytest.fixture
@@ -21,5 +52,4 @@ def web(monkeypatch):
     with Site() as server:
         server.answer, server.answers, server.replies, server.texts = answer, {}, [], []
         monkeypatch.setenv("http_proxy", server.url)
-        monkeypatch.delenv("BOTSTANCE_WEBHOOK", raising=False)
         yield server

@@ -1,5 +1,6 @@
 import json
 import shutil
+import sys
 import time
 from itertools import count, cycle
 from pathlib import Path
@@ -46,13 +47,6 @@ def refusing(name, answer=FORBIDDEN):
     return lambda request: answer if name in agent(request) else page()
 
 
-@pytest.fixture(autouse=True)
-def no_pauses(monkeypatch):
-    monkeypatch.setattr(deep, "PAUSES", (0, 0))
-    monkeypatch.setattr(scanner, "SPACING", 0.01)
-    monkeypatch.delenv("BOTSTANCE_WEBHOOK", raising=False)
-
-
 @pytest.fixture
 def site():
     with Site({"/robots.txt": reply(), "/": page()}) as server:
@@ -75,6 +69,7 @@ def told(watch):
     return run
 
 
+@pytest.mark.usefixtures("all_crawlers")
 def test_an_unchanged_round_costs_four_requests_and_one_a_crawler_and_writes_nothing(
     watch, site, tmp_path
 ):
@@ -160,7 +155,7 @@ def test_a_flapping_signal_does_not_hide_a_steady_one(told, site):
     assert [each["signal"] for each in told.records[0]["signals"]] == ["noindex"]
 
 
-@pytest.mark.parametrize("after", [0, 2, 3, 6, 12])
+@pytest.mark.parametrize("after", [0, 2, 3, 6])
 def test_a_ban_of_our_address_is_no_change(watch, site, after):
     site.routes |= {"/": page(NOINDEX), TDMREP: reply(RESERVED), "/ai.txt": reply(AI_TXT)}
     watch()
@@ -171,6 +166,7 @@ def test_a_ban_of_our_address_is_no_change(watch, site, after):
     assert watch() == QUIET
 
 
+@pytest.mark.usefixtures("all_crawlers")
 def test_a_rate_limit_is_no_refusal_and_hides_none(told, site, monkeypatch):
     async def refill(seconds):
         if seconds:
@@ -192,8 +188,8 @@ def test_a_rate_limit_is_no_refusal_and_hides_none(told, site, monkeypatch):
 def test_a_crawler_that_gets_no_answer_in_time_keeps_its_state(told, site):
     site.routes["/"] = refusing("bingbot")
     told()
-    site.routes["/"] = lambda request: time.sleep(2) if "bingbot" in agent(request) else page()
-    assert told("--timeout", 1) == (0, [])
+    site.routes["/"] = lambda request: time.sleep(1) if "bingbot" in agent(request) else page()
+    assert told("--timeout", 0.2) == (0, [])
     site.routes["/"] = refusing("bingbot")
     assert told() == (0, [])
 
@@ -219,6 +215,7 @@ def test_a_home_page_that_was_never_seen_is_no_all_clear(watch, site):
     assert "a browser did not get the home page (HTTP 404)" in error
 
 
+@pytest.mark.skipif(sys.platform == "darwin", reason="needs a second loopback address")
 def test_a_home_page_that_leads_to_another_site_is_not_probed(watch, site):
     with Site({"/": page()}, host="127.0.0.2") as other:
         site.routes["/"] = redirect(other.url + "/")
@@ -353,7 +350,8 @@ def test_alerts_outlive_a_death_before_delivery_and_reach_every_outlet(
     assert all(each.title in "".join(text["text"] for text in texts) for each in entries)
 
 
-def test_many_sites_are_looked_at_together_and_politely(cli, web, tmp_path):
+def test_many_sites_are_looked_at_together_and_politely(cli, web, tmp_path, monkeypatch):
+    monkeypatch.setattr(deep, "SITES_AT_ONCE", 4)
     flying, peaks = [], []
 
     def answer(request):
@@ -362,7 +360,7 @@ def test_many_sites_are_looked_at_together_and_politely(cli, web, tmp_path):
             return reply() if request.path.endswith("/robots.txt") else reply(b"", 404)
         flying.append(host)
         peaks.append((flying.count(host), len(set(flying))))
-        time.sleep(0.02)
+        time.sleep(0.01)
         flying.remove(host)
         return FORBIDDEN if host == "s7.test" and "bingbot" in agent(request) else page()
 

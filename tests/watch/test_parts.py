@@ -1,6 +1,7 @@
 import json
 import random
 from datetime import date
+from functools import cache
 
 import pytest
 from msgspec.structs import replace
@@ -9,8 +10,6 @@ from servers import Site, redirect, reply
 from botstance.census.writer import open_writer
 from botstance.registry import load_registry
 from botstance.site.probing import probe_agents
-from botstance.watch.deep import round as deep
-from botstance.watch.deep import scanner
 from botstance.watch.deep.large_parts import ROUNDS_A_COUNT
 from botstance.watch.journal import Journal
 
@@ -39,6 +38,7 @@ def html(body, head=""):
     return reply(text.encode(), 200, [("Content-Type", "text/html")])
 
 
+@cache
 def words(seed, count):
     return " ".join(random.Random(seed).choices(WORDS, k=count))
 
@@ -123,10 +123,7 @@ def site():
 
 
 @pytest.fixture
-def watch(cli, site, tmp_path, monkeypatch):
-    monkeypatch.setattr(deep, "PAUSES", (0, 0))
-    monkeypatch.setattr(scanner, "SPACING", 0.01)
-    monkeypatch.delenv("BOTSTANCE_WEBHOOK", raising=False)
+def watch(cli, site, tmp_path):
     return Watcher(cli, site, tmp_path / "store")
 
 
@@ -192,6 +189,7 @@ def test_the_alert_names_the_part_its_share_who_loses_it_and_why(watch, site, ha
         assert said in result.prose
 
 
+@pytest.mark.usefixtures("all_crawlers")
 def test_quiet_rounds_keep_to_the_budget_and_come_to_every_part_and_crawler(watch, site):
     asked = set()
     for _ in range(10):
@@ -238,6 +236,7 @@ def test_pages_that_expire_give_way_to_those_now_listed(watch, site):
 
 
 @pytest.mark.parametrize(("token", "rounds"), [("Googlebot", 1), ("ClaudeBot", 4)])
+@pytest.mark.usefixtures("all_crawlers")
 def test_a_denial_of_the_whole_site_is_one_refusal(watch, site, token, rounds):
     watch()
     site.faults["/"] = denying(token)
@@ -258,6 +257,7 @@ def test_a_cdn_that_denies_an_impostor_is_no_alert_and_hides_no_other(watch, sit
     assert "Google" in {each["vendor"] for each in watch.records[0]["parts"][0]["losses"]}
 
 
+@pytest.mark.usefixtures("all_crawlers")
 def test_a_wall_that_lets_crawlers_past_is_no_loss(watch, site):
     watch()
     site.faults["/blog/"] = lambda _, agent: agent not in AGENTS.values() and html(COOKIES)
@@ -290,6 +290,7 @@ def test_a_part_that_leaves_the_sitemap_as_it_is_lost_stays_watched(watch, site)
     assert watch.first_alerts(4) == (0, ["regain"])
 
 
+@pytest.mark.usefixtures("all_crawlers")
 def test_many_sitemaps_are_counted_over_several_rounds(watch, site):
     site.paths |= {x * 3: [f"/{x * 3}/a", f"/{x * 3}/b"] for x in "abcdefghijklmnopqrst"}
     assert all(watch.is_quiet() for _ in range(3))

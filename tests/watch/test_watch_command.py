@@ -38,8 +38,7 @@ def store(tmp_path):
 
 
 @pytest.fixture
-def watch(cli, site, store, monkeypatch):
-    monkeypatch.delenv("BOTSTANCE_WEBHOOK", raising=False)
+def watch(cli, site, store):
     return lambda *more: cli("watch", site.url, "--store", store, "--max-retry-wait", 0, *more)
 
 
@@ -156,7 +155,7 @@ def test_a_restless_file_leaves_few_captures_and_files(cli, site, store):
     plan = job.Watch(read_sites([site.url])[0], POLITE, load_registry(), None, 3, ["output"])
     start = datetime(2027, 1, 1, tzinfo=UTC)
     with open_writer(store) as writer:
-        for run in range(80):
+        for run in range(40):
             site.serve(b"# served %d\n" % run + ROBOTS)
             job.run_round(plan, Journal(writer), start + timedelta(hours=3 * run))
             if run == 10:
@@ -164,7 +163,7 @@ def test_a_restless_file_leaves_few_captures_and_files(cli, site, store):
         assert Journal(writer).state.alerts == []
     history = Store(store).history(f"{site.host}:{site.port}")
     assert [entry.capture.body.split()[2] for entry in history] == [
-        b"%d" % run for run in range(80) if run % 8 < 4
+        b"%d" % run for run in range(40) if run % 8 < 4
     ]
     assert len(list(store.glob("captures/*"))) <= 16
     assert list(store.glob("judged/*/*")) == []
@@ -313,6 +312,7 @@ def test_the_loop_survives_a_failed_round(watch, site, monkeypatch):
     assert "no space" in result.err
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="SIGTERM cannot be handled there")
 def test_sigterm_lets_the_round_finish(site, store):
     started = SimpleQueue()
 

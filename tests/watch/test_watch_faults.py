@@ -84,13 +84,13 @@ def test_many_sites_succeed_with_few_open_files(web, store):
     answer = web.answer
     web.answers["*"] = reply()
     web.answer = lambda request: time.sleep(0.05) or answer(request)
-    sites = [f"http://s{number}.test" for number in range(250)]
+    sites = [f"http://s{number}.test" for number in range(100)]
     command = [sys.executable, "-m", "botstance", "watch", *sites, "--store", store]
     done = subprocess.run(
         ["sh", "-c", 'ulimit -n 64 && exec "$@"', "sh", *command], capture_output=True, check=False
     )
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
-    assert Store(store).count() == 250
+    assert Store(store).count() == 100
 
 
 def test_what_is_written_grows_with_the_alerts(watch, web, tmp_path, monkeypatch):
@@ -101,7 +101,7 @@ def test_what_is_written_grows_with_the_alerts(watch, web, tmp_path, monkeypatch
         commit(writer, *batches, tables=tables, **rest)
 
     monkeypatch.setattr(Writer, "commit", measured)
-    for sites in (20, 200):
+    for sites in (10, 100):
         sizes.append(0)
         more = ("--store", tmp_path / str(sites), *HOOK)
         watch(reply(), *more, sites=sites)

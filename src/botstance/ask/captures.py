@@ -10,9 +10,10 @@ from msgspec.structs import replace
 
 from botstance._util.extras import explaining_extras
 from botstance._util.files import write_atomically
-from botstance.ask.answers import Run
+from botstance._util.stored import StoredFormat
+from botstance.ask.answer_records import AskRun
+from botstance.ask.compared_sites import Sites
 from botstance.ask.folder import captures_path, load_runs
-from botstance.ask.sites import Sites
 from botstance.census.manifest import read_manifest
 from botstance.errors import InputError
 from botstance.net.origin import Origin, twin_of
@@ -22,18 +23,17 @@ from botstance.net.targets import capture_targets
 from botstance.stance.capture import Capture
 from botstance.stance.outcome import should_ask_again
 
-FORMAT = 1
+FORMAT = StoredFormat(
+    "a record of robots.txt files", 1, "delete it, and give --robots or ask again"
+)
 MOST_HOSTS = 300
 
 # The site's own file, by name or as read, or a store.
 Supplied = str | os.PathLike[str] | Capture
 
 
-class _Version(Struct):
+class _Kept(Struct):
     format: int
-
-
-class _Kept(_Version):
     # By host, with the port unless that is the default.
     captures: dict[str, Capture]
 
@@ -72,13 +72,13 @@ def keep_robots(
     public = {host: public_capture(each) for host, each in captures.items()}
     write_atomically(
         captures_path(Path(folder), run.number),
-        msgspec.json.encode(_Kept(FORMAT, public)),
+        msgspec.json.encode(_Kept(FORMAT.version, public)),
         ours=True,
     )
 
 
 def captures_for(
-    folder: str | os.PathLike[str], run: Run, sites: Sites, robots: Supplied | None
+    folder: str | os.PathLike[str], run: AskRun, sites: Sites, robots: Supplied | None
 ) -> dict[str, Capture]:
     """The kept files by host, and over them those that `robots` supplies. It uses no network."""
     captures, supplied = _kept(captures_path(Path(folder), run.number)), open_robots(robots)
@@ -94,20 +94,14 @@ def with_twin(host: str) -> list[str]:
 
 def _kept(path: Path) -> dict[str, Capture]:
     try:
-        data = path.read_bytes()
-        if (found := msgspec.json.decode(data, type=_Version).format) <= FORMAT:
-            return msgspec.json.decode(data, type=_Kept).captures
-        problem = f"is in format {found}, and this version reads up to {FORMAT}; upgrade botstance"
+        return FORMAT.read(path.read_bytes(), _Kept, repr(str(path))).captures
     except FileNotFoundError:
         return {}
     except OSError as error:
-        problem = f"cannot be read: {error.strerror}"
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-        problem = "is damaged; delete it, and give --robots or ask again"
-    raise InputError(f"{str(path)!r} {problem}")
+        raise InputError(f"{str(path)!r} cannot be read: {error.strerror}") from None
 
 
-def _linked(run: Run, sites: Sites) -> list[Origin]:
+def _linked(run: AskRun, sites: Sites) -> list[Origin]:
     """The site's hosts in any source, and then the other cited hosts, the most cited first."""
     own: dict[Origin, None] = {}
     cited: Counter[Origin] = Counter()
@@ -119,7 +113,7 @@ def _linked(run: Run, sites: Sites) -> list[Origin]:
 
 
 def _fetched(
-    run: Run, sites: Sites, kept: dict[str, Capture], settings: FetchSettings
+    run: AskRun, sites: Sites, kept: dict[str, Capture], settings: FetchSettings
 ) -> dict[str, Capture]:
     from botstance.net.client import fetch_robots
 
@@ -137,7 +131,7 @@ def _fetched(
     return captures
 
 
-def _stored(folder: Path, run: Run, sites: Sites) -> dict[str, Capture]:
+def _stored(folder: Path, run: AskRun, sites: Sites) -> dict[str, Capture]:
     """Each host's capture in force when the run began, or else its first one after."""
     from botstance.census.store import Store
 

@@ -5,85 +5,76 @@ Lines are only ever added, so a killed run loses at most the line that it was wr
 
 import os
 import re
+from codecs import BOM_UTF8
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
+from contextlib import suppress
+from datetime import datetime
 from io import BytesIO
 from itertools import product
 from pathlib import Path
 from shutil import copyfileobj
-from typing import Annotated, NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import msgspec
 from msgspec import Raw, Struct
+from msgspec.structs import asdict, replace
 
+from botstance._util.dates import in_utc
 from botstance._util.files import atomic_file
-from botstance._util.stored import lock_folder
-from botstance.ask.answers import Answer, Failure, Link, Question, Run, Usage
+from botstance._util.stored import StoredFormat
+from botstance.ask.answer_records import (
+    Answer,
+    AnswerFailure,
+    AskRun,
+    Link,
+    RunHeader,
+    Usage,
+)
 from botstance.ask.assistants import ASSISTANTS
-from botstance.ask.assistants.common import Content
+from botstance.ask.assistants.common import ReplyContent
 from botstance.errors import InputError
 
-FORMAT = 1
-MOST_REPEATS = 100
+FORMAT = StoredFormat("a run of `botstance ask`", 1)
 # Requests for one answer, when its turn is paused again and again.
 MOST_TURNS = 6
 _RUN_NAME = re.compile(r"run-(\d+)\.jsonl")
-_NOT_ASKED = Failure("not_asked", "the run ended before this was answered")
+_NOT_ASKED = AnswerFailure("not_asked", "the run ended before this was answered")
 
 
-class _Versioned(Struct, frozen=True):
-    format: int
-
-
-class Header(_Versioned, frozen=True, kw_only=True, omit_defaults=True):
-    """The first line of a run. `models` holds the model that each assistant is asked for."""
-
-    started: datetime
-    questions: tuple[Question, ...]
-    models: dict[str, str]
-    repeats: Annotated[int, msgspec.Meta(ge=1, le=MOST_REPEATS)]
-    site: str | None = None
-    rivals: tuple[str, ...] = ()
-    names: tuple[str, ...] = ()
-    country: str | None = None
-    made_up: bool = False
-
-
-class Asking(NamedTuple):
-    """One answer that a run wants. `question` is a place in its list, from 0."""
+class AnswerKey(NamedTuple):
+    """Names one answer of a run. `question` is a place in its list, from 0."""
 
     question: int
     assistant: str
     repeat: int
 
 
-class Reply(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """A later line: the vendor's own JSON, or else why there is none."""
+class StoredReply(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A later line of a run's file: the vendor's own JSON, or else why there is none."""
 
     assistant: str
     question: int
     repeat: int
     model: str
     time: datetime
-    failure: Failure | None = None
+    failure: AnswerFailure | None = None
     body: Raw = Raw()
 
 
-class Progress:
-    """How far one asking has come. `paused` holds the replies of a turn that is to go on."""
+class AnswerProgress:
+    """How far one answer has come. `paused` holds the replies of a turn that is to go on."""
 
     def __init__(self) -> None:
         self.time: datetime | None = None
         self.paused: list[bytes] = []
-        self.content = Content(failure=_NOT_ASKED)
+        self.content = ReplyContent(failure=_NOT_ASKED)
         self.usage = Usage()
 
-    def add(self, reply: Reply) -> None:
-        self.time = _in_utc(reply.time)
+    def add(self, reply: StoredReply) -> None:
+        self.time = in_utc(reply.time)
         if reply.failure:
-            self.content = Content(failure=reply.failure)
+            self.content = ReplyContent(failure=reply.failure)
             # A paused turn that the vendor will not take back must start again.
             self.paused = [] if reply.failure.cause == "bad_request" else self.paused
             return
@@ -95,64 +86,52 @@ class Progress:
             self.content.failure = _NOT_ASKED
 
 
-def _read(assistant: str, bodies: list[bytes]) -> Content:
+def _read(assistant: str, bodies: list[bytes]) -> ReplyContent:
     try:
         content = ASSISTANTS[assistant].api.read(bodies)
     except msgspec.DecodeError as error:
-        return Content(failure=Failure("unreadable", f"the reply has an unknown shape: {error}"))
+        return ReplyContent(
+            failure=AnswerFailure("unreadable", f"the reply has an unknown shape: {error}")
+        )
     # An answer with citations has made up for a failed search with another.
     if not content.failure and content.search_error and not content.cited:
-        content.failure = Failure("search", content.search_error)
+        content.failure = AnswerFailure("search", content.search_error)
     if not content.failure and not content.text.strip():
-        content.failure = Failure("unreadable", "the reply holds no answer")
+        content.failure = AnswerFailure("unreadable", "the reply holds no answer")
     return content
 
 
-def _in_utc(time: datetime) -> datetime:
-    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
-
-
 class StoredRun:
-    def __init__(self, folder: Path, number: int, header: Header) -> None:
+    """A run's file, and how far each of its answers has come."""
+
+    def __init__(self, folder: Path, number: int, header: RunHeader) -> None:
         self.path = folder / f"run-{number:04}.jsonl"
         self.number = number
-        self.header = msgspec.structs.replace(header, started=_in_utc(header.started))
-        self.progress: dict[Asking, Progress] = defaultdict(Progress)
+        self.header = replace(header, started=in_utc(header.started))
+        self.progress: dict[AnswerKey, AnswerProgress] = defaultdict(AnswerProgress)
 
-    def askings(self) -> Iterator[Asking]:
+    def answer_keys(self) -> Iterator[AnswerKey]:
         header = self.header
         places = product(range(len(header.questions)), header.models, range(1, header.repeats + 1))
-        return map(Asking._make, places)
+        return map(AnswerKey._make, places)
 
-    def add(self, reply: Reply) -> None:
-        self.progress[Asking(reply.question, reply.assistant, reply.repeat)].add(reply)
+    def add(self, reply: StoredReply) -> None:
+        self.progress[AnswerKey(reply.question, reply.assistant, reply.repeat)].add(reply)
 
-    def run(self) -> Run:
-        header = self.header
-        return Run(
-            number=self.number,
-            started=header.started,
-            questions=header.questions,
-            assistants=tuple(header.models),
-            repeats=header.repeats,
-            site=header.site,
-            rivals=header.rivals,
-            names=header.names,
-            country=header.country,
-            made_up=header.made_up,
-            answers=tuple(map(self._answer, self.askings())),
-        )
+    def run(self) -> AskRun:
+        answers = tuple(map(self._answer, self.answer_keys()))
+        return AskRun(**asdict(self.header), number=self.number, answers=answers)
 
-    def _answer(self, asking: Asking) -> Answer:
-        question, progress = self.header.questions[asking.question], self.progress[asking]
+    def _answer(self, key: AnswerKey) -> Answer:
+        question, progress = self.header.questions[key.question], self.progress[key]
         content = progress.content
-        shown = Content() if content.failure else content
+        shown = ReplyContent() if content.failure else content
         return Answer(
             question=question.text,
             topic=question.topic,
-            assistant=asking.assistant,
-            repeat=asking.repeat,
-            model=content.model or self.header.models[asking.assistant],
+            assistant=key.assistant,
+            repeat=key.repeat,
+            model=content.model or self.header.models[key.assistant],
             time=progress.time,
             text=shown.text,
             cited=_distinct(shown.cited),
@@ -192,50 +171,44 @@ def read_run(number: int, path: Path) -> StoredRun:
         for line in lines:
             # The answer of a damaged line counts as failed, and is asked for again.
             with suppress(msgspec.DecodeError, UnicodeDecodeError):
-                reply = msgspec.json.decode(line, type=Reply)
+                reply = msgspec.json.decode(line, type=StoredReply)
                 if reply.assistant in stored.header.models:
                     stored.add(reply)
     return stored
 
 
-def _header(line: bytes, label: str) -> Header:
-    line = line.removeprefix(b"\xef\xbb\xbf")
-    try:
-        if msgspec.json.decode(line, type=_Versioned).format > FORMAT:
-            raise InputError(f"{label} was written by a newer botstance; upgrade to read it")
-        header = msgspec.json.decode(line, type=Header)
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{label} is no run of `botstance ask`: {error}") from None
+def _header(line: bytes, label: str) -> RunHeader:
+    header = FORMAT.read(line.removeprefix(BOM_UTF8), RunHeader, label)
     if unknown := header.models.keys() - ASSISTANTS.keys():
         raise InputError(f"{label} has answers of {min(unknown)!r}, which is no known assistant")
     return header
 
 
-def load_runs(folder: str | os.PathLike[str]) -> list[Run]:
+def load_runs(folder: str | os.PathLike[str]) -> list[AskRun]:
     """Every run in a folder, oldest first."""
     if not (files := run_files(Path(folder))):
         raise InputError(f"{os.fspath(folder)!r} holds no answers of `botstance ask`")
     return [read_run(number, path).run() for number, path in files.items()]
 
 
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Make the folder, and keep other runs out of it. The lock ends with the process."""
-    with lock_folder(folder, ".ask.lock"):
-        yield
-
-
 def save_header(stored: StoredRun) -> None:
     """Start a run's file, or put a corrected site above the replies that it has."""
     line = msgspec.json.encode(stored.header) + b"\n"
-    with stored.path.open("rb") if stored.path.exists() else BytesIO() as old:
-        if old.readline() != line:
-            with atomic_file(stored.path, ours=True) as new:
-                new.write(line)
-                copyfileobj(old, new)
+    with _opened(stored.path) as old:
+        if old.readline() == line:
+            return
+    # In this order, since Windows does not replace a file that is open.
+    with atomic_file(stored.path, ours=True) as new, _opened(stored.path) as old:
+        old.readline()
+        new.write(line)
+        copyfileobj(old, new)
 
 
-def append(stored: StoredRun, replies: Iterable[Reply]) -> None:
+def _opened(path: Path) -> BinaryIO:
+    return path.open("rb") if path.exists() else BytesIO()
+
+
+def append(stored: StoredRun, replies: Iterable[StoredReply]) -> None:
     """Put replies on the disk, and count them in the run."""
     try:
         with stored.path.open("a+b") as file:

@@ -1,4 +1,4 @@
-"""From a folder's replies and captures to the report: who is cited, who instead, and why."""
+"""Build the report from a folder's replies and captures: who is cited, who instead, and why."""
 
 import os
 from collections import Counter
@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec.structs import asdict, replace
 
 from botstance._util.wording import counted, listed
-from botstance.ask.answers import Link, Run, Usage
+from botstance.ask.answer_records import AskRun, Link, Usage
 from botstance.ask.assistants import ASSISTANTS
 from botstance.ask.captures import Supplied, captures_for
-from botstance.ask.counting import (
-    Marked,
+from botstance.ask.citation_rates import (
+    JudgedAnswer,
     answered,
     by_question,
     change_since,
@@ -21,14 +21,15 @@ from botstance.ask.counting import (
     earlier_answers,
     failures_of,
     has_searched,
-    marked,
+    judge_answer,
     models_of,
     rate_in,
     voice_of,
 )
+from botstance.ask.compared_sites import LinkedPage, Sites, has_path
 from botstance.ask.folder import load_runs
-from botstance.ask.mentions import Names
-from botstance.ask.obstacles import USES, Evidence
+from botstance.ask.mentions import MentionFinder
+from botstance.ask.obstacles import USES, ObstacleFinder
 from botstance.ask.report import (
     AnswerText,
     AskReport,
@@ -43,7 +44,6 @@ from botstance.ask.report import (
     Voice,
     Way,
 )
-from botstance.ask.sites import Page, Sites, has_path
 from botstance.errors import InputError
 from botstance.jobs.check import Report
 from botstance.registry import Registry, load_registry
@@ -78,44 +78,44 @@ def report_answers(
     sites.check_audit(audit)
     registry = registry or load_registry()
     captures = captures_for(folder, run, sites, robots)
-    evidence = Evidence(captures, audit, registry, run.started.date())
-    return _Judging(runs, sites, evidence, registry).report()
+    finder = ObstacleFinder(captures, audit, registry, run.started.date())
+    return _ReportBuilder(runs, sites, finder, registry).report()
 
 
-class _Judging:
+class _ReportBuilder:
     def __init__(
-        self, runs: Sequence[Run], sites: Sites, evidence: Evidence, registry: Registry
+        self, runs: Sequence[AskRun], sites: Sites, finder: ObstacleFinder, registry: Registry
     ) -> None:
         self.runs, self.run = runs, runs[-1]
-        self.sites, self.evidence, self.registry = sites, evidence, registry
-        self.marks: dict[str, list[Marked]] = {name: [] for name in self.run.assistants}
-        self.vendors = {name: self._vendor(name) for name in self.marks}
+        self.sites, self.finder, self.registry = sites, finder, registry
+        self.judged: dict[str, list[JudgedAnswer]] = {name: [] for name in self.run.models}
+        self.vendors = {name: self._vendor(name) for name in self.judged}
         # The answers that cite each host of a domain, and the site's pages cited for each question.
         self.hosts: dict[str, Counter[str]] = {}
-        self.own_pages: dict[str, dict[Page, None]] = {}
-        names = Names(sites)
-        self.all = [marked(answer, sites, names) for answer in self.run.answers]
-        for mark in self.all:
-            answer = mark.answer
-            self.marks[answer.assistant].append(mark)
-            for page in mark.cited_pages:
+        self.own_pages: dict[str, dict[LinkedPage, None]] = {}
+        names = MentionFinder(sites)
+        self.all = [judge_answer(answer, sites, names) for answer in self.run.answers]
+        for one in self.all:
+            answer = one.answer
+            self.judged[answer.assistant].append(one)
+            for page in one.cited_pages:
                 self.hosts.setdefault(page.domain, Counter())[page.origin.authority] += 1
                 if page.role == "site":
                     self.own_pages.setdefault(answer.question, {})[page] = None
         self.host = self._host_of(sites.site)
-        self.earlier = {x: earlier_answers(runs, self.marks[x], sites, names) for x in self.marks}
+        self.earlier = {x: earlier_answers(runs, self.judged[x], sites, names) for x in self.judged}
 
     def report(self) -> AskReport:
         run, sites = self.run, self.sites
         results = {
-            name: [self._question(name, group) for group in by_question(marks).values()]
-            for name, marks in self.marks.items()
+            name: [self._question(name, group) for group in by_question(judged).values()]
+            for name, judged in self.judged.items()
         }
         order = {question.text: at for at, question in enumerate(run.questions)}
         sources = self._sources()
-        cited = [(name, *each) for name, marks in self.marks.items() for each in _cited(marks)]
-        verdicts = [self.evidence.of_page(page, self.vendors[name]) for name, page, *_ in cited]
-        judged = list(zip(cited, verdicts, strict=True))
+        cited = [(name, *each) for name, judged in self.judged.items() for each in _cited(judged)]
+        verdicts = [self.finder.of_page(page, self.vendors[name]) for name, page, *_ in cited]
+        pages = list(zip(cited, verdicts, strict=True))
         report = AskReport(
             site=sites.site,
             rivals=sites.rivals,
@@ -126,8 +126,8 @@ class _Judging:
             country=run.country,
             made_up=run.made_up,
             registry_version=self.registry.version,
-            audited=self.host in self.evidence.audited,
-            assistants=[self._assistant(name, results[name], sources) for name in self.marks],
+            audited=self.host in self.finder.audited,
+            assistants=[self._assistant(name, results[name], sources) for name in self.judged],
             sites=[sources[domain] for domain in sites.origins],
             sources=[each for each in sources.values() if each.cited],
             questions=sorted(
@@ -147,10 +147,10 @@ class _Judging:
                     cited=count,
                     obstacle=verdict.obstacle,
                 )
-                for (name, page, title, count), verdict in judged
+                for (name, page, title, count), verdict in pages
                 if verdict.obstacle
             ],
-            unchecked_pages=len({each[1] for each, verdict in judged if verdict.allowed is None}),
+            unchecked_pages=len({each[1] for each, verdict in pages if verdict.allowed is None}),
             notes=[],
         )
         return replace(report, notes=list(_notes(report, sites)))
@@ -162,43 +162,43 @@ class _Judging:
     def _host_of(self, domain: str) -> str:
         """The host that the user typed, or else the domain's most cited one."""
         if typed := self.sites.origins.get(domain):
-            return self.evidence.host_for(typed.authority)
-        return self.evidence.host_for(self.hosts[domain].most_common(1)[0][0])
+            return self.finder.host_for(typed.authority)
+        return self.finder.host_for(self.hosts[domain].most_common(1)[0][0])
 
     def _assistant(
         self, name: str, questions: list[QuestionResult], sources: dict[str, Source]
     ) -> AssistantResult:
-        marks, searches = self.marks[name], ASSISTANTS[name].searches
-        site, earlier, failures = self.sites.site, self.earlier[name], failures_of(marks)
-        counts = counts_of(name, marks, site)
+        judged, searches = self.judged[name], ASSISTANTS[name].searches
+        site, earlier, failures = self.sites.site, self.earlier[name], failures_of(judged)
+        counts = counts_of(name, judged, site)
         causes = [each.likely_cause for each in questions if each.likely_cause]
-        verdict = self.evidence.of_host(self.host, self.vendors[name])
+        verdict = self.finder.of_host(self.host, self.vendors[name])
         obstacle = (verdict.obstacle or next(iter(causes), None)) if searches else None
-        found = {page for each in marks for page in each.retrieved_pages if page.role == "site"}
+        found = {page for each in judged for page in each.retrieved_pages if page.role == "site"}
         # An open site is no all-clear for found pages whose own rules were not read.
-        is_unread = any(self.evidence.of_page(x, self.vendors[name]).allowed is None for x in found)
+        is_unread = any(self.finder.of_page(x, self.vendors[name]).allowed is None for x in found)
         allowed = None if is_unread and not counts.cited else verdict.allowed
         return AssistantResult(
             **asdict(counts),
-            **asdict(sum((each.answer.usage for each in marks), Usage())),
+            **asdict(sum((each.answer.usage for each in judged), Usage())),
             title=ASSISTANTS[name].title,
             vendor=self.vendors[name],
             searches=searches,
-            models=models_of(answered(marks)),
-            cited_rate=rate_in(marks, "cited", site),
-            retrieved_rate=rate_in(marks, "retrieved", site),
-            mentioned_rate=rate_in(marks, "mentioned", site),
+            models=models_of(answered(judged)),
+            cited_rate=rate_in(judged, "cited", site),
+            retrieved_rate=rate_in(judged, "retrieved", site),
+            mentioned_rate=rate_in(judged, "mentioned", site),
             failures=failures,
             stopped=any(each.cause in ("key_rejected", "quota") for each in failures),
             rivals={each: sources[each].cited_by.get(name, 0) for each in self.sites.rivals},
             way="blocked" if obstacle else _WAYS[allowed] if searches else "no-search",
             obstacle=obstacle,
             questions_blocked=len(causes),
-            change=change_since(earlier, self.run, marks, site) if earlier else None,
+            change=change_since(earlier, self.run, judged, site) if earlier else None,
         )
 
-    def _question(self, name: str, marks: list[Marked]) -> QuestionResult:
-        def pages(among: Iterable[Marked]) -> Iterator[CitedPage]:
+    def _question(self, name: str, judged: list[JudgedAnswer]) -> QuestionResult:
+        def pages(among: Iterable[JudgedAnswer]) -> Iterator[CitedPage]:
             for page, title, count in _cited(among):
                 yield CitedPage(
                     url=page.url,
@@ -206,54 +206,54 @@ class _Judging:
                     domain=page.domain,
                     role=page.role,
                     cited=count,
-                    allowed=self.evidence.of_page(page, self.vendors[name]).allowed,
+                    allowed=self.finder.of_page(page, self.vendors[name]).allowed,
                 )
 
         site = self.sites.site
         return QuestionResult(
-            **asdict(counts_of(name, marks, site)),
-            question=marks[0].answer.question,
-            topic=marks[0].answer.topic,
-            pages=[each for each in pages(marks) if each.role == "site"],
-            instead=list(pages(each for each in marks if not each.counts("cited", site))),
-            likely_cause=self._cause(name, answered(marks)),
+            **asdict(counts_of(name, judged, site)),
+            question=judged[0].answer.question,
+            topic=judged[0].answer.topic,
+            pages=[each for each in pages(judged) if each.role == "site"],
+            instead=list(pages(each for each in judged if not each.counts("cited", site))),
+            likely_cause=self._cause(name, answered(judged)),
         )
 
-    def _cause(self, name: str, marks: list[Marked]) -> Obstacle | None:
-        searched = ASSISTANTS[name].searches and any(map(has_searched, marks))
-        if not searched or citations_of(marks, self.sites.site) != 0:
+    def _cause(self, name: str, judged: list[JudgedAnswer]) -> Obstacle | None:
+        searched = ASSISTANTS[name].searches and any(map(has_searched, judged))
+        if not searched or citations_of(judged, self.sites.site) != 0:
             return None
         # The pages that answer the question: those that it found, else those that others cited.
-        found = [page for each in marks for page in each.retrieved_pages if page.role == "site"]
-        pages = found or list(self.own_pages.get(marks[0].answer.question, {}))
-        verdicts = [self.evidence.of_page(page, self.vendors[name]) for page in pages]
+        found = [page for each in judged for page in each.retrieved_pages if page.role == "site"]
+        pages = found or list(self.own_pages.get(judged[0].answer.question, {}))
+        verdicts = [self.finder.of_page(page, self.vendors[name]) for page in pages]
         if any(each.allowed for each in verdicts):
             return None
-        whole = self.evidence.of_host(self.host, self.vendors[name]).obstacle
+        whole = self.finder.of_host(self.host, self.vendors[name]).obstacle
         return whole or next((each.obstacle for each in verdicts if each.obstacle), None)
 
     def _topics(self) -> Iterator[TopicResult]:
-        groups: dict[str | None, dict[str, list[Marked]]] = {
-            each.topic: {name: [] for name in self.marks} for each in self.run.questions
+        groups: dict[str | None, dict[str, list[JudgedAnswer]]] = {
+            each.topic: {name: [] for name in self.judged} for each in self.run.questions
         }
-        for name, marks in self.marks.items():
-            for each in marks:
+        for name, judged in self.judged.items():
+            for each in judged:
                 groups[each.answer.topic][name].append(each)
         for topic, by_name in groups.items():
-            for name, marks in by_name.items():
+            for name, judged in by_name.items():
                 if topic:
-                    counts = counts_of(name, marks, self.sites.site)
+                    counts = counts_of(name, judged, self.sites.site)
                     yield TopicResult(**asdict(counts), topic=topic)
 
     def _voices(self) -> Iterator[Voice]:
         topics = dict.fromkeys(each.topic for each in self.run.questions if each.topic)
-        for name in (None, *self.marks):
-            every = answered(self.marks[name] if name else self.all)
+        for name in (None, *self.judged):
+            every = answered(self.judged[name] if name else self.all)
             runs = (run for each, run in self.earlier.items() if run and name in (None, each))
-            before = by_question(mark for run in runs for mark in run.marks)
+            before = by_question(one for run in runs for one in run.judged)
             for topic in (None, *topics):
                 now = [each for each in every if topic in (None, each.answer.topic)]
-                then = [mark for each in by_question(now) for mark in before.get(each, ())]
+                then = [one for each in by_question(now) for one in before.get(each, ())]
                 for domain in self.sites.origins if now else ():
                     yield voice_of(domain, name, topic, then, now)
 
@@ -261,10 +261,10 @@ class _Judging:
         """The site, its rivals and every cited domain, the most cited first."""
         cited = {domain: Counter[str]() for domain in (*self.sites.origins, *self.hosts)}
         retrieved: Counter[str] = Counter()
-        for name, marks in self.marks.items():
-            for mark in marks:
-                retrieved.update(mark.domains.get("retrieved", ()))
-                for domain in mark.domains.get("cited", ()):
+        for name, judged in self.judged.items():
+            for one in judged:
+                retrieved.update(one.domains.get("retrieved", ()))
+                for domain in one.domains.get("cited", ()):
                     cited[domain][name] += 1
         sources = {}
         for rank, domain in enumerate(sorted(cited, key=lambda x: (-cited[x].total(), x))):
@@ -291,8 +291,8 @@ class _Judging:
 
     def _with_stances(self, source: Source) -> Source:
         vendors = dict.fromkeys(self.vendors.values())
-        stances = [self.evidence.stance(source.host, x, use) for x in vendors for use in USES]
-        if (checked := self.evidence.report(source.host)) is None:
+        stances = [self.finder.stance(source.host, x, use) for x in vendors for use in USES]
+        if (checked := self.finder.report(source.host)) is None:
             return replace(source, stances=stances, reason="its robots.txt was not read")
         return replace(
             source,
@@ -303,28 +303,28 @@ class _Judging:
         )
 
 
-def _cited(marks: Iterable[Marked]) -> list[tuple[Page, str, int]]:
+def _cited(judged: Iterable[JudgedAnswer]) -> list[tuple[LinkedPage, str, int]]:
     """The pages with their titles and the answers that cite them, the most cited first."""
-    counts: Counter[Page] = Counter()
-    titles: dict[Page, str] = {}
-    for mark in marks:
-        for page, title in mark.cited_pages.items():
+    counts: Counter[LinkedPage] = Counter()
+    titles: dict[LinkedPage, str] = {}
+    for one in judged:
+        for page, title in one.cited_pages.items():
             counts[page] += 1
             titles[page] = titles.get(page) or title
     return [(page, titles[page], count) for page, count in counts.most_common()]
 
 
-def _text_of(mark: Marked) -> AnswerText:
-    answer, reading = mark.answer, mark.reading
-    named = dict.fromkeys(each.domain for each in reading.mentions)
-    unmarked = mark.retrieved_pages if answer.is_unmarked else {}
+def _text_of(one: JudgedAnswer) -> AnswerText:
+    answer, shown = one.answer, one.shown
+    named = dict.fromkeys(each.domain for each in shown.mentions)
+    unmarked = one.retrieved_pages if answer.is_unmarked else {}
     return AnswerText(
         question=answer.question,
         assistant=answer.assistant,
         repeat=answer.repeat,
         text=answer.text,
-        passages=[Passage(domain, text) for domain in named for text in reading.passages(domain)],
-        cited=[Link(page.url, title) for page, title in mark.cited_pages.items()],
+        passages=[Passage(domain, text) for domain in named for text in shown.passages(domain)],
+        cited=[Link(page.url, title) for page, title in one.cited_pages.items()],
         unmarked=[Link(page.url, title) for page, title in unmarked.items()],
     )
 

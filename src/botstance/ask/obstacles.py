@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from botstance._util.wording import shortened
 from botstance.ask.captures import with_twin
+from botstance.ask.compared_sites import LinkedPage
 from botstance.ask.report import Barrier, Obstacle, SourceStance
-from botstance.ask.sites import Page
 from botstance.jobs.check import Report, report_on
 from botstance.registry import Registry, Use
 from botstance.site.urls import paths_shown, place_of
@@ -20,15 +20,15 @@ from botstance.stance.uses import Stance, controls
 USES: tuple[Use, ...] = ("search", "answers")
 
 
-class Verdict(NamedTuple):
+class Openness(NamedTuple):
     """Whether a host or a page is open, which is None if that was not seen, and what closes it."""
 
     allowed: bool | None
     obstacle: Obstacle | None = None
 
 
-class Evidence:
-    """The captures of a run and an audit of the site. Each file is judged once, when needed."""
+class ObstacleFinder:
+    """Judges hosts and pages by a run's captures and an audit. Each file is judged once."""
 
     def __init__(
         self, captures: dict[str, Capture], audit: Report | None, registry: Registry, as_of: date
@@ -45,7 +45,6 @@ class Evidence:
         self._files: dict[str, RobotsTxt] = {}
         self._judges: dict[str, Judge] = {}
         self._reports: dict[str, Report] = {}
-        self._pages: dict[tuple[str, str], Verdict] = {}
 
     def host_for(self, host: str) -> str:
         """The host, or its `www` twin if that alone was audited or read."""
@@ -79,22 +78,17 @@ class Evidence:
             vendor, use, own.access, agent.token, line, rule, agent.group, own.contested
         )
 
-    def of_host(self, host: str, vendor: str) -> Verdict:
+    def of_host(self, host: str, vendor: str) -> Openness:
         """The verdict on the host's ordinary pages. A closed corner such as /admin is none."""
         stances = [self.stance(host, vendor, use) for use in USES]
         for each in stances:
             if VERDICTS[each.access] == "blocked":
-                return Verdict(False, self._obstacle(host, each, []))
-        return Verdict(True if all(each.access != "unknown" for each in stances) else None)
+                return Openness(False, self._obstacle(host, each, []))
+        return Openness(True if all(each.access != "unknown" for each in stances) else None)
 
-    def of_page(self, page: Page, vendor: str) -> Verdict:
+    def of_page(self, page: LinkedPage, vendor: str) -> Openness:
         """The verdict of the page's own host: no robots.txt speaks for a subdomain."""
-        key = (page.url, vendor)
-        if key not in self._pages:
-            self._pages[key] = self._judge_page(page.origin.authority, page.url, vendor)
-        return self._pages[key]
-
-    def _judge_page(self, host: str, url: str, vendor: str) -> Verdict:
+        host, url = page.origin.authority, page.url
         file, known = self._known(host), self._registry.vendor(vendor)
         uses = [use for use in USES if known and use in known.uses]
         if file and known:
@@ -106,16 +100,16 @@ class Evidence:
                     closed = SourceStance(
                         vendor, use, "closed", token, why.line, str(why.rule), why.group, contested
                     )
-                    return Verdict(False, self._obstacle(host, closed, [url]))
+                    return Openness(False, self._obstacle(host, closed, [url]))
         for use in uses if host in self.audited else ():
             stance, audited = self.stance(host, vendor, use), self._beyond_robots(host, vendor, use)
             if stance.access == "closed":
-                return Verdict(False, self._obstacle(host, stance, []))
+                return Openness(False, self._obstacle(host, stance, []))
             if audited and stance.decided_by != "robots":
                 refused = audited.server_urls if audited.server != "unknown" else []
                 if url in (*refused, *audited.pages):
-                    return Verdict(False, self._obstacle(host, stance, [url]))
-        return Verdict(True if file and uses else None)
+                    return Openness(False, self._obstacle(host, stance, [url]))
+        return Openness(True if file and uses else None)
 
     def _obstacle(self, host: str, stance: SourceStance, urls: list[str]) -> Obstacle:
         audited = self._beyond_robots(host, stance.vendor, stance.use)

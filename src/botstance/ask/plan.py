@@ -13,24 +13,16 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from botstance._util.wording import listed, words_in
-from botstance.ask.answers import Question
-from botstance.ask.assistants import ASSISTANTS, Assistant
-from botstance.ask.folder import (
-    FORMAT,
-    MOST_REPEATS,
-    Asking,
-    Header,
-    StoredRun,
-    read_run,
-    run_files,
-)
+from botstance.ask.answer_records import MOST_REPEATS, AskedQuestion, RunHeader
+from botstance.ask.assistants import ASSISTANTS, AssistantConfig
+from botstance.ask.folder import FORMAT, AnswerKey, StoredRun, read_run, run_files
 from botstance.errors import InputError
 
 REPEATS = 3
 TIMEOUT = 600
 # So long after its start, a run stands, and only its failures are asked again. It is short of a
 # day, so that a daily job whose clock wanders is not skipped.
-DAY = timedelta(hours=23, minutes=50)
+_DAY = timedelta(hours=23, minutes=50)
 # These are what the assistant said, and asking until it says something else would bias the counts.
 _FINAL = ("refused", "incomplete")
 
@@ -44,10 +36,12 @@ class DryRun(Struct, frozen=True):
     requests_by_assistant: dict[str, int]
 
 
-class Plan(NamedTuple):
+class RunPlan(NamedTuple):
+    """A new or resumed run, and the answers that it has yet to ask for."""
+
     stored: StoredRun
-    assistants: list[Assistant]
-    askings: list[Asking]
+    assistants: list[AssistantConfig]
+    answer_keys: list[AnswerKey]
     # The size of the run's file when the plan was made; None for a new run.
     size: int | None
     # Whether a run that lacks answers is left behind, since it asked something else.
@@ -55,16 +49,12 @@ class Plan(NamedTuple):
 
     @property
     def requests(self) -> Counter[str]:
-        return Counter(asking.assistant for asking in self.askings)
+        return Counter(key.assistant for key in self.answer_keys)
 
     def summary(self) -> DryRun:
         return DryRun(
-            self.stored.number, self.size is not None, len(self.askings), dict(self.requests)
+            self.stored.number, self.size is not None, len(self.answer_keys), dict(self.requests)
         )
-
-
-def key_of(assistant: Assistant) -> str:
-    return os.environ.get(assistant.key_variable, "").strip()
 
 
 def choose_assistants(
@@ -73,7 +63,7 @@ def choose_assistants(
     rates: Mapping[str, float] | None = None,
     *,
     need_keys: bool = True,
-) -> list[Assistant]:
+) -> list[AssistantConfig]:
     """Those that are named, or else those with a key, with the user's models and rates."""
     named, models, rates = words_in(names), models or {}, rates or {}
     for name in (*named, *models, *rates):
@@ -82,9 +72,9 @@ def choose_assistants(
     if not all(0 < rate < inf for rate in rates.values()):
         raise InputError("a rate is a number of requests a minute, above 0")
     wanted = [each for each in ASSISTANTS.values() if each.name in named or not named]
-    keyless = [each.key_variable for each in wanted if not key_of(each)]
+    keyless = [each.key_variable for each in wanted if not each.api_key]
     if not named and len(keyless) < len(wanted):
-        wanted = list(filter(key_of, wanted))
+        wanted = [each for each in wanted if each.api_key]
     elif keyless and need_keys:
         variables = listed(keyless, last="and" if named else "or")
         raise InputError(f"no API key; set {variables} in the environment")
@@ -99,8 +89,8 @@ def choose_assistants(
 
 def plan_run(
     folder: str | os.PathLike[str],
-    questions: Sequence[Question],
-    assistants: Sequence[Assistant],
+    questions: Sequence[AskedQuestion],
+    assistants: Sequence[AssistantConfig],
     *,
     repeats: int = REPEATS,
     site: str | None = None,
@@ -108,12 +98,12 @@ def plan_run(
     names: Sequence[str] = (),
     country: str | None = None,
     new: bool = False,
-) -> Plan:
+) -> RunPlan:
     """The rest of the folder's last run, if that asked the same, or else a new run."""
     if not 1 <= repeats <= MOST_REPEATS:
         raise InputError(f"a question can be asked from 1 to {MOST_REPEATS} times")
-    header = Header(
-        FORMAT,
+    header = RunHeader(
+        format=FORMAT.version,
         started=datetime.now(UTC),
         questions=tuple(questions),
         models={each.name: each.model for each in assistants},
@@ -131,16 +121,16 @@ def plan_run(
             raise InputError(f"{os.fspath(folder)!r} holds made-up answers; choose another folder")
         is_same = _asks_the_same(last.header, header)
         failures = {
-            asking: failure.cause
-            for asking in last.askings()
-            if (failure := last.progress[asking].content.failure) and failure.cause not in _FINAL
-            if asking.assistant in header.models or not is_same
+            key: failure.cause
+            for key in last.answer_keys()
+            if (failure := last.progress[key].content.failure) and failure.cause not in _FINAL
+            if key.assistant in header.models or not is_same
         }
         is_unfinished = "not_asked" in failures.values()
-        is_open = is_unfinished or header.started - last.header.started < DAY
+        is_open = is_unfinished or header.started - last.header.started < _DAY
         # A run that was finished days after its start stands for a day from then.
         times = [each.time for each in last.progress.values() if each.time]
-        is_fresh = bool(times) and header.started - max(times) < DAY < max(times) - min(times)
+        is_fresh = bool(times) and header.started - max(times) < _DAY < max(times) - min(times)
         if is_same and not new and (is_open or is_fresh):
             by_text = {each.text: each for each in header.questions}
             last.header = replace(
@@ -150,12 +140,14 @@ def plan_run(
                 rivals=header.rivals,
                 names=header.names,
             )
-            return Plan(last, list(assistants), list(failures) if is_open else [], size)
+            return RunPlan(last, list(assistants), list(failures) if is_open else [], size)
     stored = StoredRun(Path(folder), number + 1, header)
-    return Plan(stored, list(assistants), list(stored.askings()), None, is_unfinished and not new)
+    return RunPlan(
+        stored, list(assistants), list(stored.answer_keys()), None, is_unfinished and not new
+    )
 
 
-def _asks_the_same(old: Header, new: Header) -> bool:
+def _asks_the_same(old: RunHeader, new: RunHeader) -> bool:
     """Whether the new run is the old one or a part of it. The site is in no request."""
     return (
         {each.text for each in old.questions} == {each.text for each in new.questions}

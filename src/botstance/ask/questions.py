@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from botstance._util.wording import shortened
-from botstance.ask.answers import Question
+from botstance.ask.answer_records import AskedQuestion
 from botstance.errors import InputError
 from botstance.inputs.files import open_input
 from botstance.inputs.records import SEPARATORS, is_blank, records
@@ -26,7 +26,7 @@ _OTHER_FILES = {
 }
 
 
-def read_questions(name: str) -> tuple[Question, ...]:
+def read_questions(name: str) -> tuple[AskedQuestion, ...]:
     """The questions in a file or `-`."""
     with open_input(name) as opened:
         text = decode(opened.read(), opened.label).replace("\xa0", " ").replace("\0", "") + "\n"
@@ -39,9 +39,9 @@ def read_questions(name: str) -> tuple[Question, ...]:
     return checked(_lines(text, name, opened.label) if table is None else table, opened.label)
 
 
-def checked(questions: Iterable[Question], label: str) -> tuple[Question, ...]:
+def checked(questions: Iterable[AskedQuestion], label: str) -> tuple[AskedQuestion, ...]:
     """The questions without blank ones. One that is repeated is asked, and paid for, once."""
-    distinct: dict[str, Question] = {}
+    distinct: dict[str, AskedQuestion] = {}
     # Each topic as it was first spelt.
     topics: dict[str, str] = {}
     for question in questions:
@@ -53,7 +53,7 @@ def checked(questions: Iterable[Question], label: str) -> tuple[Question, ...]:
         if text:
             topic = (question.topic or "").strip()
             distinct.setdefault(
-                text, Question(text, topics.setdefault(topic.lower(), topic) or None)
+                text, AskedQuestion(text, topics.setdefault(topic.lower(), topic) or None)
             )
         if len(distinct) > MOST_QUESTIONS:
             raise InputError(f"{label} has over {MOST_QUESTIONS:,} questions; split it")
@@ -72,7 +72,7 @@ def _column(titles: list[str], title: re.Pattern[str]) -> int | None:
     return next((at for at, cell in enumerate(titles) if title.fullmatch(cell)), None)
 
 
-def _table(text: str, label: str) -> list[Question] | None:
+def _table(text: str, label: str) -> list[AskedQuestion] | None:
     """The rows below a header, if there is one. Without it a comma is part of a question."""
     headers = [
         (titles, separator, end)
@@ -102,16 +102,16 @@ def _table(text: str, label: str) -> list[Question] | None:
                 "put the question between quotation marks"
             )
         cells += [""] * len(titles)
-        questions.append(Question(cells[at], None if topic is None else cells[topic]))
+        questions.append(AskedQuestion(cells[at], None if topic is None else cells[topic]))
     return questions
 
 
-def _one_column(text: str) -> list[Question]:
+def _one_column(text: str) -> list[AskedQuestion]:
     """As a spreadsheet saves it, with quotation marks around a cell that holds a comma."""
-    return [Question("\t".join(cells)) for cells, _, _ in _rows(text, "\t")]
+    return [AskedQuestion("\t".join(cells)) for cells, _, _ in _rows(text, "\t")]
 
 
-def _lines(text: str, name: str, label: str) -> list[Question]:
+def _lines(text: str, name: str, label: str) -> list[AskedQuestion]:
     lines = [line for line in text.split("\n") if not is_blank([line]) and not _COMMENT.match(line)]
     if lines and _TOPIC_TITLE.fullmatch(re.split(f"[{SEPARATORS}]", lines[0])[0]):
         raise InputError(f"{label} has a column of topics, and none titled 'question'")
@@ -120,4 +120,4 @@ def _lines(text: str, name: str, label: str) -> list[Question]:
     between_cells = re.compile(r'\t|[,;|](?![\s\d])|\?"?[,;|]' if is_sheet else r"\t")
     if lines and all(between_cells.search(line.strip()) for line in lines):
         raise InputError(f"{label} has several columns; title them 'question' and 'topic'")
-    return _one_column(text) if is_sheet else list(map(Question, lines))
+    return _one_column(text) if is_sheet else list(map(AskedQuestion, lines))

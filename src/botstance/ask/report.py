@@ -1,11 +1,11 @@
-"""What `ask` answers. Every count is of answers, and a failed request is no answer."""
+"""The records of the report of `ask`. Every count is of answers, and a failed request is none."""
 
 from datetime import datetime
 from typing import Literal
 
 from msgspec import Struct
 
-from botstance.ask.answers import Cause, Link
+from botstance.ask.answer_records import Cause, Link
 from botstance.registry import Use
 from botstance.stance.access import Level
 from botstance.stance.outcome import Outcome
@@ -114,7 +114,7 @@ class FailureCount(Struct, frozen=True):
     message: str
 
 
-class Counts(Struct, frozen=True, kw_only=True):
+class AnswerCounts(Struct, frozen=True, kw_only=True):
     """What some answers did with the site. `failed` is no part of `answers`."""
 
     assistant: str
@@ -132,7 +132,7 @@ class Counts(Struct, frozen=True, kw_only=True):
     unmarked: int
 
 
-class QuestionResult(Counts, frozen=True, kw_only=True):
+class QuestionResult(AnswerCounts, frozen=True, kw_only=True):
     """One assistant's answers to one question."""
 
     question: str
@@ -145,7 +145,7 @@ class QuestionResult(Counts, frozen=True, kw_only=True):
     likely_cause: Obstacle | None
 
 
-class TopicResult(Counts, frozen=True, kw_only=True):
+class TopicResult(AnswerCounts, frozen=True, kw_only=True):
     """One assistant's answers to the questions of one topic."""
 
     topic: str
@@ -212,7 +212,7 @@ class RunChange(Struct, frozen=True, kw_only=True):
     lost: list[str]
 
 
-class AssistantResult(Counts, frozen=True, kw_only=True):
+class AssistantResult(AnswerCounts, frozen=True, kw_only=True):
     """One assistant's answers. A rate is None with no answer, and two are None with no search."""
 
     title: str

@@ -9,14 +9,14 @@ from pathlib import Path
 import click
 
 from botstance._util.wording import counted, listed
+from botstance.ask.answer_records import MOST_REPEATS
 from botstance.ask.assistants import ASSISTANTS
 from botstance.ask.assistants.common import MOST_SEARCHES
 from botstance.ask.captures import keep_robots, open_robots
-from botstance.ask.folder import MOST_REPEATS
+from botstance.ask.compared_sites import Sites
 from botstance.ask.judging import report_answers
-from botstance.ask.plan import REPEATS, TIMEOUT, Plan, choose_assistants, plan_run
+from botstance.ask.plan import REPEATS, TIMEOUT, RunPlan, choose_assistants, plan_run
 from botstance.ask.questions import read_questions
-from botstance.ask.sites import Sites
 from botstance.cli.brand_options import brand_options
 from botstance.cli.fetch_options import progress_bar
 from botstance.cli.lazy import ANSWER_FILES
@@ -199,7 +199,7 @@ def command(
             show([json_line(plan.summary())] if output_format == "json" else lines)
             return Status.FINE
         show(lines, sys.stderr)
-        if not (yes or _is_confirmed(len(plan.askings))):
+        if not (yes or _is_confirmed(len(plan.answer_keys))):
             return Status.NO
         _send(plan, timeout)
         keep_robots(folder, supplied)
@@ -235,7 +235,7 @@ def _refuse_asking_options() -> None:
             raise InputError(f"{param.opts[-1]} needs a file of questions, not a folder{hint}")
 
 
-def _plan_lines(plan: Plan) -> list[str]:
+def _plan_lines(plan: RunPlan) -> list[str]:
     header, requests = plan.stored.header, plan.requests
     total = counted(requests.total(), "request")
     if plan.size is None:
@@ -278,11 +278,11 @@ def _is_confirmed(requests: int) -> bool:
     return ask(f"Send {requests:,} requests? [y/N]").lower() in ("y", "yes")
 
 
-def _send(plan: Plan, timeout: float) -> None:
+def _send(plan: RunPlan, timeout: float) -> None:
     from botstance.ask.sending import send_plan
 
     try:
-        with progress_bar("answer", len(plan.askings)) as advance:
+        with progress_bar("answer", len(plan.answer_keys)) as advance:
             stops = send_plan(plan, timeout, lambda: advance(1))
     except KeyboardInterrupt:
         complain("the replies so far are kept; the same command asks for the rest")

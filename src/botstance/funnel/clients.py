@@ -9,8 +9,8 @@ from typing import Self
 from botstance.audit.many.site_list import ListedSite
 from botstance.audit.report import AuditReport
 from botstance.errors import InputError
-from botstance.funnel.job import funnel_of
-from botstance.funnel.joining import JoinedLog, join_answers, join_log, log_not_joined, with_log
+from botstance.funnel.crawled_pages import JoinedLog
+from botstance.funnel.job import funnel_of, join_answers, join_log, log_not_joined, with_log
 from botstance.funnel.report import Funnel
 from botstance.funnel.site_log import LogSettings, SiteLog, log_files, read_site_log, spellings_of
 from botstance.net.origin import Origin, parse_origin
@@ -24,7 +24,7 @@ _MOST_WORKERS = 4
 _AHEAD = 24
 
 
-class _Reader:
+class _LogReader:
     def __init__(self, how: LogSettings, registry: Registry, _ask: object = None) -> None:
         self._how, self._verifier = how, how.verifier(registry)
 
@@ -37,7 +37,7 @@ class _Reader:
 
 
 class Clients:
-    """One client's bad log or folder is named in its report, and stops no other."""
+    """Makes each client's funnel. A bad log or folder is named in it, and stops no other."""
 
     def __init__(self, sites: list[ListedSite], how: LogSettings, registry: Registry) -> None:
         self._registry = registry
@@ -47,9 +47,9 @@ class Clients:
             if each.logs and each.origin and each.role == "client" and not each.error
         }
         self._places = {line: at for at, line in enumerate(logs)}
-        self._read = _Reader(how, registry) if logs else None
+        self._read = _LogReader(how, registry) if logs else None
         size = min(Engine().size(), len(logs), _MOST_WORKERS)
-        start = partial(_Reader, how, registry)
+        start = partial(_LogReader, how, registry)
         self._results = results_in_order(start, iter(logs.values()), None, size)
         self._thread = ThreadPoolExecutor(1)
         self._due: list[Future[SiteLog | str] | None] = []
@@ -81,16 +81,15 @@ class Clients:
         return with_log(capture, joined)
 
     def funnel(self, site: ListedSite, audit: AuditReport) -> Funnel:
-        answers, why = None, ""
         try:
-            if site.answers:
-                answers, why = join_answers(site.answers, audit, self._registry)
+            answers, why = join_answers(site.answers, audit, self._registry)
         except InputError as error:
+            answers = None
             why = f"The answers were not joined: {_without_folders(error, site.answers)}."
         return funnel_of(audit, self._joined.pop(site.line, None), answers, why, self._registry)
 
 
 def _without_folders(error: InputError, path: str) -> str:
-    """The client is sent this, and need not see where the agency keeps its files."""
+    """The message for a client, who need not see where the agency keeps its files."""
     folder = os.path.dirname(path.rstrip(os.sep))
     return str(error).replace(folder + os.sep, "") if folder else str(error)

@@ -1,4 +1,4 @@
-"""What the funnel answers. A count is None where it was not seen."""
+"""The records of the funnel. A count is None where it was not seen."""
 
 from datetime import datetime
 from typing import Literal
@@ -12,7 +12,7 @@ from botstance.audit.report import AuditReport
 FunnelStage = Literal["allowed", "served", "readable", "usable", "crawled", "cited", "visited"]
 
 
-class Counts(Struct, frozen=True, kw_only=True):
+class VendorCounts(Struct, frozen=True, kw_only=True):
     """One vendor's way from the site's pages to its readers."""
 
     vendor: str
@@ -31,7 +31,7 @@ class Counts(Struct, frozen=True, kw_only=True):
     visits: int | None = None
 
 
-class FunnelRow(Counts, frozen=True, kw_only=True):
+class FunnelRow(VendorCounts, frozen=True, kw_only=True):
     product: str
     token: str
     # Many of its requests could not be verified, so the verified counts are lower bounds.
@@ -44,7 +44,7 @@ class FunnelRow(Counts, frozen=True, kw_only=True):
     unseen: list[FunnelStage]
 
 
-class Period(Struct, frozen=True):
+class LogPeriod(Struct, frozen=True):
     start: datetime
     end: datetime
     # For a log: the days for which it has lines, without its gaps.
@@ -54,12 +54,12 @@ class Period(Struct, frozen=True):
         return " to ".join(dict.fromkeys(map(day_text, (self.start, self.end))))
 
 
-class Sources(Struct, frozen=True, kw_only=True):
+class FunnelSources(Struct, frozen=True, kw_only=True):
     """What was joined to the audit."""
 
     has_log: bool = False
     # None for a log without dates.
-    log_period: Period | None = None
+    log_period: LogPeriod | None = None
     # Whether it would show an assistant's readers. If not, `visits` are lower bounds.
     shows_readers: bool = False
     asked_at: datetime | None = None
@@ -74,5 +74,5 @@ class Funnel(Struct, frozen=True):
 
     audit: AuditReport
     rows: list[FunnelRow]
-    sources: Sources
+    sources: FunnelSources
     answers: AskReport | None

@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from botstance._util.wording import listed
 from botstance.errors import InputError
-from botstance.funnel.report import Period
+from botstance.funnel.report import LogPeriod
 from botstance.inputs.files import open_input
 from botstance.inputs.text import decode
 from botstance.logs.counting.fetches import Fetches
@@ -57,7 +57,7 @@ class LogSettings(Struct, frozen=True, kw_only=True):
         return Verifier(registry, ranges=self.ranges, offline=self.offline, settings=settings)
 
 
-class _Request(Struct, frozen=True):
+class _Example(Struct, frozen=True):
     target: str
 
 
@@ -77,7 +77,7 @@ class LoggedBot(Struct, frozen=True):
     last_seen: datetime | None
     timeline: dict[datetime, int]
     top_paths: dict[str, int]
-    evidence: dict[str, list[_Request]]
+    evidence: dict[str, list[_Example]]
     kind: str = ""
     last_denied: datetime | None = None
     last_served: datetime | None = None
@@ -105,7 +105,7 @@ class LogCounts(Struct, frozen=True):
 
 class SiteLog(NamedTuple):
     counts: LogCounts
-    period: Period | None
+    period: LogPeriod | None
     # By token. None for the JSON, which lacks them.
     fetches: dict[str, Fetches] | None = None
     # Why it is not this site's log, as a clause.
@@ -177,12 +177,12 @@ def read_site_log(
     )
 
 
-def _period(first: datetime, last: datetime, by_day: Collection[int]) -> Period:
+def _period(first: datetime, last: datetime, by_day: Collection[int]) -> LogPeriod:
     """A day with far fewer requests than is usual holds only strays."""
     span, usual = (last - first) / timedelta(1), sum(by_day) / max(len(by_day), 1)
     if usual < _FEWEST_A_DAY:
-        return Period(first, last, round(span, 2))
-    return Period(first, last, round(min(span, sum(20 * each >= usual for each in by_day)), 2))
+        return LogPeriod(first, last, round(span, 2))
+    return LogPeriod(first, last, round(min(span, sum(20 * each >= usual for each in by_day)), 2))
 
 
 def spellings_of(site: Origin) -> list[str]:

@@ -11,8 +11,8 @@ from botstance.audit.grading.weights import worth
 from botstance.audit.reach.faults import IN_THE_LOG, STAGES, Stage
 from botstance.audit.reach.table import TENTH, Reach
 from botstance.audit.report import AuditReport
-from botstance.funnel.joining import JoinedLog
-from botstance.funnel.report import Counts, FunnelRow, FunnelStage
+from botstance.funnel.crawled_pages import JoinedLog
+from botstance.funnel.report import FunnelRow, FunnelStage, VendorCounts
 from botstance.funnel.site_log import LoggedBot
 from botstance.logs.hit import is_served
 from botstance.registry import Registry
@@ -23,13 +23,13 @@ FEWEST_DAYS = 3
 _MOST_MEANT = 0.5
 
 
-class _Failure(NamedTuple):
+class _Break(NamedTuple):
     cause: str
     fix: str
 
 
 # True where the stage passes, and None where it was not seen.
-_Outcome = _Failure | bool | None
+_Outcome = _Break | bool | None
 
 
 def funnel_rows(
@@ -38,10 +38,10 @@ def funnel_rows(
     rows = (each for each in audit.reach if each.use == "search")
     ordered = sorted(rows, key=lambda each: -worth(each.vendor, "search"))
     log = log if log and log.counts else None
-    return [_Vendor(each, audit, log, answers, registry).row() for each in ordered]
+    return [_VendorStages(each, audit, log, answers, registry).row() for each in ordered]
 
 
-class _Vendor:
+class _VendorStages:
     def __init__(
         self,
         reach: Reach,
@@ -64,8 +64,8 @@ class _Vendor:
 
     def row(self) -> FunnelRow:
         outcomes = dict(self._outcomes())
-        failures = ((x, y) for x, y in outcomes.items() if isinstance(y, _Failure))
-        stage, failure = next(failures, (None, _Failure("", "")))
+        failures = ((x, y) for x, y in outcomes.items() if isinstance(y, _Break))
+        stage, failure = next(failures, (None, _Break("", "")))
         return FunnelRow(
             **asdict(self.counts),
             product=self.reach.product,
@@ -77,7 +77,7 @@ class _Vendor:
             unseen=[stage for stage, outcome in outcomes.items() if outcome is None],
         )
 
-    def _counts(self, registry: Registry) -> Counts:
+    def _counts(self, registry: Registry) -> VendorCounts:
         reach, bot, crawler = self.reach, self.bot, self.crawler
         seen: dict[str, int | None] = {}
         share = crawler.share_of_pages if crawler else None
@@ -94,7 +94,7 @@ class _Vendor:
             visits = sum(x.visits for x in counts.referrals if x.vendor == reach.vendor)
             if visits or (vendor and vendor.assistant and self.log.shows_readers):
                 seen["visits"] = visits
-        return Counts(vendor=reach.vendor, reach=reach.share, pages_crawled=share, **seen)
+        return VendorCounts(vendor=reach.vendor, reach=reach.share, pages_crawled=share, **seen)
 
     def _outcomes(self) -> Iterator[tuple[FunnelStage, _Outcome]]:
         for stage in STAGES:
@@ -131,7 +131,7 @@ class _Vendor:
         fix = next(fixes, None) or next(advice, "Mend what the audit names.")
         if cause.meant:
             fix = f"This is taken as meant. To be found in {reach.product}, lift it."
-        return _Failure(text, fix)
+        return _Break(text, fix)
 
     def _crawled(self) -> _Outcome:
         token, came = self.reach.token, self.counts.search_crawls
@@ -141,7 +141,7 @@ class _Vendor:
             return None
         answered = (self.bot.verified_statuses or self.bot.statuses) if self.bot else {}
         if came and (statuses := listed((x for x in answered if x and not is_served(x)), 3)):
-            return _Failure(
+            return _Break(
                 f"{token} made {counted(came, 'request')} and got no page; it met HTTP {statuses}",
                 f"Look up {token}'s requests in the log, and mend what answers them.",
             )
@@ -152,7 +152,7 @@ class _Vendor:
             cause += f"; {counted(self.bot.forged, 'request')} only forged its name"
         elif others := [x.token for x in self.bots if x.hits > x.forged]:
             cause += f"; {listed(others, 2)} did, but not for search"
-        return _Failure(
+        return _Break(
             cause + ". It cites you from an older copy or another index" * bool(self.counts.cited),
             "Check that no CDN or firewall stops the crawler before this log, and that robots.txt "
             "names a fresh sitemap. Links from sites that it crawls bring it too.",
@@ -171,11 +171,11 @@ class _Vendor:
             cause += f"; on {day}, in the robots.txt of {obstacle.host}, {obstacle.message}"
             is_same = obstacle.host == self.audit.origin.partition("://")[2]
             if is_same and not obstacle.urls and answers.started <= self.audit.captured_at:
-                return _Failure(f"{cause}. That block has gone", "Ask again in a few weeks.")
-            return _Failure(cause, f"See that this rule no longer binds {obstacle.token}.")
+                return _Break(f"{cause}. That block has gone", "Ask again in a few weeks.")
+            return _Break(cause, f"See that this rule no longer binds {obstacle.token}.")
         if assistant.retrieved:
             cause += f", though its search found you for {assistant.retrieved:,}"
-        return _Failure(
+        return _Break(
             cause,
             "Read the pages that were cited in your place, and answer those questions as directly.",
         )
@@ -187,7 +187,7 @@ class _Vendor:
         if visits is None or not self.is_long:
             return None
         # With no citation seen, there was no link to follow.
-        return bool(cited) and _Failure(
+        return bool(cited) and _Break(
             f"it cited you in {counted(cited or 0, 'answer')}, and sent no reader",
             "Give the cited pages something that an answer cannot hold, and check that redirects "
             "and caches keep the Referer. Apps may send none.",

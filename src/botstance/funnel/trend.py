@@ -16,7 +16,7 @@ from botstance.audit.grading.weights import worth
 from botstance.audit.many.folder import Folder
 from botstance.audit.many.standing import overall_reach
 from botstance.errors import InputError
-from botstance.funnel.report import Counts, Funnel, Period
+from botstance.funnel.report import Funnel, LogPeriod, VendorCounts
 from botstance.funnel.stages import FEWEST_DAYS
 from botstance.net.origin import Origin
 from botstance.site.capture import SiteCapture, load_capture
@@ -33,10 +33,10 @@ class Point(Struct, frozen=True, kw_only=True):
 
     audited_at: datetime
     reach: float | None
-    log_period: Period | None
+    log_period: LogPeriod | None
     shows_readers: bool
     asked_at: datetime | None
-    vendors: list[Counts]
+    vendors: list[VendorCounts]
 
 
 class Loss(NamedTuple):
@@ -72,7 +72,7 @@ def _stored(funnel: Funnel, capture: Path) -> Point:
         log_period=funnel.sources.log_period,
         shows_readers=funnel.sources.shows_readers,
         asked_at=funnel.sources.asked_at,
-        vendors=msgspec.convert(msgspec.to_builtins(funnel.rows), list[Counts]),
+        vendors=msgspec.convert(msgspec.to_builtins(funnel.rows), list[VendorCounts]),
     )
     write_atomically(_beside(capture), msgspec.json.encode(point) + b"\n", ours=True)
     return point
@@ -91,7 +91,7 @@ def losses_of(funnel: Funnel, points: list[Point]) -> list[Loss]:
 
 def _citations(funnel: Funnel, earlier: list[Point]) -> Iterator[tuple[str, float, str]]:
     asked = funnel.sources.asked_at
-    # A fall that the last report told of is no news.
+    # A fall that the last report told of is not told again.
     if funnel.answers and asked and not (earlier and earlier[-1].asked_at == asked):
         for each in funnel.answers.assistants:
             change = each.change and each.change.cited

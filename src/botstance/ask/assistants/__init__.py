@@ -3,21 +3,26 @@
 The SDKs load only when a question is sent.
 """
 
+import os
 from typing import NamedTuple
 
 from botstance.ask.assistants import chatgpt, claude, gemini, perplexity
-from botstance.ask.assistants.common import Api
+from botstance.ask.assistants.common import AssistantApi
 
 
-class Assistant(NamedTuple):
+class AssistantConfig(NamedTuple):
     name: str
     title: str
     vendor: str
     key_variable: str
     model: str
     per_minute: float
-    api: Api
+    api: AssistantApi
     searches: bool = True
+
+    @property
+    def api_key(self) -> str:
+        return os.environ.get(self.key_variable, "").strip()
 
 
 # The rates are those of the lowest standard tier, and a guess for Google, which publishes none.
@@ -25,11 +30,13 @@ class Assistant(NamedTuple):
 ASSISTANTS = {
     each.name: each
     for each in (
-        Assistant("chatgpt", "ChatGPT", "openai", "OPENAI_API_KEY", "gpt-6.2-sol", 500, chatgpt),
-        Assistant(
+        AssistantConfig(
+            "chatgpt", "ChatGPT", "openai", "OPENAI_API_KEY", "gpt-6.2-sol", 500, chatgpt
+        ),
+        AssistantConfig(
             "claude", "Claude", "anthropic", "ANTHROPIC_API_KEY", "claude-sonnet-5-6", 1000, claude
         ),
-        Assistant(
+        AssistantConfig(
             "perplexity",
             "Perplexity",
             "perplexity",
@@ -38,7 +45,7 @@ ASSISTANTS = {
             60,
             perplexity,
         ),
-        Assistant(
+        AssistantConfig(
             "gemini", "Gemini", "google", "GEMINI_API_KEY", "gemini-3.8-flash", 600, gemini, False
         ),
     )

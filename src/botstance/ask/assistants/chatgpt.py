@@ -6,8 +6,14 @@ from contextlib import asynccontextmanager
 
 import msgspec
 
-from botstance.ask.assistants.common import MOST_SEARCHES, RETRIES, Connection, Content, Send, links
-from botstance.ask.assistants.responses import Action, Response
+from botstance.ask.assistants.common import (
+    MOST_SEARCHES,
+    Connection,
+    ReplyContent,
+    Send,
+    links,
+)
+from botstance.ask.assistants.responses_api import Action, ResponseBody
 
 LIBRARY = "openai"
 _CALL = "web_search_call"
@@ -16,7 +22,7 @@ QUOTA = re.compile(r"insufficient_quota|credit_balance_exhausted|(spend|usage)_l
 
 @asynccontextmanager
 async def connect(connection: Connection) -> AsyncIterator[Send]:
-    from openai import AsyncOpenAI, DefaultAsyncHttpxClient, Timeout
+    import openai
     from openai.types.responses.web_search_tool_param import UserLocation
 
     # With no location at all, OpenAI searches as from the United States.
@@ -35,17 +41,12 @@ async def connect(connection: Connection) -> AsyncIterator[Send]:
         )
         return reply.http_response.text
 
-    async with AsyncOpenAI(
-        api_key=connection.key,
-        timeout=Timeout(connection.timeout, connect=5),
-        max_retries=RETRIES,
-        http_client=DefaultAsyncHttpxClient(**connection.http),
-    ) as client:
+    async with openai.AsyncOpenAI(**connection.client_options(openai)) as client:
         yield send
 
 
-def read(bodies: Sequence[bytes]) -> Content:
-    response = msgspec.json.decode(bodies[-1], type=Response)
+def read(bodies: Sequence[bytes]) -> ReplyContent:
+    response = msgspec.json.decode(bodies[-1], type=ResponseBody)
     calls = [(x.status, x.action or Action(type="search"), x) for x in response.items(_CALL)]
     done = [(action, call) for status, action, call in calls if status in (None, "completed")]
     # To open a page, or to find words in it, is not billed as a search.

@@ -6,18 +6,17 @@ from contextlib import asynccontextmanager
 
 import msgspec
 
-from botstance.ask.answers import Link, Usage
+from botstance.ask.answer_records import Link, Usage
 from botstance.ask.assistants.common import (
     MOST_SEARCHES,
-    RETRIES,
     Connection,
-    Content,
+    RawSource,
+    ReplyContent,
     Send,
-    Source,
     links,
     stopped_early,
 )
-from botstance.ask.links import links_in
+from botstance.ask.markdown_links import links_in
 
 LIBRARY = "anthropic"
 QUOTA = re.compile(r"billing_error|spend_limit_reached|credit balance is too low|API usage limits")
@@ -33,8 +32,8 @@ class _SearchError(msgspec.Struct):
 class _Block(msgspec.Struct):
     type: str
     text: str = ""
-    citations: list[Source] | None = None
-    content: list[Source] | _SearchError | str | None = None
+    citations: list[RawSource] | None = None
+    content: list[RawSource] | _SearchError | str | None = None
 
 
 class _ToolUse(msgspec.Struct):
@@ -59,7 +58,7 @@ class _Message(msgspec.Struct):
 
 @asynccontextmanager
 async def connect(connection: Connection) -> AsyncIterator[Send]:
-    from anthropic import AsyncAnthropic, DefaultAsyncHttpxClient, Timeout
+    import anthropic
     from anthropic.types import MessageParam, WebSearchTool20250305Param
 
     # Later versions of the tool filter the results with code, which not every model can run.
@@ -80,19 +79,14 @@ async def connect(connection: Connection) -> AsyncIterator[Send]:
         )
         return await reply.text()
 
-    async with AsyncAnthropic(
-        api_key=connection.key,
-        timeout=Timeout(connection.timeout, connect=5),
-        max_retries=RETRIES,
-        http_client=DefaultAsyncHttpxClient(**connection.http),
-    ) as client:
+    async with anthropic.AsyncAnthropic(**connection.client_options(anthropic)) as client:
         yield send
 
 
-def read(bodies: Sequence[bytes]) -> Content:
+def read(bodies: Sequence[bytes]) -> ReplyContent:
     messages = [msgspec.json.decode(body, type=_Message) for body in bodies]
     reason = messages[-1].stop_reason
-    content = Content(model=messages[-1].model, is_paused=reason == "pause_turn")
+    content = ReplyContent(model=messages[-1].model, is_paused=reason == "pause_turn")
     if reason not in (None, "end_turn", "stop_sequence"):
         content.failure = stopped_early(reason, reason == "refusal")
     # A citation splits a sentence into blocks; a search parts paragraphs.
@@ -120,7 +114,7 @@ def _cited(blocks: list[_Block]) -> list[Link]:
     return [link for block in blocks for link in links(block.citations)]
 
 
-def _is_capped(error: _SearchError, content: Content) -> bool:
+def _is_capped(error: _SearchError, content: ReplyContent) -> bool:
     return error.error_code == "max_uses_exceeded" and bool(content.retrieved)
 
 

@@ -1,4 +1,4 @@
-"""What the assistants' modules share."""
+"""What a vendor's module must offer, and the records that it takes and returns."""
 
 import re
 from collections.abc import Awaitable, Callable, Iterable, Sequence
@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 from msgspec import Struct
 
-from botstance.ask.answers import Cause, Failure, Link, Usage
+from botstance.ask.answer_records import AnswerFailure, Cause, Link, Usage
 
 # The default of three of the SDKs. Google's retries nothing unless it is told to.
 RETRIES = 2
@@ -27,11 +27,20 @@ class Connection(NamedTuple):
     timeout: float
     http: dict[str, Any]
 
+    def client_options(self, sdk: Any) -> dict[str, Any]:
+        """The arguments of a client of OpenAI, Anthropic or Perplexity, whose SDKs are alike."""
+        return {
+            "api_key": self.key,
+            "timeout": sdk.Timeout(self.timeout, connect=5),
+            "max_retries": RETRIES,
+            "http_client": sdk.DefaultAsyncHttpxClient(**self.http),
+        }
+
     def __repr__(self) -> str:
         return f"Connection({self.model})"
 
 
-class Content(Struct, kw_only=True):
+class ReplyContent(Struct, kw_only=True):
     """What the replies to one question hold."""
 
     model: str | None = None
@@ -44,30 +53,30 @@ class Content(Struct, kw_only=True):
     # Of the last reply alone.
     usage: Usage = Usage()
     is_paused: bool = False
-    failure: Failure | None = None
+    failure: AnswerFailure | None = None
 
 
-class Api(Protocol):
+class AssistantApi(Protocol):
     LIBRARY: str
     # Found in the body of an error when waiting will not help. Vendors use 400, 401 and 429 for it.
     QUOTA: re.Pattern[str]
 
     def connect(self, connection: Connection) -> AbstractAsyncContextManager[Send]: ...
 
-    def read(self, bodies: Sequence[bytes]) -> Content: ...
+    def read(self, bodies: Sequence[bytes]) -> ReplyContent: ...
 
 
-class Source(Struct):
+class RawSource(Struct):
     url: str | None = None
     title: str | None = None
     type: str | None = None
     id: int | str | None = None
 
 
-def links(sources: Iterable[Source] | None) -> list[Link]:
+def links(sources: Iterable[RawSource] | None) -> list[Link]:
     return [Link(each.url, each.title or "") for each in sources or () if each.url]
 
 
-def stopped_early(reason: str | None, is_refusal: bool) -> Failure:
+def stopped_early(reason: str | None, is_refusal: bool) -> AnswerFailure:
     cause: Cause = "refused" if is_refusal else "incomplete"
-    return Failure(cause, reason or "no reason was given")
+    return AnswerFailure(cause, reason or "no reason was given")

@@ -7,8 +7,8 @@ from contextlib import asynccontextmanager
 
 import msgspec
 
-from botstance.ask.answers import Usage
-from botstance.ask.assistants.common import RETRIES, Connection, Content, Send, stopped_early
+from botstance.ask.answer_records import Usage
+from botstance.ask.assistants.common import RETRIES, Connection, ReplyContent, Send, stopped_early
 
 LIBRARY = "google.genai"
 # Every 429 speaks of a quota. Only the id of the limit tells a day's from a minute's.
@@ -25,7 +25,7 @@ class _Parts(msgspec.Struct):
     parts: list[_Part] = []
 
 
-class _Candidate(msgspec.Struct, rename="camel"):
+class _ReplyCandidate(msgspec.Struct, rename="camel"):
     content: _Parts | None = None
     finish_reason: str | None = None
     continuation_token: str | None = None
@@ -35,7 +35,7 @@ class _Feedback(msgspec.Struct, rename="camel"):
     block_reason: str | None = None
 
 
-class _Usage(msgspec.Struct, rename="camel"):
+class _UsageMetadata(msgspec.Struct, rename="camel"):
     prompt_token_count: int = 0
     candidates_token_count: int = 0
     # Billed as output.
@@ -43,10 +43,10 @@ class _Usage(msgspec.Struct, rename="camel"):
 
 
 class _Response(msgspec.Struct, rename="camel"):
-    candidates: list[_Candidate] = []
+    candidates: list[_ReplyCandidate] = []
     prompt_feedback: _Feedback | None = None
     model_version: str | None = None
-    usage_metadata: _Usage | None = None
+    usage_metadata: _UsageMetadata | None = None
 
 
 @asynccontextmanager
@@ -80,12 +80,12 @@ async def connect(connection: Connection) -> AsyncIterator[Send]:
             yield send
 
 
-def read(bodies: Sequence[bytes]) -> Content:
+def read(bodies: Sequence[bytes]) -> ReplyContent:
     responses = [msgspec.json.decode(body, type=_Response) for body in bodies]
     last = responses[-1]
     said = (each.content for response in responses for each in response.candidates[:1])
     text = "".join(part.text for each in said if each for part in each.parts if not part.thought)
-    content = Content(model=last.model_version, text=text, is_paused=bool(_token(last)))
+    content = ReplyContent(model=last.model_version, text=text, is_paused=bool(_token(last)))
     content.usage = Usage(search_calls=0)
     if used := last.usage_metadata:
         output = used.candidates_token_count + used.thoughts_token_count

@@ -7,9 +7,15 @@ from typing import Any
 
 import msgspec
 
-from botstance.ask.assistants.common import MOST_SEARCHES, RETRIES, Connection, Content, Send, links
-from botstance.ask.assistants.responses import Response
-from botstance.ask.links import CODE
+from botstance.ask.assistants.common import (
+    MOST_SEARCHES,
+    Connection,
+    ReplyContent,
+    Send,
+    links,
+)
+from botstance.ask.assistants.responses_api import ResponseBody
+from botstance.ask.markdown_links import CODE
 
 LIBRARY = "perplexity"
 QUOTA = re.compile(r"insufficient_quota")
@@ -25,7 +31,7 @@ _INSTRUCTIONS = (
 
 @asynccontextmanager
 async def connect(connection: Connection) -> AsyncIterator[Send]:
-    from perplexity import AsyncPerplexity, DefaultAsyncHttpxClient, Timeout
+    import perplexity
 
     tool: Any = {"type": "web_search"}
     if connection.country:
@@ -42,17 +48,12 @@ async def connect(connection: Connection) -> AsyncIterator[Send]:
         )
         return str(await reply.text())
 
-    async with AsyncPerplexity(
-        api_key=connection.key,
-        timeout=Timeout(connection.timeout, connect=5),
-        max_retries=RETRIES,
-        http_client=DefaultAsyncHttpxClient(**connection.http),
-    ) as client:
+    async with perplexity.AsyncPerplexity(**connection.client_options(perplexity)) as client:
         yield send
 
 
-def read(bodies: Sequence[bytes]) -> Content:
-    response = msgspec.json.decode(bodies[-1], type=Response)
+def read(bodies: Sequence[bytes]) -> ReplyContent:
+    response = msgspec.json.decode(bodies[-1], type=ResponseBody)
     tools = (response.usage and response.usage.tool_calls_details) or {}
     billed = sum(each.invocation or 0 for name, each in tools.items() if "search" in name)
     content = response.content(billed or len(response.items("search_results")))

@@ -1,13 +1,13 @@
-"""What assistants did with a site, in a publisher's words."""
+"""The headline sentences of `ask`, and the phrases that its sections share."""
 
 from collections.abc import Iterator
 
 from botstance._util.wording import counted, day_text, listed
-from botstance.ask.answers import Cause
+from botstance.ask.answer_records import Cause
 from botstance.ask.report import (
+    AnswerCounts,
     AskReport,
     AssistantResult,
-    Counts,
     Obstacle,
     Rate,
     RateChange,
@@ -72,7 +72,7 @@ def headline(report: AskReport, assistant: AssistantResult) -> str:
     return f"{told}.{aside}{_rival_named(report, assistant)}" + not_counted(failed)
 
 
-def marked_answers(counts: Counts) -> int:
+def marked_answers(counts: AnswerCounts) -> int:
     """The answers of which it is known whom they cite."""
     return counts.answers - counts.unmarked
 

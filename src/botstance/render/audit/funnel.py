@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from botstance._util.wording import day_text, listed
-from botstance.funnel.report import Counts, Funnel, FunnelRow, FunnelStage, Sources
+from botstance.funnel.report import Funnel, FunnelRow, FunnelSources, FunnelStage, VendorCounts
 from botstance.funnel.trend import Loss, Point
 from botstance.render.audit.answers import answers_addition
 from botstance.render.audit.report import Addition
@@ -128,7 +128,7 @@ def _badge(row: FunnelRow) -> str:
     return Badge(_verdict(row)) if row.fails_at else _verdict(row)
 
 
-def _cells(row: Counts) -> list[Cell]:
+def _cells(row: VendorCounts) -> list[Cell]:
     came = _count(row.search_crawls)
     if row.search_crawls is None and row.crawls:
         came = "unverified"
@@ -144,7 +144,7 @@ def _count(count: int | None) -> str:
     return _NOT_SEEN if count is None else f"{count:,}"
 
 
-def _basis(sources: Sources) -> str:
+def _basis(sources: FunnelSources) -> str:
     log = f"The log is of {sources.log_period}." if sources.log_period else ""
     asked = sources.asked_at
     return " ".join(

@@ -1,10 +1,12 @@
-"""What an assistant answered, in the same terms for every vendor."""
+"""The records of a run: its questions and answers, in the same terms for every vendor."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 from msgspec.structs import astuple
+
+MOST_REPEATS = 100
 
 Cause = Literal[
     "key_rejected",
@@ -22,7 +24,7 @@ Cause = Literal[
 ]
 
 
-class Question(Struct, frozen=True, omit_defaults=True):
+class AskedQuestion(Struct, frozen=True, omit_defaults=True):
     text: str
     topic: str | None = None
 
@@ -34,7 +36,7 @@ class Link(Struct, frozen=True):
     title: str = ""
 
 
-class Failure(Struct, frozen=True):
+class AnswerFailure(Struct, frozen=True):
     """Why there is no answer. `message` adds the details, mostly in the vendor's words."""
 
     cause: Cause
@@ -74,20 +76,26 @@ class Answer(Struct, frozen=True, kw_only=True):
     is_unmarked: bool = False
     # Of all its replies, those that failed too.
     usage: Usage = Usage()
-    failure: Failure | None = None
+    failure: AnswerFailure | None = None
 
 
-class Run(Struct, frozen=True, kw_only=True):
-    """One round of questions: an answer for each question, assistant and repeat, in that order."""
+class RunHeader(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What a run asks: its file's first line. `models` has the model for each assistant."""
 
-    number: int
+    format: int
     started: datetime
-    questions: tuple[Question, ...]
-    assistants: tuple[str, ...]
-    repeats: int
+    questions: tuple[AskedQuestion, ...]
+    models: dict[str, str]
+    repeats: Annotated[int, Meta(ge=1, le=MOST_REPEATS)]
     site: str | None = None
     rivals: tuple[str, ...] = ()
     names: tuple[str, ...] = ()
     country: str | None = None
     made_up: bool = False
-    answers: tuple[Answer, ...] = ()
+
+
+class AskRun(RunHeader, frozen=True, kw_only=True):
+    """One round of questions: an answer for each question, assistant and repeat, in that order."""
+
+    number: int
+    answers: tuple[Answer, ...]

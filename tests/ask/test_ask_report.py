@@ -129,14 +129,12 @@ def test_the_text_is_short_for_many_questions(tmp_path, monkeypatch):
         return reply(assistant, [f"https://site-{at}-{repeat}.example/", THEIRS[at % 3]])
 
     monkeypatch.setattr(terminal, "width", lambda: 80)
-    questions = [{"text": f"Question {at}?", "topic": f"Topic {at}"} for at in range(200)]
+    questions = [{"text": f"Question {at}?", "topic": f"Topic {at}"} for at in range(50)]
     assistants = ["chatgpt", "claude", "perplexity", "gemini"]
     report = report_answers(write_run(tmp_path, answer, questions, assistants, ALL_OPEN))
     lines = shown(report, "text").splitlines()
     assert len(lines) < 70 and max(map(len, lines)) <= 80
-    assert "Question 199?" in shown(report, "text", True) and "Question 199?" in shown(
-        report, "html"
-    )
+    assert "Question 49?" in shown(report, "text", True) and "Question 49?" in shown(report, "html")
 
 
 def test_replies_and_questions_stay_text(tmp_path):

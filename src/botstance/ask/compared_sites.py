@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from botstance.ask.answers import Link
+from botstance.ask.answer_records import Link
 from botstance.ask.report import Role
 from botstance.errors import InputError
 from botstance.jobs.check import Report
@@ -20,7 +20,7 @@ _TRACKING = re.compile(
 _LEGAL_FORM = re.compile(r"(?:inc|ltd|llc|llp|plc|corp|co|gmbh)\.?", re.IGNORECASE)
 
 
-class Page(NamedTuple):
+class LinkedPage(NamedTuple):
     """A link in one spelling, and the domain that it is counted for."""
 
     url: str
@@ -43,7 +43,7 @@ class Sites:
         self.names: dict[str, list[str]] = {}
         owners: dict[str, str] = {}
         for host, spelt in typed:
-            domain = name_of(origin := _typed_origin(host))
+            domain = _domain_name(origin := _typed_origin(host))
             self.origins.setdefault(domain, origin)
             known = self.names.setdefault(domain, [])
             for name in (" ".join(each.split()) for each in spelt):
@@ -53,20 +53,14 @@ class Sites:
                     raise InputError(f"{name!r} is given as a name of both {owner} and {domain}")
                 known += [name] * (name not in known)
         self.site, *self.rivals = self.origins
-        self._pages: dict[str, Page | None] = {}
-        self._domains: dict[Origin, str] = {}
+        self._pages: dict[str, LinkedPage | None] = {}
 
     def role_of(self, domain: str) -> Role:
         return "site" if domain == self.site else "rival" if domain in self.origins else "other"
 
     def domain_of(self, origin: Origin) -> str:
         """The nearest of the site and its rivals that the host is under, else its owner's name."""
-        if origin not in self._domains:
-            self._domains[origin] = self._domain(origin)
-        return self._domains[origin]
-
-    def _domain(self, origin: Origin) -> str:
-        name = name_of(origin)
+        name = _domain_name(origin)
         if _is_local(origin):
             bare = Origin(None, origin.host).authority
             return bare if name not in self.origins and bare in self.origins else name
@@ -76,19 +70,19 @@ class Sites:
             name = name.partition(".")[2]
         return name
 
-    def page_of(self, url: str) -> Page | None:
+    def page_of(self, url: str) -> LinkedPage | None:
         """None for a link that is not to an http or https page."""
         if url not in self._pages:
             self._pages[url] = None
             if place := place_of(url.strip()):
                 origin, domain = place[0], self.domain_of(place[0])
                 clean = origin.url(_without_tracking(place[1]))
-                self._pages[url] = Page(clean, origin, domain, self.role_of(domain))
+                self._pages[url] = LinkedPage(clean, origin, domain, self.role_of(domain))
         return self._pages[url]
 
-    def pages_of(self, links: Iterable[Link]) -> dict[Page, str]:
+    def pages_of(self, links: Iterable[Link]) -> dict[LinkedPage, str]:
         """The distinct pages, each with the first title that it was given."""
-        pages: dict[Page, str] = {}
+        pages: dict[LinkedPage, str] = {}
         for link in links:
             if (page := self.page_of(link.url)) and not pages.get(page):
                 pages[page] = link.title
@@ -103,7 +97,7 @@ class Sites:
             raise InputError(f"the audit is of {origin.authority}, and the site is {self.site}")
 
 
-def name_of(origin: Origin) -> str:
+def _domain_name(origin: Origin) -> str:
     """The host without `www`. A port tells sites apart only where there is no public name."""
     return origin.authority if _is_local(origin) else origin.host.removeprefix("www.")
 

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from botstance.audit.reach.table import TENTH
-from botstance.funnel.site_log import LoggedBot
+from botstance.funnel.report import LogPeriod
+from botstance.funnel.site_log import LogCounts, LoggedBot
 from botstance.logs.counting.fetches import Fetches
 from botstance.logs.evidence import time_of
 from botstance.logs.hit import is_denial, is_served
@@ -25,8 +26,8 @@ _NEVER = -2
 _MOST_EXAMPLES = 20
 
 
-class Crawler(NamedTuple):
-    """`denied` is None where it is not known which URLs robots.txt allows."""
+class CrawlerAccess(NamedTuple):
+    """One crawler's counts. `denied` is None where it is not known which URLs robots.txt allows."""
 
     denied: int | None
     # Whether it got any page.
@@ -35,7 +36,20 @@ class Crawler(NamedTuple):
     logged: Logged | None
 
 
-class _Page(NamedTuple):
+class JoinedLog(NamedTuple):
+    """What a log adds to an audit. `counts` is None if it was not joined: see `notes`."""
+
+    counts: LogCounts | None
+    notes: list[str]
+    period: LogPeriod | None = None
+    # Those that were verified, by token.
+    crawlers: dict[str, CrawlerAccess] = {}  # noqa: RUF012
+    # Whether it is the log itself, which shows the pages that were fetched.
+    has_pages: bool = False
+    shows_readers: bool = False
+
+
+class _PageHistory(NamedTuple):
     """When a page was last served and last denied, and how often it was denied."""
 
     served: int = _NEVER
@@ -47,28 +61,28 @@ class _Page(NamedTuple):
         return self.denials > 0 and self.denied >= self.served
 
 
-def crawler_in_log(site: Site, bot: LoggedBot, fetches: Fetches) -> Crawler:
-    """From the log itself. A page fares as it last did, and a part as its pages."""
+def crawler_in_log(site: Site, bot: LoggedBot, fetches: Fetches) -> CrawlerAccess:
+    """The crawler's access by the log itself. A page fares as it last did, a part as its pages."""
     denied, failed = (
         [x for x in each.items() if x[0] == ROBOTS_PATH or site.robots.allowed(x[0], bot.token)]
         for each in (fetches.denied, fetches.failed)
     )
     turned_away = sum(count for _, (_, count) in denied)
     denied += failed if _errors(bot) else []
-    pages: dict[str, _Page] = defaultdict(_Page)
+    pages: dict[str, _PageHistory] = defaultdict(_PageHistory)
     for target, time in fetches.served.items():
         if path := page_at(site, target):
             pages[path] = pages[path]._replace(served=max(time, pages[path].served))
     for target, (time, count) in denied:
         if path := _denied_page(site, target):
             was = pages[path]
-            pages[path] = _Page(was.served, max(time, was.denied), was.denials + count)
+            pages[path] = _PageHistory(was.served, max(time, was.denied), was.denials + count)
     inventory = inventory_of(site)
     got = {path for path, page in pages.items() if page.served != _NEVER}
     share = min(1, len(got) / inventory.known) if inventory.known else None
     others = pages_among(site, fetches.served)
     if not site.robots_txt.is_known:
-        return Crawler(None, bool(got or others), share, None)
+        return CrawlerAccess(None, bool(got or others), share, None)
     total = sum(count for _, (_, count) in denied)
     lost = _lost(inventory, pages, total, bool(got or others))
     rest = lost.get("", 0)
@@ -85,12 +99,13 @@ def crawler_in_log(site: Site, bot: LoggedBot, fetches: Fetches) -> Crawler:
         examples=sorted(examples, key=lambda path: -pages[path].denials)[:_MOST_EXAMPLES],
         served=[x for x, last in lasts.items() if _is_lately(site, last) and lost.get(x, rest) < 1],
     )
-    return Crawler(turned_away, bool(got or others), share, logged)
+    return CrawlerAccess(turned_away, bool(got or others), share, logged)
 
 
 def _lost(
-    inventory: Inventory, pages: dict[str, _Page], total: int, got_pages: bool
+    inventory: Inventory, pages: dict[str, _PageHistory], total: int, got_pages: bool
 ) -> dict[str, float]:
+    """The share of its pages that each part loses. The key "" stands for all the other parts."""
     every = list(pages.values())
     end = max((max(page.served, page.denied) for page in every), default=0)
     if _has_ended(every, end):
@@ -110,8 +125,10 @@ def _lost(
     return lost
 
 
-def _share_denied(pages: list[_Page], size: float, end: int, total: int, lost_pages: int) -> float:
-    """Of a part with `size` pages. The last two count its denials and denied pages anywhere."""
+def _share_denied(
+    pages: list[_PageHistory], size: float, end: int, total: int, lost_pages: int
+) -> float:
+    """The lost share of a part of `size` pages. `total` and `lost_pages` are the whole site's."""
     denied = [each for each in pages if each.is_denied]
     if not denied or _has_ended(pages, end):
         return 0
@@ -128,7 +145,7 @@ def _share_denied(pages: list[_Page], size: float, end: int, total: int, lost_pa
     return len(denied) / len(pages)
 
 
-def _has_ended(pages: list[_Page], end: int) -> bool:
+def _has_ended(pages: list[_PageHistory], end: int) -> bool:
     """Whether the denials stopped a day ago, and it has since got pages that it was denied."""
     denied = [each for each in pages if each.denials]
     last = max((each.denied for each in denied), default=end)
@@ -136,8 +153,8 @@ def _has_ended(pages: list[_Page], end: int) -> bool:
     return end - last > _DAY and regained >= min(_FEWEST, len(denied) / 4)
 
 
-def crawler_in_counts(site: Site, bot: LoggedBot, had_robots: bool) -> Crawler:
-    """From the JSON of `logs`, whose share of requests stands for a share of pages."""
+def crawler_in_counts(site: Site, bot: LoggedBot, had_robots: bool) -> CrawlerAccess:
+    """The same from the JSON of `logs`, whose share of requests stands for a share of pages."""
     statuses = _verified_statuses(bot)
     turned_away = sum(count for status, count in statuses.items() if is_denial(status))
     paths = [path for path in bot.top_paths if path != ROBOTS_PATH]
@@ -148,7 +165,7 @@ def crawler_in_counts(site: Site, bot: LoggedBot, had_robots: bool) -> Crawler:
     if not had_robots:
         is_open = site.robots_txt.is_known and all(site.robots.allowed(x, bot.token) for x in paths)
         if not statuses or (turned_away and not is_open):
-            return Crawler(None, got_pages, None, None)
+            return CrawlerAccess(None, got_pages, None, None)
         denied = turned_away
     total = denied + _errors(bot)
     cited = [each.target for each in bot.evidence.get("refused", [])] or paths
@@ -175,7 +192,7 @@ def crawler_in_counts(site: Site, bot: LoggedBot, had_robots: bool) -> Crawler:
         served=[inventory_of(site).parts[0].name] if is_served_lately and statuses else [],
         is_rough=True,
     )
-    return Crawler(denied, got_pages, None, logged)
+    return CrawlerAccess(denied, got_pages, None, logged)
 
 
 def _pages_served(bot: LoggedBot) -> int:
@@ -190,7 +207,7 @@ def _errors(bot: LoggedBot) -> int:
 
 
 def pages_among(site: Site, targets: Iterable[str]) -> set[str]:
-    """Those that may be web pages, known or not."""
+    """The targets that may be web pages, known or not."""
     return set(page_paths(origin_of(site), (site.capture.origin + each for each in targets)))
 
 

@@ -2,35 +2,35 @@
 
 from msgspec import Struct
 
-from botstance.ask.answers import Failure, Usage
-from botstance.ask.assistants.common import Content, Source, links, stopped_early
-from botstance.ask.links import links_in
+from botstance.ask.answer_records import AnswerFailure, Usage
+from botstance.ask.assistants.common import RawSource, ReplyContent, links, stopped_early
+from botstance.ask.markdown_links import links_in
 
 _SEARCHES = ("web_search_call", "search_results", "fetch_url_results")
 _REFUSALS = ("content_filter", "invalid_prompt", "bio_policy", "misalignment_policy_violation")
 
 
-class Part(Struct):
+class MessagePart(Struct):
     type: str = ""
     text: str | None = None
-    annotations: list[Source] | None = None
+    annotations: list[RawSource] | None = None
 
 
-class Action(Source):
-    sources: list[Source] | None = None
+class Action(RawSource):
+    sources: list[RawSource] | None = None
 
 
 class Item(Struct):
     type: str
     status: str | None = None
     phase: str | None = None
-    content: list[Part] | None = None
+    content: list[MessagePart] | None = None
     action: Action | None = None
-    results: list[Source] | None = None
-    contents: list[Source] | None = None
+    results: list[RawSource] | None = None
+    contents: list[RawSource] | None = None
 
 
-class Problem(Struct):
+class ErrorDetail(Struct):
     code: str | int | None = None
     message: str | None = None
     reason: str | None = None
@@ -46,22 +46,22 @@ class Tokens(Struct):
     tool_calls_details: dict[str, Calls] | None = None
 
 
-class Response(Struct):
+class ResponseBody(Struct):
     model: str | None = None
     status: str | None = None
     output: list[Item] | None = None
-    error: Problem | None = None
-    incomplete_details: Problem | None = None
+    error: ErrorDetail | None = None
+    incomplete_details: ErrorDetail | None = None
     usage: Tokens | None = None
 
     def items(self, *kinds: str) -> list[Item]:
         return [item for item in self.output or () if item.type in kinds]
 
-    def content(self, search_calls: int) -> Content:
+    def content(self, search_calls: int) -> ReplyContent:
         """The final answer, the sources that it is annotated with or links, and any failure."""
         parts = [part for item in self._final_answer() for part in item.content or ()]
         text, tokens = "\n\n".join(part.text for part in parts if part.text), self.usage or Tokens()
-        return Content(
+        return ReplyContent(
             model=self.model,
             text=text,
             cited=[link for part in parts for link in links(part.annotations)] + links_in(text),
@@ -80,11 +80,13 @@ class Response(Struct):
                 final += [item] * bool(item.phase or cites or not precedes_search)
         return final[::-1]
 
-    def _failure(self, has_refusal: bool) -> Failure | None:
+    def _failure(self, has_refusal: bool) -> AnswerFailure | None:
         if self.error and self.error.code in _REFUSALS:
             return stopped_early(str(self.error.code), True)
         if self.error or self.status == "failed":
-            return Failure("server", (self.error and self.error.message) or "the request failed")
+            return AnswerFailure(
+                "server", (self.error and self.error.message) or "the request failed"
+            )
         if self.status not in (None, "completed"):
             reason = self.incomplete_details.reason if self.incomplete_details else self.status
             return stopped_early(reason, reason in _REFUSALS)

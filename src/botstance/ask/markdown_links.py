@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from botstance.ask.answers import Link
+from botstance.ask.answer_records import Link
 
 CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
 _LINK = re.compile(
@@ -32,7 +32,7 @@ def without_links(text: str, shown: Callable[[str, str], str]) -> str:
 
 
 def _may_link(text: str) -> bool:
-    """The pattern takes a third of a report's time."""
+    """A quick test before the pattern, which would add a quarter to a report's time."""
     return "](" in text or "]:" in text or "<http" in text
 
 

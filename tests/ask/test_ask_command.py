@@ -76,8 +76,9 @@ def test_a_dry_run_sends_and_writes_nothing(cli, words, vendors):
     assert not vendors.requests and not os.path.exists("out")
 
 
-def test_more_than_fifty_need_a_yes(cli, words, vendors, monkeypatch):
-    command = (*words(51), "--assistant", "claude", "--rate", "claude=60000")
+def test_many_requests_need_a_yes(cli, words, vendors, monkeypatch):
+    monkeypatch.setattr(ask_command, "MOST_UNCONFIRMED", 2)
+    command = (*words(3), "--assistant", "claude", "--rate", "claude=60000")
     result = cli(*command)
     assert result.status == 2 and "--yes" in result.err
     monkeypatch.setattr(ask_command, "has_terminal", lambda: True)
@@ -85,7 +86,7 @@ def test_more_than_fifty_need_a_yes(cli, words, vendors, monkeypatch):
     assert not vendors.requests
     assert cli(*command, stdin="y\n").status == cli(*command, "--yes", "--new").status == 0
     assert cli(*command, "--report", "r.html").status == 0
-    assert len(vendors.requests) == 102
+    assert len(vendors.requests) == 6
 
 
 def test_a_rejected_key_is_failed_and_never_shown(cli, words, vendors):
@@ -130,8 +131,10 @@ def test_a_run_killed_after_its_last_reply_is_not_paid_again(cli, words, vendors
     assert [run.site for run in load_runs("out")] == ["cited.test"]
 
 
-@pytest.mark.parametrize("end", [signal.SIGKILL, signal.SIGINT])
-def test_a_killed_run_resumes_without_paying_twice(cli, words, vendors, end):
+@pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
+@pytest.mark.parametrize("name", ["SIGKILL", "SIGINT"])
+def test_a_killed_run_resumes_without_paying_twice(cli, words, vendors, name):
+    end = getattr(signal, name)
     paused = claude({"type": "text", "text": "Searching. "}, stop_reason="pause_turn")
 
     def answer(request):
