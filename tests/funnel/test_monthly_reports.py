@@ -61,9 +61,7 @@ def test_a_first_log_is_no_change_in_the_site_and_a_second_may_be(tmp_path):
             text = "".join(log_lines(broken))
             # At last a proxy hides the crawler, which mends nothing.
             (tmp_path / "a.log").write_text(text.replace(REAL, "10.0.0.5") if moves[3:] else text)
-            run = audit_sites(
-                listing, tmp_path / "out", log_settings=how, settings=FetchSettings()
-            )
+            run = audit_sites(listing, tmp_path / "out", log_settings=how, settings=FetchSettings())
             moves.append(run.sites[0].movement)
     assert [[(x.before, x.after) for x in each.reach[:1]] for each in moves[1:]] == [
         [],

@@ -1,12 +1,10 @@
-"""The records of a run: its questions and answers, in the same terms for every vendor."""
+"""The records of a question and its answer, in the same terms for every vendor."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Literal
 
-from msgspec import Meta, Struct
+from msgspec import Struct
 from msgspec.structs import astuple
-
-MOST_REPEATS = 100
 
 Cause = Literal[
     "key_rejected",
@@ -77,25 +75,3 @@ class Answer(Struct, frozen=True, kw_only=True):
     # Of all its replies, those that failed too.
     usage: Usage = Usage()
     failure: AnswerFailure | None = None
-
-
-class RunHeader(Struct, frozen=True, kw_only=True, omit_defaults=True):
-    """What a run asks: its file's first line. `models` has the model for each assistant."""
-
-    format: int
-    started: datetime
-    questions: tuple[AskedQuestion, ...]
-    models: dict[str, str]
-    repeats: Annotated[int, Meta(ge=1, le=MOST_REPEATS)]
-    site: str | None = None
-    rivals: tuple[str, ...] = ()
-    names: tuple[str, ...] = ()
-    country: str | None = None
-    made_up: bool = False
-
-
-class AskRun(RunHeader, frozen=True, kw_only=True):
-    """One round of questions: an answer for each question, assistant and repeat, in that order."""
-
-    number: int
-    answers: tuple[Answer, ...]

@@ -11,9 +11,8 @@ from msgspec.structs import replace
 from botstance._util.extras import explaining_extras
 from botstance._util.files import write_atomically
 from botstance._util.stored import StoredFormat
-from botstance.ask.answer_records import AskRun
 from botstance.ask.compared_sites import Sites
-from botstance.ask.folder import captures_path, load_runs
+from botstance.ask.folder import AskRun, captures_path, load_runs
 from botstance.census.manifest import read_manifest
 from botstance.errors import InputError
 from botstance.net.origin import Origin, twin_of

@@ -6,9 +6,10 @@ from math import erfc, sqrt
 from typing import Literal, NamedTuple
 
 from botstance._util.intervals import wilson
-from botstance.ask.answer_records import Answer, AskRun
+from botstance.ask.answer_records import Answer
 from botstance.ask.assistants import ASSISTANTS
 from botstance.ask.compared_sites import LinkedPage, Sites
+from botstance.ask.folder import AskRun
 from botstance.ask.mentions import MentionFinder, ShownText
 from botstance.ask.report import AnswerCounts, FailureCount, Rate, RateChange, RunChange, Voice
 

@@ -14,32 +14,48 @@ from io import BytesIO
 from itertools import product
 from pathlib import Path
 from shutil import copyfileobj
-from typing import BinaryIO, NamedTuple
+from typing import Annotated, BinaryIO, NamedTuple
 
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import Meta, Raw, Struct
 from msgspec.structs import asdict, replace
 
 from botstance._util.dates import in_utc
 from botstance._util.files import atomic_file
 from botstance._util.stored import StoredFormat
-from botstance.ask.answer_records import (
-    Answer,
-    AnswerFailure,
-    AskRun,
-    Link,
-    RunHeader,
-    Usage,
-)
+from botstance.ask.answer_records import Answer, AnswerFailure, AskedQuestion, Link, Usage
 from botstance.ask.assistants import ASSISTANTS
 from botstance.ask.assistants.common import ReplyContent
 from botstance.errors import InputError
 
 FORMAT = StoredFormat("a run of `botstance ask`", 1)
+MOST_REPEATS = 100
 # Requests for one answer, when its turn is paused again and again.
 MOST_TURNS = 6
 _RUN_NAME = re.compile(r"run-(\d+)\.jsonl")
 _NOT_ASKED = AnswerFailure("not_asked", "the run ended before this was answered")
+
+
+class RunHeader(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What a run asks: its file's first line. `models` has the model for each assistant."""
+
+    format: int
+    started: datetime
+    questions: tuple[AskedQuestion, ...]
+    models: dict[str, str]
+    repeats: Annotated[int, Meta(ge=1, le=MOST_REPEATS)]
+    site: str | None = None
+    rivals: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()
+    country: str | None = None
+    made_up: bool = False
+
+
+class AskRun(RunHeader, frozen=True, kw_only=True):
+    """One round of questions: an answer for each question, assistant and repeat, in that order."""
+
+    number: int
+    answers: tuple[Answer, ...]
 
 
 class AnswerKey(NamedTuple):

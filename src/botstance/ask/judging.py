@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec.structs import asdict, replace
 
 from botstance._util.wording import counted, listed
-from botstance.ask.answer_records import AskRun, Link, Usage
+from botstance.ask.answer_records import Link, Usage
 from botstance.ask.assistants import ASSISTANTS
 from botstance.ask.captures import Supplied, captures_for
 from botstance.ask.citation_rates import (
@@ -27,7 +27,7 @@ from botstance.ask.citation_rates import (
     voice_of,
 )
 from botstance.ask.compared_sites import LinkedPage, Sites, has_path
-from botstance.ask.folder import load_runs
+from botstance.ask.folder import AskRun, load_runs
 from botstance.ask.mentions import MentionFinder
 from botstance.ask.obstacles import USES, ObstacleFinder
 from botstance.ask.report import (

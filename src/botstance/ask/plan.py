@@ -13,9 +13,17 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from botstance._util.wording import listed, words_in
-from botstance.ask.answer_records import MOST_REPEATS, AskedQuestion, RunHeader
+from botstance.ask.answer_records import AskedQuestion
 from botstance.ask.assistants import ASSISTANTS, AssistantConfig
-from botstance.ask.folder import FORMAT, AnswerKey, StoredRun, read_run, run_files
+from botstance.ask.folder import (
+    FORMAT,
+    MOST_REPEATS,
+    AnswerKey,
+    RunHeader,
+    StoredRun,
+    read_run,
+    run_files,
+)
 from botstance.errors import InputError
 
 REPEATS = 3

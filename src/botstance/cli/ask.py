@@ -9,11 +9,11 @@ from pathlib import Path
 import click
 
 from botstance._util.wording import counted, listed
-from botstance.ask.answer_records import MOST_REPEATS
 from botstance.ask.assistants import ASSISTANTS
 from botstance.ask.assistants.common import MOST_SEARCHES
 from botstance.ask.captures import keep_robots, open_robots
 from botstance.ask.compared_sites import Sites
+from botstance.ask.folder import MOST_REPEATS
 from botstance.ask.judging import report_answers
 from botstance.ask.plan import REPEATS, TIMEOUT, RunPlan, choose_assistants, plan_run
 from botstance.ask.questions import read_questions
@@ -62,7 +62,8 @@ def _by_assistant(
     "rivals",
     metavar="HOST=NAME,...",
     multiple=True,
-    help="A site to compare, with any names that count as a mention of it. May be repeated.",
+    help="A site to compare, with any names that count as a mention of it, such as "
+    "'a.com=Acme,Acme Tools,b.com=Bolt'. May be repeated.",
 )
 @click.option(
     "--name",
@@ -94,7 +95,7 @@ def _by_assistant(
     metavar="NAME=MODEL",
     multiple=True,
     callback=_by_assistant,
-    help="Another model for an assistant. May be repeated.",
+    help="Another model for an assistant. --dry-run shows the defaults. May be repeated.",
 )
 @click.option(
     "--rate",
@@ -102,7 +103,8 @@ def _by_assistant(
     metavar="NAME=N",
     multiple=True,
     callback=_by_assistant,
-    help="The requests a minute that your account may send to an assistant. May be repeated.",
+    help="The requests a minute that your account may send to an assistant. Default: the vendor's "
+    "lowest paid tier; Gemini's free one needs far fewer. May be repeated.",
 )
 @number_option(
     "--timeout", click.FloatRange(0.001, 86_400), TIMEOUT, "The wait for one reply.", "SECONDS"
@@ -154,8 +156,9 @@ def command(
 ) -> Status:
     """Ask AI assistants your questions, and see whom they cite.
 
-    QUESTIONS has one on each line, or is a table with the columns question and topic. Give a
-    folder of replies in its place for the report alone, with no key and no network.
+    QUESTIONS has one on each line, or is a table with the columns question and topic. Repeats and
+    lines that start with "# " are skipped. Give a folder of replies in its place for the report
+    alone, with no key and no network.
 
     Keys are read from OPENAI_API_KEY, ANTHROPIC_API_KEY, PERPLEXITY_API_KEY and GEMINI_API_KEY.
     The vendors charge for each request, so within a day the same command only reports. The exit

@@ -107,6 +107,7 @@ def observe(
         if outage.reported:
             alerts.append(alert(kind="outage", since=outage.since, runs=outage.runs))
 
+    # The first capture of a day is stored, and any that alerts or changes an outcome or a record.
     today = site.stored_that_day if site.day == now.date() else 0
     varies = fingerprint(robots_txt) != site.latest and today < _MOST_IDLE_CAPTURES_A_DAY
     if worth_storing := bool(alerts) or matters or varies or not today:
