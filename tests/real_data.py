@@ -4,11 +4,11 @@ import base64
 import csv
 import json
 import lzma
+import re
+from functools import cache
 
 import corpus
 import pytest
-
-from botstance.robots import scan
 
 
 def path(name):
@@ -32,7 +32,8 @@ def table(name):
         return list(csv.DictReader(text, delimiter="\t", quoting=csv.QUOTE_NONE))
 
 
-def sweep(share, shares):
-    """One share of the distinct files. Pure Python takes a sample, as it is too slow for all."""
-    bodies = list(dict.fromkeys(robots_files().values()))[share::shares]
-    return bodies[::16] if scan.__file__.endswith(".py") else bodies
+@cache
+def distinct_files():
+    """One of each file that names a crawler. Those that differ only in a host's name are one."""
+    bodies = (each for each in robots_files().values() if re.search(rb"(?i)user-agent", each))
+    return list({re.sub(rb"https?://[\w.-]+", b"", body): body for body in bodies}.values())

@@ -89,7 +89,7 @@ def test_too_many_lines_to_compare_are_unknown():
 
 @pytest.mark.parametrize("start", ["", "User-agent: *\nAllow: /\n"])
 def test_a_file_that_is_cut_says_so_first(cli, write, start):
-    path = write(start + "# filler\n" * 60_000 + "User-agent: GPTBot\nDisallow: /\n")
+    path = write(start + f"# {'filler ' * 128}\n" * 600 + "User-agent: GPTBot\nDisallow: /\n")
     lines = cli("check", path).prose
     assert "Open." not in lines
     assert "Training" not in lines.partition("Cut short.")[0]

@@ -8,12 +8,15 @@ import pytest
 from platform_files import CLOUDFLARE, SHOPIFY, SQUARESPACE, WORDPRESS
 from real_data import robots_files
 from servers import Site, reply
+from sweeps import sampled
 
 import botstance
 from botstance.policy.consent import recorded
 from botstance.registry import load_registry
 from botstance.render.bots.advice import block_snippet, followers_of
+from botstance.stance.capture import Capture
 from botstance.stance.changes import changes
+from botstance.stance.outcome import read_capture
 from botstance.stance.parsed import parse_file
 
 REGISTRY = load_registry()
@@ -53,7 +56,8 @@ def test_a_pasted_block_of_search_breaks_the_gate_until_the_owner_decides(cli, w
     assert ("it blocks Applebot, Googlebot and bingbot" in met.out) == ("keep" in way)
 
 
-def test_no_real_file_ends_green_and_out_of_search_unasked(real_files_sample):
+@sampled(12)
+def test_no_real_file_ends_green_and_out_of_search_unasked(real_files_sample, part):
     wishes = botstance.load_policy(refuse="training", allow="search")
     crawlers = [
         control.token
@@ -62,7 +66,7 @@ def test_no_real_file_ends_green_and_out_of_search_unasked(real_files_sample):
         for control in vendor.uses["search"].controls
     ]
     broken = 0
-    for body in real_files_sample:
+    for body in [PASTED.encode(), *real_files_sample[part]]:
         policy = recorded(parse_file(body), wishes, date.today())
         applied = botstance.apply(body, policy)
         is_open = all(botstance.parse(applied.body).allowed("/x", each) for each in crawlers)
@@ -71,10 +75,11 @@ def test_no_real_file_ends_green_and_out_of_search_unasked(real_files_sample):
     assert broken
 
 
-def test_a_snippet_at_the_end_of_a_real_file_binds_its_crawler_alone(real_files_sample):
+@sampled(12)
+def test_a_snippet_at_the_end_of_a_real_file_binds_its_crawler_alone(real_files_sample, part):
     safe = [each.token for each in REGISTRY.tokens if not followers_of(each, REGISTRY)]
     assert "Googlebot" not in safe
-    for number, body in enumerate([b"User-agent: *\nCrawl-delay: 30", *real_files_sample]):
+    for number, body in enumerate([b"User-agent: *\nCrawl-delay: 30", *real_files_sample[part]]):
         token = safe[number % len(safe)]
         before, after = parse_file(body), parse_file(body + block_snippet([token]).encode())
         assert {each.token for each in changes(before, after)} <= {token}
@@ -85,8 +90,9 @@ def test_a_snippet_at_the_end_of_a_real_file_binds_its_crawler_alone(real_files_
 def real_files_sample():
     """Every news site's file, and a share of the rest."""
     files = robots_files()
-    some = [body for at, (name, body) in enumerate(files.items()) if "news" in name or not at % 40]
-    return [each for each in some if botstance.check(each).outcome == "parsed" and len(each) < 1e5]
+    news = (body for at, (name, body) in enumerate(files.items()) if "news" in name or not at % 40)
+    some = (each for each in dict.fromkeys(news) if len(each) < 1e5)
+    return [each for each in some if read_capture(Capture(each)).judgement.outcome == "parsed"]
 
 
 @pytest.mark.parametrize(
@@ -117,6 +123,44 @@ def test_a_switch_is_judged_by_the_file_that_it_gives(cli, write):
     off = botstance.apply(on.encode(), search).step
     assert ("Turn off" in off.instructions[1], off.breaches) == (True, [])
     assert botstance.apply(SQUARESPACE.encode(), search).step.instructions == []
+
+
+def test_a_switchs_cost_names_the_way_that_it_is_turned():
+    policy = botstance.load_policy(allow="training")
+    body = CLOUDFLARE.replace("# END", "User-agent: PerplexityBot\nAllow: /\n# END")
+    body += "User-agent: PerplexityBot\nDisallow: /\n"
+    step = botstance.apply(body.encode(), policy, platform="cloudflare").step
+    assert "Turn off" in step.instructions[1]
+    assert "Turn it off only if you accept that." in " ".join(step.effects)
+
+
+def test_no_unblocking_is_offered_where_there_is_only_a_switch(cli, write):
+    write(SQUARESPACE.replace("User-agent: AdsBot", "Disallow: /\nUser-agent: AdsBot"))
+    for command in ("init", "check"):
+        said = words(cli(command, "robots.txt", *WISHES))
+        assert ("--unblock" in said, "switch" in said, "--keep" in said) == (False, True, True)
+
+
+def test_followers_that_stay_blocked_are_named_with_a_way_in(write):
+    body, search = PASTED.encode(), botstance.load_policy(allow="search")
+    applied = botstance.apply(body, search, unblock="Googlebot")
+    assert not botstance.parse(applied.body).allowed("/", "Google-InspectionTool")
+    assert all(each in applied.caveats[-1] for each in ("Google-InspectionTool", "[tokens]"))
+    policy = botstance.load_policy(write('[tokens]\nGoogle-InspectionTool = "allow"', "p.toml"))
+    assert botstance.parse(botstance.apply(applied.body, policy).body).allowed(
+        "/", "Google-InspectionTool"
+    )
+
+
+def test_a_plugin_says_that_it_takes_over_cloudflares_lines():
+    policy = botstance.load_policy(allow="training")
+    step = botstance.apply((CLOUDFLARE + WORDPRESS).encode(), policy, unblock="all").step
+    assert step.notes[0].startswith("The edit takes over Cloudflare's lines, so the plugin")
+
+
+def test_the_gate_does_not_call_a_withheld_file_missing(cli):
+    with Site({"/robots.txt": reply(b"", 451)}) as site:
+        assert "Policy broken: the site withholds its file" in cli("check", site.url, *WISHES).out
 
 
 def test_cloudflares_allow_is_named_where_it_would_open_a_closed_site():

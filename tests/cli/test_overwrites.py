@@ -1,12 +1,15 @@
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from stores import site, store_of
 
 LINE = '192.0.2.1 - - [01/Jan/2026:00:00:00 +0000] "GET / HTTP/1.1" 200 5 "-" "GPTBot/1.2"\n'
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="it needs sh and a symbolic link")
 
 
 def in_shell(command):
@@ -14,8 +17,14 @@ def in_shell(command):
     return subprocess.run(["sh", "-c", script], capture_output=True, text=True)
 
 
+@pytest.fixture(scope="module")
+def store(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("made") / "store"
+    return store_of(folder, [site("example.com", "User-agent: *\nDisallow: /a\n")])
+
+
 @pytest.fixture
-def files(cli, tmp_path, monkeypatch):
+def files(store, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     os.mkdir("saved")
     for name, text in {
@@ -25,10 +34,10 @@ def files(cli, tmp_path, monkeypatch):
         "ranges.txt": "192.0.2.0/24\n",
         "urls.txt": "https://example.com/\n",
         "vendors.toml": "",
+        "p.toml": 'training = "refuse"',
     }.items():
         Path(name).write_text(text)
-    cli("init", "--refuse", "training", "-o", "p.toml")
-    cli("census", "collect", "saved", "--out", "store")
+    shutil.copytree(store, "store")
     os.symlink("r.txt", "link")
     return lambda: {each: each.read_bytes() for each in tmp_path.rglob("*") if each.is_file()}
 
@@ -88,12 +97,8 @@ def test_redirected_and_closed_streams_get_one_line(files, command):
     before = files()
     done = in_shell(command)
     assert (done.returncode, done.stderr.count("\n")) == (2, 1), done.stderr
+    assert "standard output is closed" in done.stderr or not command.endswith("training >&-")
     assert before.items() <= files().items()
-
-
-def test_a_closed_standard_output_is_named(files):
-    done = in_shell("filter urls.txt --census store --use training >&-")
-    assert "standard output is closed" in done.stderr
 
 
 def test_closed_streams_do_not_harm_an_output_file(files):

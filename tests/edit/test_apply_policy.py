@@ -174,7 +174,7 @@ def test_a_file_that_would_outgrow_the_size_limit_is_refused():
     ],
 )
 def test_the_proof_stops_a_wrong_edit(monkeypatch, text, why):
-    monkeypatch.setattr(planner.Layout, "edits", lambda _: [Edit(14, 14, text)])
+    monkeypatch.setattr(planner.GroupLayout, "edits", lambda _: [Edit(14, 14, text)])
     with pytest.raises(UnprovenError, match=why):
         applied("User-agent: *\nDisallow: /a\n", NO_GPTBOT)
 
@@ -196,7 +196,7 @@ def test_an_edited_tokens_last_group_does_not_take_in_new_ones():
 
 def test_a_comment_is_left_out_where_it_would_not_fit():
     group = "\nUser-agent: GPTBot\nDisallow: /\n"
-    text = "User-agent: *\nDisallow: /a\n" + "#\n" * 255_970
+    text = "User-agent: *\nDisallow: /a\n" + ("#" * 25_596 + "\n") * 20
     assert len(text + group) < 500 * 1024 < len(text + group + CAPTION)
     assert applied(text, NO_GPTBOT).body.decode() == text + group
 

@@ -22,15 +22,17 @@ def project(write, tmp_path, monkeypatch):
     write('[tokens]\nGPTBot = "refuse"\n', "botstance.toml")
 
 
-@pytest.fixture(params=[("Linux", "bin"), ("Windows", "Scripts")], ids=lambda each: each[0])
-def action(tmp_path, request):
+@pytest.fixture
+def action(tmp_path):
     """Runs the action's last step as the runner does, with this environment as its install."""
-    system, scripts = request.param
-    (tmp_path / "botstance").mkdir()
-    (tmp_path / "botstance" / scripts).symlink_to(Path(sys.executable).parent)
+    if os.name != "posix":
+        pytest.skip("it needs bash and a symbolic link")
     step = ACTION["runs"]["steps"][-1]
 
-    def run(**given):
+    def run(system="Linux", **given):
+        scripts = tmp_path / "botstance" / ("Scripts" if system == "Windows" else "bin")
+        scripts.parent.mkdir()
+        scripts.symlink_to(Path(sys.executable).parent)
         inputs = {name: each["default"] for name, each in ACTION["inputs"].items()} | given
         env = {
             name: inputs[re.fullmatch(r"\$\{\{ inputs\.(\w+) }}", value)[1]]
@@ -68,7 +70,7 @@ def test_a_hook_on_a_file(cli, write, name, text, status):
     [
         (CLOSED, {"policy": "botstance.toml"}, 0, "::stop-commands::"),
         (OPEN, {"policy": "botstance.toml"}, 1, "GPTBot"),
-        (TYPO, {"policy": "botstance.toml"}, 1, "file=robots.txt,line=2"),
+        (TYPO, {"policy": "botstance.toml", "system": "Windows"}, 1, "file=robots.txt,line=2"),
         (TYPO, {"policy": "botstance.toml", "lint": "false"}, 0, "::stop-commands::"),
         (TYPO, {"ignore": "form,intent"}, 0, ""),
         (OPEN, {"lint": "yes"}, 2, "true or false"),

@@ -5,9 +5,9 @@ import runpy
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
 from hypothesis import strategies as st
 from lint_helpers import AS_OF, findings, judged, repaired
+from sweeps import generated
 
 from botstance.edit.splice import spliced
 from botstance.lint.fixing import fix
@@ -69,8 +69,7 @@ def test_the_pages_are_fresh(monkeypatch):
     assert written == expected, "run `python docs/rule_pages.py`"
 
 
-@settings(max_examples=1000)
-@given(st.lists(st.sampled_from(PIECES), max_size=25).map(b"".join))
+@generated(st.lists(st.sampled_from(PIECES), max_size=25).map(b"".join), examples=1000)
 def test_any_bytes_give_findings_on_real_lines_and_edits_that_fit(body):
     judge = judged(body)
     for _, problem in problems(judge):

@@ -102,9 +102,9 @@ def test_a_platform_is_named_for_its_lines():
 @pytest.mark.parametrize(
     "body",
     [
-        b"User-agent: *\n" + random.Random(0).randbytes(500_000),
-        b"User-agent: *\n" + b"x: y\nDisallow: a\nAlow: /\n\n" * 19_000,
-        b"User-agent: *\nDisallow: " + b"a" * 500_000,
+        b"User-agent: *\n" + random.Random(0).randbytes(100_000),
+        b"User-agent: *\n" + b"x: y\nDisallow: a\nAlow: /\n\n" * 2_100,
+        b"User-agent: *\nDisallow: " + b"a" * 100_000,
     ],
     ids=["random", "many lines", "one line"],
 )

@@ -12,6 +12,11 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 MISTAKES = (EXAMPLES / "mistakes.txt").read_text()
 FAULTS = '<meta name="robots" content="noindex"><script type="application/ld+json">{</script>'
 BODIES = [ROBOTS, "", "User-agent: *\nDisallow: /\n", "User-agent: CCBot\nDisallow: /\n", "<html>"]
+# Colours are the same at any width, and checking them is most of axe's work.
+FAULTS_OF_LAYOUT = """() => axe.run({
+    preload: false, resultTypes: ["violations"],
+    rules: {"target-size": {enabled: true}, "color-contrast": {enabled: false}},
+}).then((result) => result.violations)"""
 
 
 @pytest.fixture(scope="module")
@@ -32,7 +37,7 @@ def check(browser):
             assert page.locator("h2, table").count()
             assert_accessible(page)
             page.set_viewport_size({"width": 360, "height": 640})
-            assert_accessible(page)
+            assert page.evaluate(FAULTS_OF_LAYOUT) == []
 
     return run
 

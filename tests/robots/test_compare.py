@@ -3,10 +3,11 @@
 from string import ascii_letters, digits
 
 import pytest
-from hypothesis import example, given, settings
+from hypothesis import example
 from hypothesis import strategies as st
 from robots import oracle
 from robots.oracle import SHORT_PATHS, allowed, allows, robots_with, rule_set_with
+from sweeps import generated
 
 from botstance.robots.budget import Budget, BudgetExceededError
 from botstance.robots.compare import differ, opened_by, witnesses
@@ -33,8 +34,7 @@ def opening(allower, blocker, reading="standard"):
     return witness and witness.path()
 
 
-@settings(max_examples=200)
-@given(pairs(), oracle.readings)
+@generated(pairs(), oracle.readings, examples=200)
 def test_comparison_finds_a_witness_whenever_brute_force_does(pair, reading):
     found = []
     for allower, blocker in (pair, pair[::-1]):
@@ -48,7 +48,13 @@ def test_comparison_finds_a_witness_whenever_brute_force_does(pair, reading):
     assert differ(*(rule_set_with(each, reading) for each in pair), Budget()) == any(found)
 
 
-@given(oracle.rule_lists, st.booleans(), st.lists(oracle.rule_lists, max_size=2), oracle.readings)
+@generated(
+    oracle.rule_lists,
+    st.booleans(),
+    st.lists(oracle.rule_lists, max_size=2),
+    oracle.readings,
+    examples=100,
+)
 def test_witnesses_are_exactly_the_rules_that_hold_somewhere(lead, allow, others, reading):
     def holds(path):
         return allows(lead, path, reading) == allow and all(
@@ -70,8 +76,9 @@ def test_witnesses_are_exactly_the_rules_that_hold_somewhere(lead, allow, others
             assert rule[1] in {witness.rule.pattern for witness in found}
 
 
-@settings(max_examples=400)
-@given(odd_rule_lists, odd_rule_lists, st.lists(odd_texts, max_size=4), oracle.readings)
+@generated(
+    odd_rule_lists, odd_rule_lists, st.lists(odd_texts, max_size=4), oracle.readings, examples=400
+)
 @example([], [(False, "/%%341")], [], "standard")
 def test_a_witness_is_a_real_path_and_no_real_path_is_missed(allower, blocker, paths, reading):
     first, second = robots_with(allower, reading), robots_with(blocker, reading)

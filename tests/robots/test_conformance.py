@@ -4,6 +4,7 @@ from datetime import date
 from functools import cache
 
 import real_data
+from sweeps import sampled
 
 from botstance import load_registry
 from botstance.stance.explain import explain
@@ -39,22 +40,27 @@ def test_standard_and_google_readings_meet_the_field_cases():
     assert (len(cases), wrong) == (63, [])
 
 
-def test_google_reading_gives_every_verdict_of_googles_matcher():
+@sampled(37)
+def test_google_reading_gives_every_verdict_of_googles_matcher(part):
     files = real_data.robots_files()
     parsed = cache(lambda name: parse_file(files[name], "google"))
     rows = real_data.table("google-verdicts.tsv.xz")
     wrong = [
-        r for r in rows if parsed(r["file"]).allowed(r["url"], r["agent"]) != (r["allowed"] == "1")
+        r
+        for r in rows[part]
+        if parsed(r["file"]).allowed(r["url"], r["agent"]) != (r["allowed"] == "1")
     ]
     assert (len(rows), wrong[:5]) == (95_728, [])
 
 
-def test_access_levels_equal_a_separate_implementation():
+@sampled(11)
+def test_access_levels_equal_a_separate_implementation(part):
     files = real_data.robots_files()
     rows = real_data.table("access.tsv.xz")
     wrong = []
-    for row in rows:
-        judge = Judge(parse_file(files[row["file"]]), date(2027, 1, 1))
+    judged = cache(lambda name: Judge(parse_file(files[name]), date(2027, 1, 1)))
+    for row in rows[part]:
+        judge = judged(row["file"])
         token = load_registry()[row["agent"]]
         flags = (
             judge.robots.allowed("/", token.token),
@@ -67,10 +73,7 @@ def test_access_levels_equal_a_separate_implementation():
     assert (len(rows), wrong[:5]) == (4_149, [])
 
 
-def test_every_real_file_survives_a_round_trip():
-    changed = [
-        name
-        for name, body in real_data.robots_files().items()
-        if parse_file(body).to_bytes() != body
-    ]
-    assert changed == []
+@sampled(60)
+def test_every_real_file_survives_a_round_trip(part):
+    bodies = list(dict.fromkeys(real_data.robots_files().values()))[part]
+    assert [body[:80] for body in bodies if parse_file(body).to_bytes() != body] == []

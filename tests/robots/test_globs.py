@@ -4,9 +4,9 @@ import re
 from itertools import product
 
 import pytest
-from hypothesis import given, settings
 from hypothesis import strategies as st
 from robots.oracle import glob_regex
+from sweeps import generated
 
 from botstance.robots.budget import Budget, BudgetExceededError
 from botstance.robots.globs import intersect
@@ -19,8 +19,7 @@ def covered(glob):
     return set(filter(glob_regex(glob).fullmatch, TEXTS))
 
 
-@settings(max_examples=400)
-@given(globs, globs)
+@generated(globs, globs, examples=400)
 def test_intersection_covers_exactly_what_both_globs_cover(first, second):
     pieces = list(intersect(first, second, Budget()))
     assert set().union(*map(covered, pieces)) == covered(first) & covered(second)

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from robots import oracle
+from sweeps import generated
 
 from botstance.robots.paths import path_of
 from botstance.robots.readings import GOOGLE_LINE_LIMIT, STANDARD
@@ -59,8 +60,7 @@ def full_verdict(robots, url, agent):
     return not matching or max(matching, key=lambda rule: rule.rank).allow
 
 
-@settings(max_examples=200)
-@given(files(), st.lists(paths, min_size=4, max_size=4))
+@generated(files(), st.lists(paths, min_size=4, max_size=4), examples=200)
 def test_every_route_gives_the_full_verdict(body, urls):
     for reading in oracle.READINGS:
         full, shared = parse_file(body, reading), parse_file(body, reading)
@@ -72,7 +72,7 @@ def test_every_route_gives_the_full_verdict(body, urls):
                 assert explain(full, url, agent).allowed == verdict
 
 
-@given(files(), st.lists(paths, min_size=4, max_size=4))
+@generated(files(), st.lists(paths, min_size=4, max_size=4), examples=100)
 def test_the_text_for_editing_has_the_effect_of_the_bytes(body, urls):
     robots = parse_file(body)
     as_text = parse_file(robots.source.editable_text().encode())

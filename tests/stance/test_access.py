@@ -1,10 +1,10 @@
 """Access levels and their exceptions."""
 
 import pytest
-from hypothesis import given, settings
 from hypothesis import strategies as st
 from robots import oracle
 from robots.oracle import allows, rule_set_with
+from sweeps import generated
 
 from botstance.robots.budget import Budget
 from botstance.stance.access import Access, Comparisons
@@ -18,8 +18,7 @@ HARD = (
 )
 
 
-@settings(max_examples=200)
-@given(st.lists(oracle.rule_lists, min_size=1, max_size=3), oracle.readings)
+@generated(st.lists(oracle.rule_lists, min_size=1, max_size=3), oracle.readings, examples=200)
 def test_level_and_exceptions_agree_with_brute_force(rule_lists, reading):
     def verdict(path):
         return all(allows(each, path, reading) for each in rule_lists)

@@ -3,7 +3,7 @@
 import pytest
 
 from botstance import parse
-from botstance.stance.explain import Candidate, RuleLine
+from botstance.stance.explain import CandidateGroup, RuleLine
 
 BODY = """\
 User-agent: *
@@ -27,9 +27,9 @@ def test_apple_fallback_is_explained_with_every_candidate():
     assert (found.path, found.allowed, found.line) == ("/shop/sale/a.pdf", True, 6)
     assert (found.bound_by, found.group, found.group_lines) == ("fallback", "Googlebot", [4])
     assert found.candidates == [
-        Candidate("Applebot", [], False),
-        Candidate("Googlebot", [4], True),
-        Candidate("*", [1], False),
+        CandidateGroup("Applebot", [], False),
+        CandidateGroup("Googlebot", [4], True),
+        CandidateGroup("*", [1], False),
     ]
     assert found.beaten == [RuleLine(7, False, "/*.pdf"), RuleLine(5, False, "/shop")]
     assert str(found) == (
@@ -73,7 +73,7 @@ def test_the_group_reason_says_why_the_group_binds(body, agent, reading, reason)
 
 @pytest.mark.parametrize("reading", ["standard", "google"])
 def test_the_wildcard_as_agent_has_one_candidate(reading):
-    assert parse(BODY, reading).explain("/", "*").candidates == [Candidate("*", [1], True)]
+    assert parse(BODY, reading).explain("/", "*").candidates == [CandidateGroup("*", [1], True)]
 
 
 def test_of_equal_rules_the_first_is_quoted_whatever_the_line_ends():

@@ -18,6 +18,7 @@ from botstance.errors import InputError
 from botstance.jobs.check import Report, report_on
 from botstance.policy.model import Policy
 from botstance.render.check.text import check_text, passed_line
+from botstance.stance.platforms import has_only_a_switch
 
 
 @click.command("check")
@@ -62,7 +63,8 @@ def command(
             show([passed_line(report, report.policy, policy)])
         else:
             gap = [""] if statuses else []
-            show([*gap, *check_text(report, reader.registry, everything)])
+            is_fixed = has_only_a_switch(robots_txt.robots)
+            show([*gap, *check_text(report, reader.registry, everything, is_fixed)])
         statuses.append(status_of(report))
     return overall(statuses)
 

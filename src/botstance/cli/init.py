@@ -33,6 +33,7 @@ from botstance.stance.directory import products_of
 from botstance.stance.judge import Judge
 from botstance.stance.outcome import read_capture
 from botstance.stance.parsed import ParsedFile
+from botstance.stance.platforms import has_only_a_switch
 
 _DEFAULT_FILE = "botstance.toml"
 _QUESTIONS: dict[Use, str] = {
@@ -90,12 +91,13 @@ def command(
         raise InputError(f"{out} exists; add --force to replace it")
     wishes = load_policy(refuse=refuse, allow=allow) if refuse or allow else None
     kept = unblocked(keep, reader.registry)
-    verdict = Compliance("broken")
+    verdict, is_fixed = Compliance("broken"), False
     if target is None:
         policy = wishes or _interview()
     else:
         try:
             robots = editable(target, reader.registry, reader.settings)
+            is_fixed = has_only_a_switch(robots)
             policy = recorded(robots, wishes, as_of, kept)
             if has_terminal() and sys.stderr.isatty() and target != "-":
                 wishes = _asked(_verdict(robots, policy, as_of), wishes, kept, reader.registry)
@@ -121,7 +123,7 @@ def command(
     again = [f"--{choice} {','.join(uses)}" for choice, uses in given.items() if uses]
     lines = [
         *_recorded_lines(policy),
-        *_unsettled_lines(verdict, name, out, again, kept, reader.registry),
+        *_unsettled_lines(verdict, name, out, again, kept, reader.registry, is_fixed),
         *_next_steps(lead, name, out, verdict.status == "met"),
     ]
     show(lines, sys.stderr if to_stdout else None)
@@ -161,15 +163,18 @@ def _unsettled_lines(
     flags: list[str],
     kept: list[str],
     registry: Registry,
+    is_fixed: bool,
 ) -> Iterator[str]:
+    """The blocks that go against the wishes. `is_fixed`: the owner cannot edit the file."""
     if verdict.out_of_search:
         yield from paragraph(search_warning(verdict.out_of_search), "Warning: ", "error", 4)
     if tokens := verdict.blocked_by_name:
         text = f"the file blocks {listed(tokens)} by name{_products(tokens, registry)}."
         yield from paragraph(text, "Against your wish, ", "error", 4)
         file, policy = safe(shlex.quote(target)), safe(shlex.quote(path))
-        yield "To let them in:"
-        yield f"  botstance apply {file} --policy {policy} --unblock {','.join(tokens)}"
+        yield "To see what the platform's switch can do:" if is_fixed else "To let them in:"
+        unblock = "" if is_fixed else f" --unblock {','.join(tokens)}"
+        yield f"  botstance apply {file} --policy {policy}{unblock}"
         yield "To keep them out:"
         flags += [f"-o {policy}"] * (path != _DEFAULT_FILE)
         names = ",".join([*kept, *tokens])

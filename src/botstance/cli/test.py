@@ -26,8 +26,6 @@ from botstance.stance.directory import header_in, meant_by
 from botstance.stance.explain import Explanation, explainer
 from botstance.stance.outcome import RobotsTxt
 
-# GPTBott is this alike to GPTBot; AhrefsBot is not to any AI crawler.
-
 
 @click.command("test")
 @click.argument("target", shell_complete=complete_path)
@@ -143,7 +141,7 @@ def _warnings(target: str, robots_txt: RobotsTxt, tokens: list[str]) -> Iterator
         yield f"{target}: {judgement.reason}. {judgement.advice}"
     elif judgement.outcome != "parsed":
         yield f"{target}: {judgement.reason}. With no rules, every URL is allowed."
-    elif robots_txt.robots.truncated or robots_txt.capture.truncated:
+    elif robots_txt.is_truncated:
         yield f"{target}: the file is over the size limit, and its end was not read."
     for token in tokens:
         if meant := meant_by(robots_txt.robots, token):

@@ -1,1 +1,1 @@
-"""Policies, and edits to a file that are proven over all paths before they are written."""
+"""Edits that make a file meet a policy, each proven over all paths, and how they are published."""

@@ -9,13 +9,13 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import asdict
 
+from botstance._util.wording import listed
 from botstance.edit.frameworks.form import Form
 from botstance.edit.last_step import LastStep
 from botstance.edit.planner import (
     OVER_THE_LIMIT,
     UnprovenError,
     edits_for,
-    followers,
     prove_only,
     within_budget,
 )
@@ -23,20 +23,15 @@ from botstance.edit.splice import Edit, composed, edited, spliced
 from botstance.policy.caveats import Contradiction, caveats, contradictions
 from botstance.policy.consent import NamedBlock, consented_goals, is_consented
 from botstance.policy.gate import Breach, breaches, is_named, out_of_search
-from botstance.policy.goals import goals_of
+from botstance.policy.goals import goals_of, leader_of
 from botstance.policy.model import ALLOW, Policy, Wish
 from botstance.registry import USAGE_TOKEN
-from botstance.signals.preferences import SIGNAL_LABELS, USAGE_LABELS
 from botstance.stance.changes import Change
-from botstance.stance.declared import Preference
+from botstance.stance.declared import Preference, declaration_of
 from botstance.stance.judge import Judge
 from botstance.stance.parsed import ParsedFile
 
 _CONTEXT = 3
-_WORDS = {
-    "Content-Signal": (SIGNAL_LABELS, {True: b"yes", False: b"no"}),
-    "Content-Usage": (USAGE_LABELS, {True: b"y", False: b"n"}),
-}
 
 
 class Kept(NamedBlock, frozen=True):
@@ -120,7 +115,7 @@ def _apply(robots: ParsedFile, policy: Policy, as_of: date, unblock: Collection[
     return Applied(
         after.source.body,
         found,
-        caveats(judge, policy, found),
+        [*caveats(judge, policy, found), *_left_behind(robots, after, found, wished, kept)],
         robots.source.body,
         edits,
         list(kept.values()),
@@ -128,6 +123,31 @@ def _apply(robots: ParsedFile, policy: Policy, as_of: date, unblock: Collection[
         [each.preference for each in mended],
         out_of_search=out_of_search(judge, policy, broken),
     )
+
+
+def _left_behind(
+    before: ParsedFile,
+    after: ParsedFile,
+    found: list[Change],
+    goals: Collection[str],
+    kept: Collection[str],
+) -> Iterator[str]:
+    """A note on the crawlers that only followed a block that was lifted, and stay blocked."""
+    opened = {each.token.lower(): each for each in found if each.after}
+    by_leader: dict[str, list[str]] = {}
+    for token in (each.token for each in before.fallbacks.registry.borrowers):
+        change = opened.get(before.binding(token).name)
+        if (
+            change
+            and token not in (*goals, *kept)
+            and not after.allowed(change.witness or "/", token)
+        ):
+            by_leader.setdefault(change.token, []).append(token)
+    for leader, tokens in by_leader.items():
+        yield (
+            f"The block of {leader} also bound {listed(tokens)}, and stays for them. To let one "
+            f'in, add a line such as `{tokens[0]} = "allow"` under [tokens] in a policy file.'
+        )
 
 
 def _to_mend(
@@ -179,11 +199,12 @@ def _overriders(robots: ParsedFile, goals: dict[str, Wish]) -> list[str]:
 
 
 def _called_for(robots: ParsedFile, goals: dict[str, Wish]) -> Callable[[Change], bool]:
-    """Whether a change is one that the goals call for. A refusal opens only its exceptions."""
+    """A test of whether the goals call for a change. A refusal opens only its exceptions."""
     wishes = {token.lower(): wish for token, wish in goals.items()}
-    for token, wish in goals.items():
-        for follower in followers(robots.fallbacks.registry, [token]):
-            wishes.setdefault(follower.lower(), wish)
+    registry = robots.fallbacks.registry
+    for token in registry.borrowers:
+        if (leader := leader_of(registry, token)) in goals:
+            wishes.setdefault(token.token.lower(), goals[leader])
 
     def is_meant(change: Change) -> bool:
         wish = wishes.get(change.token.lower())
@@ -194,7 +215,19 @@ def _called_for(robots: ParsedFile, goals: dict[str, Wish]) -> Callable[[Change]
     return is_meant
 
 
-class _Row(NamedTuple):
+def _repair(wrong: Contradiction) -> Iterator[Edit]:
+    """The edits that turn a declared preference's answer round."""
+    said, line = wrong.preference, wrong.line
+    (label, _, old), (_, _, new) = (
+        declaration_of(said.syntax, said.use, allowed).encode().partition(b"=")
+        for allowed in (said.allowed, not said.allowed)
+    )
+    answer = re.compile(rb"(?i)[\s,:]%b\s*=\s*(%b)\b" % (label, old))
+    for found in answer.finditer(line.source.body, line.value_start - 1, line.value_end):
+        yield Edit(*found.span(1), new)
+
+
+class _DiffRow(NamedTuple):
     mark: bytes
     line: bytes
     # How many lines of each file stand above it.
@@ -216,14 +249,14 @@ def unified_diff(name: str, body: bytes, edits: list[Edit]) -> str:
     return hunks and f"--- {name}\n+++ {name}\n{hunks}"
 
 
-def _rows(body: bytes, edits: list[Edit]) -> Iterator[_Row]:
+def _rows(body: bytes, edits: list[Edit]) -> Iterator[_DiffRow]:
     before, after = body.splitlines(True), spliced(body, edits).splitlines(True)
     old = new = 0
     for old_kept, new_kept in [*_kept(before, after, edits), (len(before), len(after))]:
-        yield from (_Row(b"-", before[each], each, new) for each in range(old, old_kept))
-        yield from (_Row(b"+", after[each], old_kept, each) for each in range(new, new_kept))
+        yield from (_DiffRow(b"-", before[each], each, new) for each in range(old, old_kept))
+        yield from (_DiffRow(b"+", after[each], old_kept, each) for each in range(new, new_kept))
         if old_kept < len(before):
-            yield _Row(b" ", before[old_kept], old_kept, new_kept)
+            yield _DiffRow(b" ", before[old_kept], old_kept, new_kept)
         old, new = old_kept + 1, new_kept + 1
 
 
@@ -246,7 +279,7 @@ def _starts(lines: list[bytes]) -> Iterator[int]:
     return accumulate(map(len, lines), initial=0)
 
 
-def _hunk(rows: list[_Row]) -> str:
+def _hunk(rows: list[_DiffRow]) -> str:
     old = sum(row.mark != b"+" for row in rows)
     new = sum(row.mark != b"-" for row in rows)
     spans = f"-{rows[0].old + bool(old)},{old} +{rows[0].new + bool(new)},{new}"
@@ -258,13 +291,3 @@ def _missing_end(line: bytes) -> bytes:
     if line.endswith(b"\n"):
         return b""
     return b"\n" if line.endswith(b"\r") else b"\n\\ No newline at end of file\n"
-
-
-def _repair(wrong: Contradiction) -> Iterator[Edit]:
-    """The edits that turn a declared preference's answer round."""
-    said, line = wrong.preference, wrong.line
-    labels, words = _WORDS[said.syntax]
-    label = next(label for label, use in labels.items() if use == said.use).encode()
-    answer = re.compile(rb"(?i)[\s,:]%b\s*=\s*(%b)\b" % (label, words[said.allowed]))
-    for found in answer.finditer(line.source.body, line.value_start - 1, line.value_end):
-        yield Edit(*found.span(1), words[not said.allowed])

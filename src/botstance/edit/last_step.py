@@ -5,7 +5,7 @@ from datetime import date
 from msgspec import Struct
 
 from botstance.policy.gate import Breach
-from botstance.registry.platforms import Kind, platforms
+from botstance.registry.platforms import Kind
 
 
 class LastStep(Struct, frozen=True):
@@ -26,10 +26,3 @@ class LastStep(Struct, frozen=True):
     effects: list[str] = []
     breaches: list[Breach] = []
     notes: list[str] = []
-
-
-def step_on(platform: str, **values: str) -> LastStep:
-    """The platform's own instructions, with `values` in their gaps."""
-    facts = platforms()[platform]
-    instructions = [each.format(**values) for each in facts.instructions]
-    return LastStep(platform, facts.name, facts.kind, instructions, facts.source, facts.checked)

@@ -1,9 +1,10 @@
-"""The rules that a token needs to meet a wish, and where in the file they go."""
+"""Where in the file each token's new rules go, and the comment above a group that is added."""
 
+import re
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
-from botstance.edit.captions import caption, effect_of, stated_effect
+from botstance._util.wording import listed
 from botstance.edit.splice import (
     Edit,
     delete,
@@ -11,22 +12,17 @@ from botstance.edit.splice import (
     line_end_of,
     record_of,
     replace,
-    rule_record,
     spliced,
 )
-from botstance.policy.goals import rule_of, rule_set_of, to_be_open, too_closed
-from botstance.policy.model import ALLOW, REFUSE, Wish
-from botstance.robots.budget import Budget
-from botstance.robots.compare import FRESH, GENERIC_PATH, opened_by
-from botstance.robots.globs import intersect
+from botstance.policy.goals import rule_set_of
+from botstance.registry import USAGE_TOKEN, USES, Registry, Use
+from botstance.robots.compare import GENERIC_PATH
 from botstance.robots.group import Group
 from botstance.robots.lines import USER_AGENT_KEY, Line
 from botstance.robots.readings import SIZE_LIMIT, STRICT
-from botstance.robots.rule import Rule
 from botstance.stance.parsed import ParsedFile
 
 BLOCK_ALL = b"Disallow: /"
-ALLOW_ALL = b"Allow: /"
 
 # Records that speak to their group's crawlers, and so move with them.
 _GROUP_KEYS = ("crawl-delay", "content-signal", "content-usage")
@@ -35,129 +31,44 @@ _ROOM_FOR_CAPTIONS = SIZE_LIMIT - 1024
 
 # The rule lines of a token's group after an edit.
 Revision = tuple[bytes, ...]
-_BLOCKED: Revision = (BLOCK_ALL,)
+BLOCKED: Revision = (BLOCK_ALL,)
+
+_KINDS = dict(zip(USES, ("training", "search", "answer", "user-request"), strict=True))
+_CAPTION = re.compile(rb"# [\w ,-]+: ((?:mostly )?(?:open|blocked)) \(added by botstance\)")
 
 
-def copy_of(robots: ParsedFile, rules: list[Rule]) -> Revision:
-    return tuple(dict.fromkeys(record_of(robots, rule) for rule in rules)) or (ALLOW_ALL,)
+def caption(registry: Registry, names: Iterable[str], effect: str) -> bytes:
+    """A line such as `# Training crawlers: blocked (added by botstance)`.
+
+    It describes the group and never the policy, so it is true for as long as the group stays.
+    """
+    uses = {_main_use(registry, name) for name in names}
+    kinds = [kind for use, kind in _KINDS.items() if use in uses] + ["other"] * (None in uses)
+    return f"# {listed(kinds).capitalize()} crawlers: {effect} (added by botstance)".encode()
 
 
-def revision_for(robots: ParsedFile, token: str, wish: Wish, urls: Sequence[str] = ()) -> Revision:
-    """The revision that meets a goal. `urls` are paths that an allow must leave open."""
-    if wish == REFUSE:
-        return _BLOCKED
-    if wish.choice == "refuse":
-        spared = {
-            rule_of(path): _opened(robots, token, Wish(wish.choice, (path,), wish.opens))
-            for path in wish.paths
-        }
-        return _refusal(robots, _opened(robots, token, wish), spared)
-    revision = _closing(robots, _opened(robots, token, wish), list(map(rule_of, wish.paths)))
-    return _admitting(revision, to_be_open(wish, [], urls))
+def _main_use(registry: Registry, name: str) -> Use | None:
+    if name.lower() == USAGE_TOKEN:
+        return "training"
+    token = registry.token(name)
+    return next(iter(registry.uses_of(token)), None) if token else None
 
 
-def _opened(robots: ParsedFile, token: str, wish: Wish) -> list[Rule]:
-    """The token's rules without those that close what the wish opens, and with what those hid."""
-    bound = robots.binding(token).rules
-    rules = bound.rules()
-    inherited = _inherited(robots, token)
-    paths = to_be_open(wish, rules + inherited)
-    if not any(map(bound.blocker, paths)):
-        return rules
-    if bound.blocker(GENERIC_PATH) is None:
-        # Paths that were open stay so.
-        inherited = [
-            rule
-            for rule in inherited
-            if not rule.allow and bound.blocker(rule.glob().replace("*", FRESH))
-        ]
-    # A pattern that matches any depth mostly matches the deepest.
-    paths.reverse()
-    rules = [rule for rule in rules + inherited if rule.allow or not any(map(rule.matches, paths))]
-    return [] if all(rule.allow for rule in rules) else rules
+def effect_of(records: Iterable[bytes]) -> str:
+    """What a group with these rule lines does, in the words of `check`'s table."""
+    rules = rule_set_of(records)
+    is_open = rules.blocker(GENERIC_PATH) is None
+    has_exceptions = any(rule.allow != is_open for rule in rules.rules())
+    return "mostly " * has_exceptions + ("open" if is_open else "blocked")
 
 
-def _admitting(revision: Revision, paths: list[str]) -> Revision:
-    """The rules, with an Allow for just each of the paths that they close."""
-    rules = rule_set_of(revision)
-    added = []
-    for path in paths:
-        if FRESH not in path and (blocker := rules.blocker(path)):
-            added.append(rule_record(True, _outranking(path, blocker) or _pattern(path)))
-    return (*revision, *added)
+def stated_effect(line: Line) -> str | None:
+    """The effect that the line states, if it is a caption as it was written."""
+    found = _CAPTION.fullmatch(line.raw().strip())
+    return found[1].decode() if found else None
 
 
-def _inherited(robots: ParsedFile, token: str) -> list[Rule]:
-    """What a blanket block hid: the rules later in the group order, past any other block."""
-    order = robots.group_order(token)
-    bound = robots.binding(token).name
-    rules: list[Rule] = []
-    for place in range(order.index(bound) + 1 if bound in order else len(order), len(order)):
-        inherited = robots.bind(order[place:]).rules
-        rules += inherited.rules()
-        if not too_closed(inherited, ALLOW, Budget()):
-            break
-    return rules
-
-
-def _refusal(robots: ParsedFile, opened: list[Rule], spared: dict[Rule, list[Rule]]) -> Revision:
-    """Block everything but the spared paths. Within each, the rules given for it apply."""
-    budget = Budget()
-    # The verdict on each piece of the spared paths, from the strongest rule that covers it.
-    pieces: dict[str, bool] = {}
-    for spare, rules in spared.items():
-        for rule in sorted(rules, key=lambda each: each.rank):
-            pieces |= dict.fromkeys(_overlap(spare, rule, budget), rule.allow)
-    asked = {rule.glob(): True for rule in spared}
-    pieces = asked | pieces | asked
-    exact = _blocking_all_but(pieces)
-    bound = rule_set_of(copy_of(robots, opened))
-    if opened_by(rule_set_of(exact), bound, budget) is None:
-        return exact
-    # A narrowed pattern is longer, and so can outrank a rule that it lost to. Closing more is safe.
-    return _blocking_all_but(
-        {glob: allow for glob, allow in pieces.items() if not allow or glob in asked}
-    )
-
-
-def _blocking_all_but(pieces: dict[str, bool]) -> Revision:
-    records = (rule_record(allow, _pattern(glob)) for glob, allow in pieces.items())
-    return tuple(dict.fromkeys([BLOCK_ALL, *records]))
-
-
-def _closing(robots: ParsedFile, rules: list[Rule], closed: list[Rule]) -> Revision:
-    """The rules, with some paths closed whichever of them opens those now."""
-    budget = Budget()
-    kept = []
-    added = [rule_record(False, rule.pattern.encode()) for rule in closed]
-    for rule in rules:
-        rivals = [each for each in closed if rule.allow and rule.rank >= each.rank]
-        overlaps = [glob for rival in rivals for glob in _overlap(rival, rule, budget)]
-        closers = [_outranking(glob, rule) for glob in overlaps]
-        if rule.glob() not in overlaps and None not in closers:
-            kept.append(record_of(robots, rule))
-            added += [rule_record(False, pattern) for pattern in closers if pattern]
-    return tuple(dict.fromkeys(kept + added)) or (ALLOW_ALL,)
-
-
-def _outranking(glob: str, rule: Rule) -> bytes | None:
-    """The glob as a pattern longer than the rule's. Spare stars lengthen it and match no more."""
-    pattern = _pattern(glob)
-    spare = b"*" * (len(rule.pattern) + 1 - len(pattern))
-    if glob.endswith("*"):
-        return pattern + spare
-    return pattern.replace(b"*", b"*" + spare, 1) if b"*" in pattern or not spare else None
-
-
-def _overlap(first: Rule, second: Rule, budget: Budget) -> Iterator[str]:
-    return (glob for glob in intersect(first.glob(), second.glob(), budget) if glob[0] in "/*")
-
-
-def _pattern(glob: str) -> bytes:
-    return (glob[:-1] or "/" if glob.endswith("*") else glob + "$").encode()
-
-
-class Layout:
+class GroupLayout:
     """Collects the edits that give each token its revision and leave every other token alone."""
 
     def __init__(self, robots: ParsedFile, revisions: dict[str, Revision]) -> None:
@@ -212,7 +123,7 @@ class Layout:
         staying: set[int] = set()
         for rule in (rule for group in groups for rule in group.rules()):
             record = record_of(robots, rule)
-            if revision == _BLOCKED and not rule.allow:
+            if revision == BLOCKED and not rule.allow:
                 record = BLOCK_ALL if rule.matches(GENERIC_PATH) else record
             elif record not in wanted:
                 continue
@@ -286,7 +197,7 @@ class Layout:
         bodies: dict[tuple[bytes, ...], list[str]] = {}
         for token in tokens:
             revision = self._revisions[token]
-            carried = () if revision == _BLOCKED else self._group_records(token)
+            carried = () if revision == BLOCKED else self._group_records(token)
             bodies.setdefault((*revision, *carried), []).append(token)
         line_end = self._line_end
         groups = []

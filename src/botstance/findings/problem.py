@@ -50,6 +50,8 @@ class Snippet(Struct, frozen=True):
 
 
 class Problem(Struct, frozen=True):
+    """One fault, as a rule yields it. `Finding` is its published form."""
+
     # What goes wrong, and for which crawler.
     message: str
     # What to do about it, in a sentence.

@@ -1,1 +1,1 @@
-"""The jobs on one robots.txt: each reads its targets, then asks the pure layers."""
+"""The jobs on one robots.txt, and `bots update`. Each reads its input, then asks the pure tiers."""

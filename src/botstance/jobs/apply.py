@@ -9,11 +9,10 @@ from msgspec.structs import replace
 
 from botstance._util.wording import listed, words_in
 from botstance.edit.apply import Applied, apply_policy
-from botstance.edit.frameworks.form import Served
 from botstance.edit.planner import UnprovenError, within_budget
 from botstance.edit.splice import Edit
 from botstance.errors import InputError
-from botstance.jobs.publishing import FRAMEWORKS, last_step, left_to_cloudflare, without_cloudflare
+from botstance.jobs.publishing import FRAMEWORKS, with_last_step, without_cloudflare
 from botstance.net.settings import FetchSettings
 from botstance.net.targets import Target, read_targets, registry_of
 from botstance.policy.file import checked_urls, parse_policy, unblocked, use_named
@@ -110,6 +109,8 @@ def apply(
         raise InputError(f"unknown framework {export!r}; choose from {', '.join(FRAMEWORKS)}")
     if platform is not None and platform not in platforms():
         raise InputError(f"unknown platform {platform!r}; choose from {', '.join(platforms())}")
+    if export and platform not in (None, export):
+        raise InputError("give --export or --platform, not both")
     with blaming("unblock"):
         tokens = unblocked(unblock, registry or registry_of(target))
     robots = editable(target, registry, settings)
@@ -119,13 +120,11 @@ def apply(
     if not export:
         applied = without_cloudflare(robots, applied, edit) or applied
     with within_budget():
-        step = last_step(robots, applied, policy, day, platform or export)
+        applied = with_last_step(robots, applied, policy, day, platform, export)
     if export:
-        form = FRAMEWORKS[export](Served(robots, applied.edits))
-        notes = [*left_to_cloudflare(robots, applied, policy, day), *form.notes]
-        return replace(applied, form=replace(form, notes=notes), step=step)
+        return applied
     notes = [*applied.caveats, *_platform_notes(robots, applied.edits)]
-    return replace(applied, caveats=notes, framework=framework_of(robots), step=step)
+    return replace(applied, caveats=notes, framework=framework_of(robots))
 
 
 def _platform_notes(robots: ParsedFile, edits: list[Edit]) -> Iterator[str]:

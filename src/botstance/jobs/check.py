@@ -91,7 +91,7 @@ def report_on(
         status=capture.status,
         redirects=capture.redirects,
         fetched_at=capture.fetched_at,
-        truncated=robots_txt.is_known and (robots.truncated or capture.truncated),
+        truncated=robots_txt.is_truncated,
         reading=robots.reading,
         as_of=as_of,
         registry_version=registry.version,

@@ -7,23 +7,21 @@ from typing import Literal
 from msgspec import Struct
 
 from botstance._util.wording import listed, without_credentials
-from botstance.edit.frameworks.form import origin_start
-from botstance.edit.switches import switch_step
 from botstance.errors import InputError
 from botstance.jobs.apply import editable
 from botstance.jobs.diff import difference
-from botstance.jobs.publishing import platform_of
+from botstance.jobs.publishing import switch_step
 from botstance.net.settings import FetchSettings
 from botstance.net.targets import Target, read_targets
 from botstance.policy.gate import Compliance, gate, is_named
 from botstance.policy.model import Policy
 from botstance.registry import Registry
-from botstance.robots.paths import path_of
 from botstance.stance.capture import Capture
 from botstance.stance.changes import Change, PreferenceChange
+from botstance.stance.explain import deciding_line
 from botstance.stance.judge import Judge
 from botstance.stance.outcome import RobotsTxt, read_capture
-from botstance.stance.platforms import CLOUDFLARE, authors
+from botstance.stance.platforms import CLOUDFLARE, authors, has_only_a_switch, origin_start
 
 
 class Confirmation(Struct, frozen=True):
@@ -65,7 +63,7 @@ def confirmation(
     policy: Policy | None,
     as_of: date,
 ) -> Confirmation:
-    """`earlier` is the file from before the edit, if it is known."""
+    """The verdict on a fetched file. `earlier` is the one from before the edit, if known."""
     target = live.capture.url or without_credentials(name)
     if not live.is_shown:
         cause = f"The live file was not seen ({live.judgement.reason}). Open it in a browser."
@@ -98,7 +96,7 @@ def confirmation(
         causes = [f"The site serves no rules at that address ({live.judgement.reason})."]
     elif expected is not None and not found.differs:
         causes = ["The live file is the one that you published, but that breaks the policy."]
-    elif expected is None and policy and platform_of(live.robots) == "squarespace":
+    elif expected is None and policy and has_only_a_switch(live.robots):
         step = switch_step("squarespace", live.robots, policy, as_of)
         can_do = " ".join([*step.instructions, *step.effects])
         causes = [f"Squarespace writes this file, and has only a switch. {can_do}"]
@@ -111,7 +109,7 @@ def confirmation(
             x for x in broken if x.declared or not x.allowed or is_named(live.robots, x.token)
         ]
         lines = {each.line for each in theirs}
-        lines |= set(_lines_of(live, changes))
+        lines |= {deciding_line(live.robots, x.token, x.witness or "/") for x in changes}
         is_cdn_as_meant = not theirs if expected is None else is_alike(cdn, cdn_meant)
         causes = [] if is_cdn_as_meant else list(_cloudflares_part(live, lines, bool(cdn_meant)))
         if is_own_live:
@@ -125,15 +123,6 @@ def _parts(robots_txt: RobotsTxt) -> tuple[bytes, bytes]:
     """What Cloudflare put first, and the site's own text."""
     source, start = robots_txt.robots.source, origin_start(robots_txt.robots)
     return source.body[source.start : start], source.body[start:]
-
-
-def _lines_of(live: RobotsTxt, changes: list[Change]) -> Iterator[int | None]:
-    """The live lines that decide each changed path."""
-    source = live.robots.source
-    for change in changes:
-        path = path_of(change.witness or "/", source.reading)
-        rule = live.robots.binding(change.token).rules.winner(path)
-        yield source.line_number(rule.offset) if rule else None
 
 
 def _cloudflares_part(live: RobotsTxt, deciding: set[int | None], is_meant: bool) -> Iterator[str]:

@@ -53,11 +53,11 @@ class Difference(Struct, frozen=True):
         """Whether the effect or the declared terms differ. None when that is unknown."""
         if self.changes is None:
             return None
-        turns = [each.witness for each in self.changes]
-        turns += [each.witness for each in self.preferences]
-        if self.terms_differ or any(turns):
+        witnesses = [each.witness for each in self.changes]
+        witnesses += [each.witness for each in self.preferences]
+        if self.terms_differ or any(witnesses):
             return True
-        return None if turns else bool(self.stances)
+        return None if witnesses else bool(self.stances)
 
 
 def difference(targets: tuple[str, str], old: RobotsTxt, new: RobotsTxt, as_of: date) -> Difference:
@@ -66,7 +66,7 @@ def difference(targets: tuple[str, str], old: RobotsTxt, new: RobotsTxt, as_of: 
             without_credentials(target),
             robots_txt.judgement.outcome,
             robots_txt.judgement.reason,
-            robots_txt.is_known and (robots_txt.robots.truncated or robots_txt.capture.truncated),
+            robots_txt.is_truncated,
         )
         for target, robots_txt in zip(targets, (old, new), strict=True)
     )

@@ -1,6 +1,6 @@
-"""From a proven edit to the owner's last step, on the platform that serves the file."""
+"""The owner's last step: the file, code or switch that publishes an edit on their platform."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from datetime import date
 from posixpath import basename
 
@@ -9,29 +9,32 @@ from msgspec.structs import replace
 from botstance._util.patterns import regex
 from botstance._util.wording import listed
 from botstance.edit.apply import Applied
-from botstance.edit.frameworks.form import Served, origin_start
+from botstance.edit.frameworks.form import Served
 from botstance.edit.frameworks.nextjs import nextjs_form
 from botstance.edit.frameworks.shopify import shopify_form
 from botstance.edit.frameworks.wordpress import wordpress_form
-from botstance.edit.last_step import LastStep, step_on
+from botstance.edit.last_step import LastStep
 from botstance.edit.planner import UnprovenError
 from botstance.edit.splice import Edit, composed, edited
-from botstance.edit.switches import switch_step
-from botstance.policy.gate import out_of_search
+from botstance.policy.gate import Breach, breaches, out_of_search, search_warning
 from botstance.policy.goals import goals_of
 from botstance.policy.model import Policy
+from botstance.registry.model import USE_NAMES
 from botstance.registry.platforms import platforms
+from botstance.robots.file import WILDCARD
+from botstance.robots.lines import USER_AGENT_KEY
 from botstance.robots.octets import escaped_text
-from botstance.stance.changes import changes
+from botstance.stance.changes import changes, crawler_name
+from botstance.stance.directory import products_of
 from botstance.stance.judge import Judge
 from botstance.stance.parsed import ParsedFile, parse_file
-from botstance.stance.platforms import authors
+from botstance.stance.platforms import authors, origin_start
 
 _MARKER = regex(rb"(?i)\s*#\s*(begin|end) cloudflare ")
 FRAMEWORKS = {"nextjs": nextjs_form, "wordpress": wordpress_form, "shopify": shopify_form}
 
 
-def platform_of(robots: ParsedFile) -> str:
+def _platform_of(robots: ParsedFile) -> str:
     """The platform that plainly wrote the site's own part of the file, or else "file"."""
     names = (author.platform.lower() for author in authors(robots))
     return next((name for name in names if name in platforms() and name != "cloudflare"), "file")
@@ -61,49 +64,60 @@ def without_cloudflare(
     return replace(own, original=body, edits=composed(body, markers, own.edits))
 
 
-def last_step(
-    robots: ParsedFile, applied: Applied, policy: Policy, as_of: date, platform: str | None
-) -> LastStep:
-    """With no `platform`, the file shows which."""
-    chosen = platform or platform_of(robots)
+def with_last_step(
+    robots: ParsedFile,
+    applied: Applied,
+    policy: Policy,
+    as_of: date,
+    platform: str | None,
+    export: str | None,
+) -> Applied:
+    """The edit with its `step`, and its `form` for an `export`. The file shows which platform."""
+    asked = platform or export
+    chosen = asked or _platform_of(robots)
     if platforms()[chosen].kind == "switch":
-        return switch_step(chosen, robots, policy, as_of)
-    first: list[str] = []
+        return replace(applied, step=switch_step(chosen, robots, policy, as_of))
     start, edits = origin_start(robots), applied.edits
-    if _changes_cloudflares(robots, applied, start):
-        first = step_on("cloudflare", position="off").instructions
+    takes_over = _changes_cloudflares(robots, applied, start) and not export
+    if takes_over:
         # The whole file is then the owner's to serve, so code must hold all of it.
         robots = parse_file(b"", registry=robots.fallbacks.registry)
         start, edits = 0, [Edit(0, 0, applied.body)]
-    is_behind_cloudflare = start > robots.source.start
-    own = applied.body[start:].lstrip(b"\r\n") if is_behind_cloudflare else applied.body
-    step = replace(step_on("file"), text=escaped_text(own), file_name="robots.txt")
+    form = None
     if chosen in FRAMEWORKS:
         try:
-            form = FRAMEWORKS[chosen](Served(robots, edits))
-            step = step_on(chosen, path=form.path)
-            step = replace(step, text=form.code, file_name=basename(form.path), notes=form.notes)
+            form = FRAMEWORKS[chosen](Served(robots, edits, takes_over))
         except UnprovenError:
-            if platform:
+            if asked:
                 raise
-    elif chosen != "file":
-        step = replace(step_on(chosen), text=step.text, file_name=step.file_name)
-    notes = left_to_cloudflare(robots, applied, policy, as_of)
-    if is_behind_cloudflare and step.kind == "file":
-        notes.append(
-            'Your own file starts after the line "END Cloudflare Managed Content". Publish only '
-            "that part, since Cloudflare adds its lines again."
-        )
-    return replace(
+            chosen = "file"
+    notes = _left_to_cloudflare(robots, applied, policy, as_of)
+    if form:
+        notes += form.notes
+        step, text, name = _step_on(chosen, path=form.path), form.code, basename(form.path)
+    else:
+        own = applied.body
+        if start > robots.source.start:
+            own = own[start:].lstrip(b"\r\n")
+            notes.append(
+                'Your own file starts after the line "END Cloudflare Managed Content". Publish '
+                "only that part, since Cloudflare adds its lines again."
+            )
+        step, text, name = _step_on(chosen), escaped_text(own), "robots.txt"
+    first = _step_on("cloudflare", position="off").instructions if takes_over else []
+    step = replace(
         step,
-        instructions=first + (step.instructions if applied.edits or platform else []),
+        instructions=first + (step.instructions if applied.edits or asked else []),
+        text=text,
+        file_name=name,
         served=escaped_text(applied.body),
         breaches=applied.breaches,
-        notes=[*notes, *step.notes],
+        notes=notes,
     )
+    return replace(applied, step=step, form=replace(form, notes=notes) if form and export else None)
 
 
-def left_to_cloudflare(
+def _left_to_cloudflare(
     robots: ParsedFile, applied: Applied, policy: Policy, as_of: date
 ) -> list[str]:
     """Notes on the wishes that hold only while Cloudflare's switch is on."""
@@ -125,3 +139,106 @@ def left_to_cloudflare(
             f"Cloudflare's managed robots.txt lets them in. {place}"
         )
     return notes
+
+
+def switch_step(platform: str, robots: ParsedFile, policy: Policy, as_of: date) -> LastStep:
+    """The step where there is only a switch: turn it if that comes nearer to the policy."""
+    is_on, body = (_cloudflare if platform == "cloudflare" else _squarespace)(robots)
+    turned = parse_file(body, registry=robots.fallbacks.registry)
+    now, then = (list(breaches(Judge(each, as_of), policy)) for each in (robots, turned))
+    is_better = len({each.token for each in then}) < len({each.token for each in now})
+    position = "on" if is_on != is_better else "off"
+    step = _step_on(platform, position=position)
+    served, broken = (turned, then) if is_better else (robots, now)
+    lead = f"With the switch {position}{'' if is_better else ', as it is now'}, your policy is"
+    effects = [f"{lead} {'not met' if broken else 'met on every path'}.", *_shortfalls(broken)]
+    if is_better:
+        effects += _costs(robots, turned, policy, position)
+    elif broken:
+        effects.append(f"Turning it {'off' if is_on else 'on'} would come no nearer.")
+    if blocked := out_of_search(Judge(served, as_of), policy, broken):
+        effects.append(search_warning(blocked))
+    return replace(
+        step,
+        instructions=step.instructions if is_better else [],
+        served=escaped_text(served.source.body),
+        effects=effects,
+        breaches=broken,
+    )
+
+
+def _cloudflare(robots: ParsedFile) -> tuple[bool, bytes]:
+    """Whether the switch is on, and the file once it is turned."""
+    start = origin_start(robots)
+    own = robots.source.body[start:]
+    if start > robots.source.start:
+        return True, own
+    facts = platforms()["cloudflare"]
+    block = "\n".join([facts.heading, *(_blocking([each]) for each in facts.tokens)])
+    marked = f"# BEGIN Cloudflare Managed content\n{block}# END Cloudflare Managed Content\n\n"
+    return False, marked.encode() + own
+
+
+def _squarespace(robots: ParsedFile) -> tuple[bool, bytes]:
+    """The same for Squarespace, whose switch gives the crawlers at the top a `Disallow: /`."""
+    lines = [line for line in robots.lines() if line.key]
+    named = []
+    for line in lines:
+        name = line.value()
+        if line.key != USER_AGENT_KEY or name == WILDCARD or name.startswith("AdsBot-"):
+            break
+        named.append(line)
+    body = robots.source.body
+    if len(named) < 2 or len(named) == len(lines):
+        start = lines[0].start if lines else robots.source.start
+        block = _blocking(platforms()["squarespace"].tokens).encode()
+        return False, body[:start] + block + b"\n" + body[start:]
+    following = lines[len(named)]
+    if following.key == "disallow" and following.value() == "/":
+        return True, body[: following.start] + body[following.following :]
+    return False, body[: following.start] + b"Disallow: /\n\n" + body[following.start :]
+
+
+def _blocking(tokens: Iterable[str]) -> str:
+    return "".join(f"User-agent: {token}\n" for token in tokens) + "Disallow: /\n"
+
+
+def _shortfalls(broken: list[Breach]) -> Iterator[str]:
+    tokens: dict[tuple[bool, str], dict[str, None]] = {}
+    for each in broken:
+        use = USE_NAMES[each.use] if each.use else "it"
+        name = "all crawlers" if each.token == WILDCARD else each.token
+        tokens.setdefault((each.allowed, use), {})[name] = None
+    for (is_open, use), names in sorted(tokens.items()):
+        if is_open:
+            yield f"You refuse {use}, but the site stays open to {listed(names, 6)}."
+        else:
+            yield f"You allow {use}, but the site is closed to {listed(names)}."
+
+
+def _costs(before: ParsedFile, after: ParsedFile, policy: Policy, position: str) -> Iterator[str]:
+    """What turning the switch to this position ends and opens, beyond the policy."""
+    registry = before.fallbacks.registry
+    lost: dict[str, None] = {}
+    opened: dict[str, None] = {}
+    for change in changes(before, after):
+        token = registry.token(change.token)
+        if change.after is not False:
+            opened[crawler_name(change.token)] = None
+        elif token:
+            for product in products_of(token, registry):
+                wish = policy.wish(product.vendor.name, product.use)
+                if product.use != "training" and not (wish and wish.choice == "refuse"):
+                    lost[product.name] = None
+    if lost:
+        cause = "The switch" if position == "on" else "That"
+        yield f"{cause} also ends {listed(lost)}. Turn it {position} only if you accept that."
+    if opened:
+        yield f"It opens pages that are blocked today to {listed(opened, 6)}."
+
+
+def _step_on(platform: str, **values: str) -> LastStep:
+    """The platform's own instructions, with `values` in their gaps."""
+    facts = platforms()[platform]
+    instructions = [each.format(**values) for each in facts.instructions]
+    return LastStep(platform, facts.name, facts.kind, instructions, facts.source, facts.checked)

@@ -1,1 +1,1 @@
-"""Findings: places where a file does not do what it appears to mean."""
+"""The lint rules, what they read, and their proven repairs."""

@@ -15,7 +15,7 @@ from botstance.lint.token_classes import token_classes_in
 from botstance.registry import Registry
 from botstance.robots.file import WILDCARD
 from botstance.robots.readings import GOOGLE, PREFIX, STANDARD, STRICT
-from botstance.stance.changes import Change
+from botstance.stance.changes import Change, crawler_name
 from botstance.stance.judge import Judge
 from botstance.stance.parsed import ParsedFile
 
@@ -124,11 +124,11 @@ def _first_effects(before: ParsedFile, after: ParsedFile) -> str:
         if turned := prove_only(old, new, lambda _: True):
             # A misspelt name that the repair removes was never a crawler's.
             names = {WILDCARD, *new.names()}
-            real = [
+            of_crawlers = [
                 each for each in turned if registry.token(each.token) or each.token.lower() in names
             ]
             parser = "" if reading is STANDARD else f" under the {reading.name} reading"
-            return _effects(real or turned, registry) + parser
+            return _effects(of_crawlers or turned, registry) + parser
     return ""
 
 
@@ -147,9 +147,8 @@ def _effects(turned: list[Change], registry: Registry) -> str:
 
     by_effect: dict[str, list[str]] = {}
     for change in sorted(turned, key=weight):
-        who = "unnamed crawlers" if change.token == WILDCARD else change.token
         effect = f"{'open' if change.after else 'block'} {change.witness}"
-        by_effect.setdefault(effect, []).append(who)
+        by_effect.setdefault(effect, []).append(crawler_name(change.token))
     # Where `*` changes, so does nearly every crawler, and the list would say no more.
     most = _NAMED_BESIDE_WILDCARD if any(each.token == WILDCARD for each in turned) else None
     return "; and ".join(f"{effect} for {listed(who, most)}" for effect, who in by_effect.items())

@@ -8,7 +8,7 @@ from botstance.findings.catalog import FindingRule
 from botstance.findings.finding import Finding
 from botstance.lint.runner import TOO_COMPLEX, lint
 from botstance.stance.judge import Judge
-from botstance.stance.outcome import Outcome, RobotsTxt
+from botstance.stance.outcome import UNSEEN, Outcome, RobotsTxt
 
 
 class HeldBack(Struct, frozen=True):
@@ -38,7 +38,7 @@ class LintReport(Struct, frozen=True, kw_only=True):
     @property
     def is_seen(self) -> bool:
         """Whether the file was read. If not, an empty list of findings says nothing."""
-        return self.outcome not in ("refused", "unreachable")
+        return self.outcome not in UNSEEN
 
     @property
     def is_finished(self) -> bool:

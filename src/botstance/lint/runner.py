@@ -8,9 +8,8 @@ from botstance.findings.finding import Finding, published
 from botstance.findings.problem import SEVERITIES, Problem
 from botstance.findings.runner import Found, run
 from botstance.lint.context import Context
+from botstance.lint.ignore_comments import WHOLE_FILE, silenced_lines
 from botstance.lint.rules import LINT_RULES
-from botstance.lint.silence import WHOLE_FILE, silenced_lines
-from botstance.lint.survey import Survey
 from botstance.robots.readings import STANDARD
 from botstance.stance.judge import Judge
 
@@ -34,9 +33,9 @@ def lint(judge: Judge, rules: Collection[FindingRule] | None = None) -> list[Fin
 
 def problems(judge: Judge, rules: Collection[FindingRule] | None = None) -> Found:
     """The problems that no comment silences."""
-    context = Survey(_standard(judge))
+    context = Context(_standard(judge))
     rules = _worth_running(context, LINT_RULES.rules.values() if rules is None else rules)
-    if silenced := silenced_lines(context.silences, rules):
+    if silenced := silenced_lines(context.ignore_comments, rules):
         rules = [rule for rule in rules if WHOLE_FILE not in silenced.get(rule.name, ())]
     found, unfinished = run(rules, context, silenced)
     if unfinished:

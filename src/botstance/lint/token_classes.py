@@ -3,7 +3,7 @@
 from functools import lru_cache
 from typing import NamedTuple
 
-from botstance.registry import Registry, Token, Use, Vendor
+from botstance.registry import Registry, Token, Use
 
 
 class Pair(NamedTuple):
@@ -14,33 +14,35 @@ class Pair(NamedTuple):
 
 
 class TokenClasses:
+    """A registry's tokens, sorted by what they govern."""
+
     def __init__(self, registry: Registry) -> None:
         vendors = registry.vendors
-        searching = {name for vendor in vendors for name in _controls(vendor, "search")}
+        searching = {name for vendor in vendors for name in vendor.controls("search")}
         # Every token that governs some use.
         self.controls = {
-            name for vendor in vendors for use in vendor.uses for name in _controls(vendor, use)
+            name for vendor in vendors for use in vendor.uses for name in vendor.controls(use)
         }
         # The tokens that refuse training at no cost in search, by name.
         self.training = {
             name: registry[name]
             for vendor in vendors
-            for name in _controls(vendor, "training")
+            for name in vendor.controls("training")
             if name not in searching
         }
         self.pairs = [
             Pair(registry[training], registry[search])
             for vendor in vendors
-            for training in _controls(vendor, "training")
+            for training in vendor.controls("training")
             if training in self.training and registry[training].crawls
-            for search in _controls(vendor, "search")
+            for search in vendor.controls("search")
         ]
         # Search engines' own crawlers, as against those that were made for AI answers.
         self.engines = {
             name
             for vendor in vendors
-            for name in _controls(vendor, "search")
-            if "training" in vendor.uses or _controls(vendor, "answers") != [name]
+            for name in vendor.controls("search")
+            if "training" in vendor.uses or vendor.controls("answers") != [name]
         }.difference(pair.search.token for pair in self.pairs)
         # The major vendors' tokens for search and for answers.
         self.serving: dict[Use, list[Token]] = {
@@ -48,7 +50,7 @@ class TokenClasses:
                 registry[name]
                 for vendor in vendors
                 if vendor.major
-                for name in _controls(vendor, use)
+                for name in vendor.controls(use)
                 if name not in self.training
             ]
             for use in ("search", "answers")
@@ -69,11 +71,6 @@ class TokenClasses:
                 for lender in filter(None, map(registry.token, token.fallbacks))
             )
         ]
-
-
-def _controls(vendor: Vendor, use: Use) -> list[str]:
-    policy = vendor.uses.get(use)
-    return [control.token for control in policy.controls] if policy else []
 
 
 token_classes_in = lru_cache(maxsize=8)(TokenClasses)

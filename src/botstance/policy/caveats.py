@@ -15,6 +15,7 @@ from botstance.policy.goals import (
 )
 from botstance.policy.model import Policy, Wish
 from botstance.registry import USAGE_TOKEN, USES, Registry, Token, Use
+from botstance.registry.model import USE_NAMES
 from botstance.robots.compare import FRESH
 from botstance.robots.file import WILDCARD
 from botstance.robots.lines import Line
@@ -27,13 +28,6 @@ from botstance.stance.uses import controls, governed_uses, reads_usage_token, st
 
 # How many of the tokens that one line addresses are reported for each wish.
 _MOST_TOKENS = 20
-
-USE_NAMES: dict[Use, str] = {
-    "training": "training",
-    "search": "search",
-    "answers": "AI answers",
-    "user": "user fetches",
-}
 
 
 class Contradiction(NamedTuple):
@@ -226,7 +220,7 @@ def _closed_exceptions(judge: Judge, policy: Policy, goals: dict[str, Wish]) -> 
     for vendor, use in governed_uses(judge.registry):
         wish = policy.wish(vendor.name, use)
         for path in wish.paths if wish and wish.choice == "refuse" else ():
-            for token in (control.token for control in vendor.uses[use].controls):
+            for token in vendor.controls(use):
                 closed = _refused(goals, token) and path not in goals[token].paths
                 if closed and token not in policy.tokens:
                     yield f"The exception {path} stays blocked for {token}, for another use's sake."

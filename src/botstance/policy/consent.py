@@ -57,6 +57,8 @@ def consented_goals(
             goals[token] = opening
             continue
         outranked = _outranked(robots, token)
+        if not (outranked or is_named(robots, token)):
+            continue
         block = _named_block(robots, token, outranked, opening, budget)
         if block is None and not outranked:
             continue
@@ -82,9 +84,9 @@ def _named_block(
     blockers = [own, *(each for each in outranked if each.name == USAGE_TOKEN)]
     witnesses = (too_closed(each.rules, wish, budget) for each in blockers)
     witness = next(filter(None, witnesses), None)
-    named = own if is_named(robots, token) else next(iter(outranked), None)
-    if witness is None or named is None:
+    if witness is None:
         return None
+    named = own if is_named(robots, token) else outranked[0]
     rule = witness.rule if witness.lead is named.rules else named.rules.index(False).rules[0]
     known = robots.fallbacks.registry.token(named.name)
     group = known.token if known else named.lines[0].token()

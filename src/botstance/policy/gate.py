@@ -11,7 +11,7 @@ from botstance.policy.goals import closes_as_much, goals_of, too_closed, too_ope
 from botstance.policy.model import ALLOW, Policy, Wish
 from botstance.registry import USAGE_TOKEN, Use, Vendor
 from botstance.robots.budget import Budget, BudgetExceededError
-from botstance.robots.paths import path_of
+from botstance.stance.explain import deciding_line
 from botstance.stance.formats import format_of
 from botstance.stance.judge import Judge
 from botstance.stance.outcome import RobotsTxt
@@ -56,7 +56,7 @@ def gate(robots_txt: RobotsTxt, judge: Judge, policy: Policy) -> Compliance:
         return Compliance("unknown", "the file was not seen")
     fault = why_no_robots_file(robots_txt)
     if robots_txt.judgement.outcome == "absent":
-        fault = "there is no robots.txt"
+        fault = "there is no robots.txt" if robots_txt.is_shown else "the site withholds its file"
     try:
         found = list(breaches(judge, policy))
     except BudgetExceededError:
@@ -209,7 +209,4 @@ class _Checks:
     ) -> list[Breach]:
         if path is None:
             return []
-        source = self._robots.source
-        winner = self._robots.binding(token).rules.winner(path_of(path, source.reading))
-        line = source.line_number(winner.offset) if winner else None
-        return [Breach(vendor, use, token, path, allowed, line)]
+        return [Breach(vendor, use, token, path, allowed, deciding_line(self._robots, token, path))]

@@ -1,6 +1,6 @@
-"""From a policy about uses to a wish per token, and whether rules grant it over all paths.
+"""From a policy about uses to a goal for each token, and whether rules meet it on every path.
 
-The comparisons raise `BudgetExceeded` for rules that are too tangled.
+The comparisons raise `BudgetExceededError` for rules that are too tangled.
 """
 
 from collections.abc import Iterable
@@ -118,8 +118,7 @@ def leader_of(registry: Registry, token: Token) -> str | None:
 
 def uses_of(vendor: Vendor, token: str) -> list[Use]:
     """The uses of the vendor that the token controls."""
-    uses = vendor.uses.items()
-    return [use for use, policy in uses if any(each.token == token for each in policy.controls)]
+    return [use for use in vendor.uses if token in vendor.controls(use)]
 
 
 def closes_as_much(goal: Wish | None, wish: Wish) -> bool:

@@ -77,10 +77,10 @@ class Registry:
     def _uses(self) -> dict[str, tuple[Use, ...]]:
         controlled: dict[str, set[str]] = {}
         for vendor in self.vendors:
-            for use, policy in vendor.uses.items():
-                for control in policy.controls:
-                    if self[control.token].vendor == vendor.name:
-                        controlled.setdefault(control.token, set()).add(use)
+            for use in vendor.uses:
+                for name in vendor.controls(use):
+                    if self[name].vendor == vendor.name:
+                        controlled.setdefault(name, set()).add(use)
         uses = {}
         for token in self.tokens:
             tied = controlled.get(token.token, {token.purpose}).union(token.listed_for)

@@ -4,18 +4,14 @@ import re
 from functools import lru_cache
 from typing import Final
 
-from mypy_extensions import i64
-
 from botstance._util.patterns import regex
 from botstance.registry.catalog import Registry
 
-_HYPHEN: Final = 45
-_HASHES: Final = 0xFFFF
 # How far around a name to look, which keeps a long header's cost in line with its length.
 _CONTEXT: Final = 200
-_WORD_CHARACTERS: Final = bytes(
-    [code | 32 if chr(code).isalnum() or chr(code) == "_" else 0 for code in range(128)]
-)
+_WORD: Final = regex(r"[A-Za-z0-9_-]+")
+# For `bytes.translate`: lower case, with a space for whatever parts words, hyphens included.
+_TO_WORDS: Final = re.sub(rb"\W", b" ", bytes(range(256)).lower())
 _SEPARATORS: Final = ' ;(),"'
 _ADDRESS_BEFORE: Final = regex(r"://|@|[A-Za-z]\.(?:[A-Za-z]{2}|$)")
 _ADDRESS_AFTER: Final = regex(r"\.[A-Za-z]|[\w.]{0,64}@")
@@ -49,8 +45,16 @@ def is_borrowed(word: str) -> bool:
 
 
 def without_label(agent: str) -> str:
+    """A pasted header without the `User-Agent:` or `curl -A` before it."""
     label = _LABEL.match(agent)
     return agent[label.end() :] if label else agent
+
+
+def with_spaces(agent: str) -> str:
+    """A header in which a log wrote a plus for each space, and so doubled the one before a URL."""
+    if " " in agent:
+        return agent
+    return agent.replace("+", " ").replace("  http", " +http").replace("( http", "(+http")
 
 
 def own_name(agent: str) -> str:
@@ -60,6 +64,8 @@ def own_name(agent: str) -> str:
 
 
 class TokenFinder:
+    """The search for a registry's tokens in a header."""
+
     def __init__(self, registry: Registry) -> None:
         self.whole_headers: dict[str, str] = {}
         self.names: dict[str, str] = {}
@@ -68,7 +74,6 @@ class TokenFinder:
         }
         self._minor = {token.token for token in registry.tokens if token.minor}
         self.stems = {token.token for token in registry.tokens if token.has_variants}
-        marks = bytearray(_HASHES + 1)
         for token in registry.tokens:
             name = token.token
             if token.kind == "app":
@@ -81,13 +86,9 @@ class TokenFinder:
             if token.user_agent and f"{name}-" in token.user_agent:
                 for variant in re.findall(rf"{name}-[\w-]+", token.user_agent):
                     self.names.setdefault(variant.lower(), name)
-            digest: i64 = 0
-            for character in name.partition("-")[0]:
-                digest = _mixed(digest, _WORD_CHARACTERS[ord(character)])
-            marks[digest] = 1
-        # By the hash of a name's first part, so that most words are passed over without a copy.
-        self._marks = bytes(marks)
-        self._longest: i64 = max([len(token.token) for token in registry.tokens], default=0)
+        # The longest word of each name: Chrome-Lighthouse is sought only where "lighthouse" is.
+        self._keywords = {max(name.split("-"), key=len).encode() for name in self.names}
+        self._longest = max([len(token.token) for token in registry.tokens], default=0)
 
     def find(self, agent: str) -> str | None:
         """The token that a header starts with, or in a browser's header the longest one."""
@@ -118,54 +119,28 @@ class TokenFinder:
 
     def _longest_in(self, agent: str) -> str:
         """The longest token that is a whole word, outside addresses and comparisons."""
-        size: i64 = len(agent)
-        folded, marks = _WORD_CHARACTERS, self._marks
+        # Most headers are people's, and this rejects them several times as fast as the loop.
+        if self._keywords.isdisjoint(agent.encode(errors="replace").translate(_TO_WORDS).split()):
+            return ""
         best = ""
-        start: i64 = 0
-        digest: i64 = 0
-        index: i64 = 0
-        while index <= size:
-            code: i64 = ord(agent[index]) if index < size else 0
-            letter: i64 = folded[code] if code < 128 else 0
-            if letter:
-                digest = _mixed(digest, letter)
-            else:
-                if marks[digest]:
-                    name = self._name_at(agent, start)
-                    if name and self.weight(name) > self.weight(best):
-                        best = name
-                start, digest = index + 1, 0
-            index += 1
+        for word in _WORD.finditer(agent):
+            lower: str = word[0][:_CONTEXT].lower()
+            name, start = self._token_of(lower), word.start()
+            if not name or (start and name in self.plain_words and not _is_declared(agent, start)):
+                continue
+            is_better = self.weight(name) > self.weight(best)
+            if is_better and not _is_mention(agent, start, start + len(lower)):
+                best = name
         return best
 
-    def _name_at(self, agent: str, start: i64) -> str:
-        if start and ord(agent[start - 1]) == _HYPHEN:
-            return ""
-        end = start
-        limit: i64 = min(len(agent), int(start + _CONTEXT))
-        while end < limit and _is_in_word(ord(agent[end])):
-            end += 1
-        name = self._token_of(agent[start:end].lower())
-        if start and name in self.plain_words and not _is_declared(agent, start):
-            return ""
-        return name if name and not _is_mention(agent, start, end) else ""
 
-
-def _mixed(digest: i64, letter: i64) -> i64:
-    return (digest * 33 + letter) & _HASHES
-
-
-def _is_in_word(code: i64) -> bool:
-    return code == _HYPHEN or (code < 128 and _WORD_CHARACTERS[code] != 0)
-
-
-def _is_declared(agent: str, start: i64) -> bool:
+def _is_declared(agent: str, start: int) -> bool:
     """Whether the word stands where a crawler names itself, or before a link about one."""
-    before = agent[max(0, int(start) - 12) : start]
+    before = agent[max(0, start - 12) : start]
     return before.rstrip().endswith("compatible;") or "+http" in agent[start : start + _CONTEXT]
 
 
-def _is_mention(agent: str, start: i64, end: i64) -> bool:
+def _is_mention(agent: str, start: int, end: int) -> bool:
     """Whether the name is only mentioned: in an address, or as in `Feedly (like Googlebot)`."""
     if end < len(agent) and agent[end] not in "/; )" and _ADDRESS_AFTER.match(agent, end):
         return True
@@ -174,7 +149,7 @@ def _is_mention(agent: str, start: i64, end: i64) -> bool:
         run -= 1
     if run < start:
         return _ADDRESS_BEFORE.search(agent, run, start) is not None
-    return agent[max(0, int(start) - 5) : start].endswith(_COMPARISONS)
+    return agent[max(0, start - 5) : start].endswith(_COMPARISONS)
 
 
 @lru_cache(maxsize=4)
@@ -183,11 +158,13 @@ def _finder_of(registry: Registry) -> TokenFinder:
 
 
 class Claims:
+    """The bot that each request claims to be. It remembers the headers that it has seen."""
+
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
         self._finder = _finder_of(registry)
         self._known: dict[str, str] = {}
-        self._remembered: i64 = 0
+        self._remembered = 0
 
     def token_of(self, user_agent: str) -> str | None:
         """The token as the registry spells it, or None for people and unknown bots."""

@@ -15,10 +15,19 @@ Purpose = Literal["training", "search", "user", "agent", "ads", "control", "othe
 # An AI vendor's crawler or fetcher; another crawler; what works for people, such as a link
 # preview; and a person's own app.
 Kind = Literal["ai", "crawler", "service", "app"]
+# An unacknowledged name circulates without its vendor's backing.
 Status = Literal["current", "retired", "unacknowledged"]
 Obedience = Literal["yes", "may-not", "no", "not-stated"]
 Support = Literal["yes", "no", "not-stated"]
+# The vendor's own page; a third party's report; no source, or a name that the vendor disowns.
 Evidence = Literal["primary", "secondary", "unconfirmed"]
+
+USE_NAMES: dict[Use, str] = {
+    "training": "training",
+    "search": "search",
+    "answers": "AI answers",
+    "user": "user fetches",
+}
 
 
 class VendorRecord(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -28,19 +37,24 @@ class VendorRecord(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
 class Verification(VendorRecord, frozen=True, kw_only=True):
     """How to tell the real crawler from a forgery. All empty: the vendor offers no way."""
 
+    # Where its address lists are published, and fixed ranges in CIDR notation.
     range_urls: tuple[str, ...] = ()
     networks: tuple[str, ...] = ()
     # The vendor keeps every address on the list, so it decides where DNS cannot be asked.
     complete_list: bool = False
+    # Host name suffixes, each with a leading dot.
     reverse_dns: tuple[str, ...] = ()
     # How the host name starts, where the vendor's other services share the suffix.
     reverse_dns_start: str = ""
     # Domains whose names neither prove nor disprove the claim.
     doubtful_dns: tuple[str, ...] = ()
+    # Whether its IPv6 addresses have such names too.
     reverse_dns_ipv6: bool = True
+    # The https origin that signs its requests, or the URL of its keys.
     signature_agent: str | None = None
+    # Genuine requests may come from any address.
     runs_on_user_machines: bool = False
-    # What the User-Agent holds when it does. Empty: any request may come from a user.
+    # Limits that to the requests whose User-Agent holds this text.
     user_machine_mark: str = ""
 
 
@@ -61,14 +75,17 @@ class Token(VendorRecord, frozen=True, kw_only=True):
     listed_for: tuple[Use, ...] = ()
     # False for a token that only controls the use of what another one fetched.
     crawls: bool = True
+    # The vendor's claim, not an observation.
     obeys: Obedience = "not-stated"
     # Groups tried in order when none names the token, before `*`.
     fallbacks: tuple[str, ...] = ()
+    # Whether the `*` group is tried last.
     follows_wildcard: bool = True
     # Fallbacks that the vendor once stated and no longer confirms. They make a token contested.
     unconfirmed_fallbacks: tuple[str, ...] = ()
     # The vendor says that it follows other bots of this purpose, but not which.
     follows_peers: bool = False
+    # Whether it honours Crawl-delay.
     crawl_delay: Support = "not-stated"
     # A Crawl-delay under `*` still applies when the token has its own group.
     inherits_crawl_delay: bool = False
@@ -78,11 +95,13 @@ class Token(VendorRecord, frozen=True, kw_only=True):
     outage_means_absent: bool = False
     # It runs a page's scripts and styles, so it needs to fetch them.
     renders: bool = False
+    # The token that replaced a retired one.
     successor: str | None = None
     # "..." stands for a part that the source leaves out.
     user_agent: str | None = None
     verification: Verification = Verification()
     notes: tuple[str, ...] = ()
+    # These three default to the vendor's.
     source: str
     evidence: Evidence
     checked: date
@@ -92,6 +111,7 @@ class Control(VendorRecord, frozen=True, kw_only=True):
     """A token that governs a use, and the product that it governs."""
 
     token: str
+    # It completes "blocked from ...". The token may be another vendor's.
     product: str
 
 
@@ -115,6 +135,7 @@ class UsePolicy(VendorRecord, frozen=True, kw_only=True):
     """The controls of one use. A path is open for it when every control allows it."""
 
     controls: tuple[Control, ...]
+    # The first that blocks the use is the one that an audit offers.
     page_signals: tuple[PageSignal, ...] = ()
     # The vendor does not say what the use's stance is when only this crawler is closed.
     unknown_if_closed: str | None = None
@@ -162,11 +183,12 @@ class Vendor(VendorRecord, frozen=True, kw_only=True):
     """One operator of crawlers."""
 
     name: str
-    # Major vendors fit on the first screen of `check`.
+    # A use-wide `allow` speaks for the major vendors, and they fill the first screen of `check`.
     major: bool = False
     # The place among the major vendors, lowest first. Ties go by name.
     rank: int = 100
     tokens: tuple[Token, ...] = ()
+    # A use that no documented token governs has no entry.
     uses: dict[Use, UsePolicy] = {}
     usage_token: UsageTokenPolicy | None = None
     assistant: Assistant | None = None
@@ -177,3 +199,7 @@ class Vendor(VendorRecord, frozen=True, kw_only=True):
     source: str
     evidence: Evidence
     checked: date
+
+    def controls(self, use: Use) -> list[str]:
+        """The tokens that govern a use. Empty where robots.txt cannot govern it."""
+        return [each.token for each in self.uses[use].controls] if use in self.uses else []

@@ -170,7 +170,10 @@ def _one_line(place: str, cause: str) -> InputError:
 
 
 def overridden_vendors(paths: list[str]) -> list[Vendor]:
-    """Every vendor, after the files have been applied in order."""
+    """Every vendor, after the files have been applied in order.
+
+    A changed token keeps its `source`, `evidence` and `checked` unless the file sets them too.
+    """
     tables = {table["name"].lower(): table for table in packaged_tables()}
     patches = [patch for path in paths for patch in read_patches(path)]
     _drop_redefined(tables, patches)
@@ -304,6 +307,7 @@ def _validated_token(entry: Table) -> Token:
 
 
 def _with_implied_uses(vendor: Vendor) -> Vendor:
+    """A new vendor that states no uses, with those that its tokens' purposes give."""
     uses = {}
     for use in USES:
         product = DEFAULT_PRODUCTS[use].format(vendor.name)

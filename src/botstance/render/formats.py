@@ -35,12 +35,11 @@ from botstance.render.document import (
     cell_text,
     code_spans,
 )
-from botstance.render.terminal import Tone, paint, paragraph, safe, table, width
+from botstance.render.terminal import DIFF_TONES, Tone, paint, paragraph, safe, table, width
 from botstance.render.words import names_listed
 
 _WIDEST_SHARE = len("(99.9%)")
 _TILE_TONES: dict[str, Tone] = {"alarm": "error", "warning": "doubt"}
-_DIFF_TONES: dict[str, Tone] = {"+": "open", "-": "closed", "@": "dim"}
 
 # Inline markup anywhere, and what would open a list, a rule or a heading at the start.
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&~$#]|^[-+=]|(?<=^\d)[.)](?= )")
@@ -108,7 +107,7 @@ def _text_block(block: Undrawn) -> Iterator[str]:
         yield paint(block.text, "strong") + badge
     elif isinstance(block, Code):
         yield paint(f"{block.caption}:", "dim")
-        tones = _DIFF_TONES if block.language == "diff" else {}
+        tones = DIFF_TONES if block.language == "diff" else {}
         for line in block.lines():
             yield f"    {paint(line, tones.get(line[:1], 'plain'))}".rstrip()
     elif isinstance(block, Tiles):

@@ -15,6 +15,8 @@ Cell = str | tuple[str, Tone]
 
 # Blocking is neither good nor bad, so open and closed are not green and red.
 _COLOURS: dict[Tone, str] = {"open": "cyan", "closed": "magenta", "doubt": "yellow", "error": "red"}
+# By the first character of a diff's line.
+DIFF_TONES: dict[str, Tone] = {"+": "open", "-": "closed", "@": "dim"}
 _WIDEST = 100
 
 

@@ -4,17 +4,13 @@ from collections.abc import Iterable
 
 from botstance._util.wording import listed, shortened
 from botstance.registry import Obedience, Use
+from botstance.registry.model import USE_NAMES
 from botstance.render.terminal import Tone
 from botstance.stance.access import VERDICTS, Level
 from botstance.stance.explain import Exceptions
 from botstance.stance.uses import Stance
 
-USE_TITLES: dict[Use, str] = {
-    "training": "Training",
-    "search": "Search",
-    "answers": "AI answers",
-    "user": "User fetches",
-}
+USE_TITLES: dict[Use, str] = {use: name[0].upper() + name[1:] for use, name in USE_NAMES.items()}
 LEVELS: dict[Level, str] = {
     **VERDICTS,
     "open-except": "mostly open",

@@ -26,7 +26,6 @@ LOWER_D: Final = 100
 LOWER_I: Final = 105
 LOWER_S: Final = 115
 LOWER_U: Final = 117
-LOWER_Z: Final = 122
 TILDE: Final = 126
 NON_ASCII: Final = 128
 CASE_BIT: Final = 32

@@ -1,1 +1,1 @@
-"""Which group binds whom, access per token, and stance per vendor and use."""
+"""What a capture of robots.txt amounts to: who is bound, and who may do what for which use."""

@@ -1,4 +1,4 @@
-"""`parse` and `Robots`: the public face of a parsed file. Pickles name this module."""
+"""`parse` and `Robots`, the library's parser. Pickles name this module, so it cannot move."""
 
 from __future__ import annotations
 
@@ -65,5 +65,5 @@ def parse(
 
 
 def file_of(robots: Robots) -> ParsedFile:
-    """The whole parse behind the public face."""
+    """The `ParsedFile` that a `Robots` wraps."""
     return robots._file

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
+from botstance._util.wording import shortened
 from botstance.registry import Use
 from botstance.robots.budget import Budget, BudgetExceededError
 from botstance.robots.compare import opened_by
@@ -18,7 +19,7 @@ from botstance.stance.parsed import ParsedFile
 from botstance.stance.uses import governed_uses, stance_level
 
 # A path and whether it was allowed before, or two Nones where the budget ran out.
-_Turn = tuple[str | None, bool | None]
+_Difference = tuple[str | None, bool | None]
 _DECLARED_LINE_COST = 1_000
 
 
@@ -52,8 +53,13 @@ class StanceChange(Struct, frozen=True):
     after: Level
 
 
-def tokens_in_play(*files: ParsedFile) -> list[str]:
-    """Unnamed crawlers, the registry's tokens and every token that one of the files names."""
+def crawler_name(token: str) -> str:
+    """A token as a sentence gives it."""
+    return "unnamed crawlers" if token == WILDCARD else shortened(token)
+
+
+def tokens_to_compare(*files: ParsedFile) -> list[str]:
+    """`*`, the registry's tokens and every token that one of the files names."""
     tokens = {WILDCARD: WILDCARD}
     tokens |= {each.token.lower(): each.token for each in files[0].fallbacks.registry.tokens}
     for file in files:
@@ -66,44 +72,44 @@ def tokens_in_play(*files: ParsedFile) -> list[str]:
 def changes(old: ParsedFile, new: ParsedFile) -> Iterator[Change]:
     """The changes of verdict: for each token, at most one path that closes and one that opens."""
     comparisons = Comparisons()
-    known: dict[tuple[Signature, Signature], list[_Turn]] = {}
-    for token in tokens_in_play(old, new):
+    known: dict[tuple[Signature, Signature], list[_Difference]] = {}
+    for token in tokens_to_compare(old, new):
         before, after = old.binding(token).rules, new.binding(token).rules
         key = before.signature(), after.signature()
         if key not in known:
-            known[key] = _turns(before, after, comparisons)
+            known[key] = _differences(before, after, comparisons)
         for witness, was in known[key]:
             yield Change(token, witness, was, None if was is None else not was)
 
 
-def _turns(before: RuleSet, after: RuleSet, comparisons: Comparisons) -> list[_Turn]:
-    turns: list[_Turn] = []
+def _differences(before: RuleSet, after: RuleSet, comparisons: Comparisons) -> list[_Difference]:
+    differences: list[_Difference] = []
     for allower, blocker, was in ((before, after, True), (after, before, False)):
         try:
             witness = opened_by(allower, blocker, comparisons.budget.for_question())
         except BudgetExceededError:
-            turns += [] if (None, None) in turns else [(None, None)]
+            differences += [] if (None, None) in differences else [(None, None)]
         else:
-            turns += [(witness.path(), was)] if witness else []
-    return turns
+            differences += [(witness.path(), was)] if witness else []
+    return differences
 
 
 def preference_changes(old: Declared, new: Declared) -> Iterator[PreferenceChange]:
-    """The changes of preference: a path for each token, syntax, use and turn of the answer."""
+    """The changes of preference: a path for each token, syntax, use and change of the answer."""
     if not (old.lines or new.lines):
         return
     budget = Budget()
     known: dict[tuple[tuple[int, ...], ...], list[PreferenceChange]] = {}
-    for token in tokens_in_play(old.robots, new.robots):
+    for token in tokens_to_compare(old.robots, new.robots):
         key = old.audience(token), new.audience(token)
         if key not in known:
-            known[key] = list(_declared_turns(old, new, token, budget))
+            known[key] = list(_declared_differences(old, new, token, budget))
         for each in known[key]:
             if not _is_shut_out(old.robots, new.robots, token, each):
                 yield replace(each, token=token)
 
 
-def _declared_turns(
+def _declared_differences(
     old: Declared, new: Declared, token: str, budget: Budget
 ) -> Iterator[PreferenceChange]:
     first, second = old.audience(token), new.audience(token)
@@ -114,26 +120,26 @@ def _declared_turns(
                 budget.for_question().spend(len(heard) * _DECLARED_LINE_COST)
                 before = old.scopes_in(first, syntax, use)
                 after = new.scopes_in(second, syntax, use)
-                turns = _where_they_differ(before, after, budget)
+                differences = _where_they_differ(before, after, budget)
             except BudgetExceededError:
                 yield PreferenceChange(token, syntax, use, None, None, None)
                 return
-            for (was, now), path in turns.items():
+            for (was, now), path in differences.items():
                 yield PreferenceChange(token, syntax, use, path, was, now)
 
 
 def _where_they_differ(
     before: Scopes, after: Scopes, budget: Budget
 ) -> dict[tuple[bool | None, bool | None], str]:
-    turns: dict[tuple[bool | None, bool | None], str] = {}
+    differences: dict[tuple[bool | None, bool | None], str] = {}
     for allowed in (False, True):
         for silent, saying in ((after, before), (before, after)):
             if witness := opened_by(silent.saying(allowed), saying.saying(allowed), budget):
                 path = witness.path()
                 found = before.at(path), after.at(path)
                 was, now = (said.allowed if said else None for said in found)
-                turns.setdefault((was, now), path)
-    return turns
+                differences.setdefault((was, now), path)
+    return differences
 
 
 def _is_shut_out(old: ParsedFile, new: ParsedFile, token: str, change: PreferenceChange) -> bool:

@@ -14,7 +14,9 @@ from botstance.robots.ruleset import RuleSet
 from botstance.robots.source import Source
 from botstance.signals.preferences import (
     DECLARED_USES,
+    SIGNAL_LABELS,
     SYNTAX_OF_KEY,
+    USAGE_LABELS,
     Declaration,
     DeclaredUse,
     Syntax,
@@ -24,6 +26,16 @@ from botstance.stance.parsed import ParsedFile
 
 # Between equally long paths a refusal wins, and silence loses.
 _WEIGHTS = {None: 0, True: 1, False: 2}
+_WORDS = {
+    "Content-Signal": (SIGNAL_LABELS, ("no", "yes")),
+    "Content-Usage": (USAGE_LABELS, ("n", "y")),
+}
+
+
+def declaration_of(syntax: str, use: str, allowed: bool) -> str:
+    """An answer as a syntax writes it, such as `ai-train=no`."""
+    labels, answers = _WORDS[syntax]
+    return next(f"{label}={answers[allowed]}" for label, each in labels.items() if each == use)
 
 
 class Preference(Struct, frozen=True):

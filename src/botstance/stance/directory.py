@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from botstance._util.wording import closest
 from botstance.registry import Registry, Token, Use, Vendor
-from botstance.registry.finder import Claims
+from botstance.registry.finder import Claims, with_spaces
 from botstance.registry.spelling import skeleton
 from botstance.stance.fallbacks import fallbacks_for
 from botstance.stance.parsed import ParsedFile
@@ -21,6 +21,7 @@ _TIME = re.compile(r"\d\d:\d\d:\d\d|\|\d{13}\|")
 _NO_HEADER = re.compile(r"[A-Z]{3,7} |/|https?:|-?$")
 _PRODUCT = re.compile(r"(?!HTTP/)[A-Za-z][\w.-]*/\d")
 _ESCAPE = re.compile(r"%(?:25)?(?:20|2[fF])")
+# GPTBott is this alike to GPTBot; AhrefsBot is not to any AI crawler.
 _TYPO_LIKENESS = 0.85
 _MOST_MEANT = 4
 _WORD = re.compile(r"[^\W_]+")
@@ -72,8 +73,7 @@ def header_in(pasted: str, registry: Registry) -> str:
 
 def _unescaped(header: str) -> str:
     header = unquote(unquote(header)) if _ESCAPE.search(header) else header
-    header = header.replace("\\/", "/")
-    return header if " " in header else header.replace("+", " ").replace("  http", " +http")
+    return with_spaces(header.replace("\\/", "/"))
 
 
 def meant_by(robots: ParsedFile, agent: str) -> list[str] | None:

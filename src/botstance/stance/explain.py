@@ -29,7 +29,7 @@ class RuleLine(Struct, frozen=True):
         return f"{'Allow' if self.allow else 'Disallow'}: {self.pattern}"
 
 
-class Candidate(Struct, frozen=True):
+class CandidateGroup(Struct, frozen=True):
     """A token that the crawler looks for, and the User-agent lines that name it."""
 
     token: str
@@ -49,7 +49,7 @@ class Explanation(Struct, frozen=True, kw_only=True):
     group: str | None
     group_lines: list[int]
     group_reason: str
-    candidates: list[Candidate]
+    candidates: list[CandidateGroup]
     rule: RuleLine | None
     beaten: list[RuleLine]
     reason: str
@@ -57,6 +57,12 @@ class Explanation(Struct, frozen=True, kw_only=True):
     def __str__(self) -> str:
         verdict = "allowed" if self.allowed else "disallowed"
         return f"{self.path} is {verdict} for {self.token}. {self.group_reason} {self.reason}"
+
+
+def deciding_line(robots: ParsedFile, token: str, url: str) -> int | None:
+    """The line of the rule that wins on a URL or path, if any rule matches."""
+    winner = robots.binding(token).rules.winner(path_of(url, robots.source.reading))
+    return robots.source.line_number(winner.offset) if winner else None
 
 
 def explain(robots: ParsedFile, url: str, agent: str) -> Explanation:
@@ -99,7 +105,9 @@ def explainer(robots: ParsedFile, agent: str) -> Callable[[str], Explanation]:
     return explain_url
 
 
-def _candidates(robots: ParsedFile, agent: str, token: str, binding: Binding) -> list[Candidate]:
+def _candidates(
+    robots: ParsedFile, agent: str, token: str, binding: Binding
+) -> list[CandidateGroup]:
     order = list(dict.fromkeys(robots.group_order(agent)))
     if binding.lines and binding.name not in order:
         order.insert(1, binding.name)
@@ -109,11 +117,11 @@ def _candidates(robots: ParsedFile, agent: str, token: str, binding: Binding) ->
         known = robots.fallbacks.registry.token(name)
         shown = token if name == order[0] else known.token if known else name
         binds = bool(lines) and name == binding.name
-        candidates.append(Candidate(shown, [line.line_number() for line in lines], binds))
+        candidates.append(CandidateGroup(shown, [line.line_number() for line in lines], binds))
     return candidates
 
 
-def _group_reason(token: str, binding: Binding, candidates: list[Candidate]) -> str:
+def _group_reason(token: str, binding: Binding, candidates: list[CandidateGroup]) -> str:
     if token == WILDCARD:
         return "The * group applies." if binding.lines else "There is no * group."
     if binding.bound_by == "none":
@@ -159,6 +167,8 @@ NO_EXCEPTIONS = Exceptions()
 
 
 class Citations:
+    """Finds the exceptions and the lines that a report quotes for a file, each once."""
+
     def __init__(self, robots: ParsedFile) -> None:
         self._robots = robots
         # A budget of its own: listing exceptions must never cost a verdict.

@@ -105,8 +105,6 @@ _SOURCE_CODE = regex(
     # A YAML block that holds the file, as in a ConfigMap or a Helm chart's values.
     r"|(?:- )?[\w.\"-]++: *+\|[+-]?$"
 )
-# Nearly every line, which so is spared the tests above.
-_PLAIN_LINE = regex(rf"(?:(?i:{_ANY_KEY}):[^{{<$%\[|]*+\$?|# .*+)?")
 _IS_RECORD = regex(rf"(?:{_ANY_KEY})\s*+:", re.IGNORECASE)
 _LONGEST_LINE = 1000
 
@@ -271,8 +269,6 @@ def _code_in(body: bytes, ending: str, has_groups: bool) -> str | None:
     text = body.decode(form if form.startswith("UTF") else "utf-8-sig", "replace")
     # Binary junk spells anything sooner or later.
     for number, whole in enumerate(() if "\0" in text else text.splitlines(), 1):
-        if _PLAIN_LINE.fullmatch(whole):
-            continue
         line = whole.strip()[:_LONGEST_LINE]
         if line.lower().startswith(("<html", "<!doctype", "<script")) and not by_name:
             break

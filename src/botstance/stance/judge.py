@@ -1,4 +1,4 @@
-"""Judges one file for the registry's tokens: access, and what would make it otherwise."""
+"""The access that one file gives each token, and the other answers that make it contested."""
 
 from collections.abc import Callable
 from datetime import date
@@ -16,7 +16,7 @@ from botstance.stance.fallbacks import group_order_of
 from botstance.stance.parsed import Binding, BoundBy, ParsedFile
 
 
-class View(NamedTuple):
+class BindingView(NamedTuple):
     """One way to bind tokens to groups: a reading, or a vendor's unconfirmed statement."""
 
     name: str
@@ -80,7 +80,7 @@ class Judge:
         """The other answers for a token, which make it contested."""
         return [] if self.is_settled(token) else self.contests(lambda _: [token])
 
-    def contests(self, controls: Callable[[View], list[Token]]) -> list[Alternative]:
+    def contests(self, controls: Callable[[BindingView], list[Token]]) -> list[Alternative]:
         """Other answers for some tokens together, if any view departs from the standard one."""
         levels = {view: self.level_under(view, controls(view)) for view in self._views}
         # A budget that ran out is no disagreement between parsers.
@@ -93,13 +93,13 @@ class Judge:
             if level not in (shown, "unknown")
         ]
 
-    def level_under(self, view: View, tokens: list[Token]) -> Level:
+    def level_under(self, view: BindingView, tokens: list[Token]) -> Level:
         return self.comparisons.level([view.bind(token).rules for token in tokens])
 
     @property
-    def view(self) -> View:
+    def view(self) -> BindingView:
         # Keeping it would make a cycle, and leave every parse to the garbage collector.
-        return View(self.robots.reading, self.binding)
+        return BindingView(self.robots.reading, self.binding)
 
     @cached_property
     def standard(self) -> ParsedFile:
@@ -107,13 +107,15 @@ class Judge:
         return robots if robots.source.reading is STANDARD else robots.reread(STANDARD)
 
     @cached_property
-    def _views(self) -> list[View]:
+    def _views(self) -> list[BindingView]:
         standard, strict = self.standard, self.robots.reread(STRICT)
         stated = {name for token in self.registry.tokens for name in token.unconfirmed_fallbacks}
         return [
-            View(STANDARD.name, lambda token: standard.binding(token.token)),
-            View(STRICT.name, lambda token: strict.binding(token.token)),
-            View(PREFIX.name, lambda token: standard.bind(standard.group_order(token.token), True)),
+            BindingView(STANDARD.name, lambda token: standard.binding(token.token)),
+            BindingView(STRICT.name, lambda token: strict.binding(token.token)),
+            BindingView(
+                PREFIX.name, lambda token: standard.bind(standard.group_order(token.token), True)
+            ),
             *(
                 _following(standard, name)
                 for name in sorted(stated)
@@ -122,12 +124,12 @@ class Judge:
         ]
 
 
-def _following(robots: ParsedFile, name: str) -> View:
+def _following(robots: ParsedFile, name: str) -> BindingView:
     def bind(token: Token) -> Binding:
         extra = (name,) if name in token.unconfirmed_fallbacks else ()
         return robots.bind(group_order_of(token, (*token.fallbacks, *extra)))
 
-    return View(f"follows {name}", bind, name)
+    return BindingView(f"follows {name}", bind, name)
 
 
 class AgentAccess(Struct, frozen=True):

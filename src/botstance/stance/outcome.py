@@ -80,11 +80,11 @@ _ASKS_FOR_A_HUMAN = regex(
 # site's own, in which a late marker is only a quotation.
 _MOST_LINKS = 20
 _LINK = regex(rb"<a ")
-# Half the markers are titles, which so need no search of the whole page each.
-_TITLE = regex(rb"<title>[^<]{0,100}(?:</title>)?")
 _START_OF_A_PAGE = 64 * 1024
 
 Outcome = Literal["parsed", "html", "empty", "absent", "refused", "unreachable"]
+# The outcomes that say nothing of the file.
+UNSEEN = ("refused", "unreachable")
 
 # The site, or the address guard, would answer the same way again.
 _LASTING = frozenset(
@@ -114,9 +114,8 @@ def challenge_in_page(html: bytes) -> str | None:
     """The name of the defence whose challenge or block page this is, if any."""
     is_bare = next(islice(_LINK.finditer(html), _MOST_LINKS, None), None) is None
     page = (html if is_bare else html[:_START_OF_A_PAGE]).lower()
-    titles = b"\n".join(_TITLE.findall(page))
     for defence, markers in _PAGES:
-        if all(each in (titles if each.startswith(b"<title>") else page) for each in markers):
+        if all(each in page for each in markers):
             return defence
     if _IMPERVA_STUB.search(page):
         return "Imperva"
@@ -124,6 +123,8 @@ def challenge_in_page(html: bytes) -> str | None:
 
 
 class Judgement(Struct, frozen=True):
+    """A capture's outcome, and why."""
+
     outcome: Outcome
     reason: str
     """The evidence in plain words, such as "HTTP 503"."""
@@ -271,6 +272,8 @@ def _caveats(capture: Capture) -> str:
 
 
 class RobotsTxt(NamedTuple):
+    """A capture, its outcome and its parse."""
+
     capture: Capture
     judgement: Judgement
     robots: ParsedFile
@@ -278,7 +281,12 @@ class RobotsTxt(NamedTuple):
     @property
     def is_known(self) -> bool:
         """When False, `robots` is empty and says nothing about the site."""
-        return self.judgement.outcome not in ("refused", "unreachable")
+        return self.judgement.outcome not in UNSEEN
+
+    @property
+    def is_truncated(self) -> bool:
+        """Whether the file was seen, but for an end that lies past the size limit."""
+        return self.is_known and (self.robots.truncated or self.capture.truncated)
 
     @property
     def is_shown(self) -> bool:

@@ -1,4 +1,4 @@
-"""A parsed file that answers for crawlers: which group binds whom."""
+"""`ParsedFile`: a parsed file that knows which group binds which crawler."""
 
 from __future__ import annotations
 

@@ -102,6 +102,11 @@ def framework_of(robots: ParsedFile) -> str | None:
     return next((name.lower() for name in names if name in ("WordPress", "Shopify")), None)
 
 
+def has_only_a_switch(robots: ParsedFile) -> bool:
+    """Whether the owner cannot edit the file, so that no block can be lifted alone."""
+    return any(author.platform == "Squarespace" for author in authors(robots))
+
+
 def _squarespace(lines: list[Line]) -> Iterator[Line]:
     """Squarespace's lines: all, to the end of its `*` group, since owners cannot edit them."""
     start = _marker(lines, "squarespace robots txt")
@@ -253,3 +258,19 @@ _PLATFORMS = (
         "the site's root folder, or use the robots_txt filter.",
     ),
 )
+
+
+def cloudflare_lines(robots: ParsedFile) -> set[int]:
+    return {n for each in authors(robots) if each.platform == CLOUDFLARE for n in each.lines}
+
+
+def origin_start(robots: ParsedFile) -> int:
+    """Where the site's own text starts: after a byte order mark, and what Cloudflare put first."""
+    theirs = cloudflare_lines(robots)
+    start = robots.source.start
+    for line in robots.lines():
+        if line.number in theirs:
+            start = line.following
+        elif line.key:
+            break
+    return start

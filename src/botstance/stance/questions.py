@@ -82,8 +82,7 @@ def about_agent(agent: str, registry: Registry) -> Question:
 
 
 def _controls(use: Use, registry: Registry) -> tuple[str, ...]:
-    policies = (vendor.uses[use] for vendor in registry.vendors if use in vendor.uses)
-    return tuple(dict.fromkeys(each.token for policy in policies for each in policy.controls))
+    return tuple(dict.fromkeys(name for each in registry.vendors for name in each.controls(use)))
 
 
 def _use_of(token: Token, registry: Registry) -> Use | None:

@@ -1,7 +1,5 @@
 """Whether one site refuses a path, and why. Each distinct rule set is asked once."""
 
-from typing import Final
-
 from mypy_extensions import mypyc_attr
 
 from botstance.registry import USAGE_TOKEN
@@ -10,15 +8,10 @@ from botstance.robots.paths import ROBOTS_PATH
 from botstance.robots.rule import Rule
 from botstance.robots.ruleset import RuleSet
 from botstance.robots.source import Source
-from botstance.signals.preferences import SIGNAL_LABELS, SYNTAX_OF_KEY, USAGE_LABELS
-from botstance.stance.declared import Declared
+from botstance.signals.preferences import SYNTAX_OF_KEY
+from botstance.stance.declared import Declared, declaration_of
 from botstance.stance.parsed import Binding, ParsedFile
 from botstance.stance.questions import Question
-
-_REFUSALS: Final[dict[tuple[str, str], str]] = {
-    **{("Content-Signal", use): f"{label}=no" for label, use in SIGNAL_LABELS.items()},
-    **{("Content-Usage", use): f"{label}=n" for label, use in USAGE_LABELS.items()},
-}
 
 
 @mypyc_attr(acyclic=True)
@@ -55,7 +48,7 @@ def objectors_in(robots: ParsedFile, question: Question) -> list[Objector]:
 
 
 def refusal_label(syntax: str, use: str) -> str:
-    return f"{syntax} {_REFUSALS[syntax, use]}"
+    return f"{syntax} {declaration_of(syntax, use, False)}"
 
 
 def _first_bindings(robots: ParsedFile, question: Question) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""What a file says to each vendor about each use."""
+"""Stances: a file's access for each vendor and use."""
 
 from collections.abc import Iterator
 from typing import Literal, get_args
@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from botstance.registry import USAGE_TOKEN, USES, Obedience, Registry, Token, Use, Vendor
 from botstance.stance.access import RESTRICTIVE_FIRST, VERDICTS, Level
 from botstance.stance.explain import NO_EXCEPTIONS, Citations, Exceptions
-from botstance.stance.judge import AgentAccess, Alternative, Judge, View
+from botstance.stance.judge import AgentAccess, Alternative, BindingView, Judge
 
 # `unknown`: it gave the page to no one, so what it gives the real crawler was not seen.
 ServerCause = Literal["refuses", "charges", "unknown"]
@@ -65,10 +65,12 @@ def reads_usage_token(judge: Judge, vendor: Vendor, use: Use) -> bool:
     return bool(policy and policy.since and policy.since <= judge.as_of and use in policy.uses)
 
 
-def controls(judge: Judge, vendor: Vendor, use: Use, view: View | None = None) -> list[Token]:
+def controls(
+    judge: Judge, vendor: Vendor, use: Use, view: BindingView | None = None
+) -> list[Token]:
     """The tokens that must all allow a path for it to be open for the use."""
     registry = judge.registry
-    tokens = [registry[control.token] for control in vendor.uses[use].controls]
+    tokens = [registry[name] for name in vendor.controls(use)]
     if vendor.usage_token and reads_usage_token(judge, vendor, use):
         stronger = vendor.usage_token.overridden_by
         if stronger is None or (view or judge.view).bind(registry[stronger]).bound_by != "own":

@@ -1,18 +1,18 @@
-"""What the frameworks' forms share: the record, the parts of a served file, and the proof."""
+"""What the frameworks' exports share: their record, the parts of a served file, and the proof."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from msgspec import Struct
 
-from botstance.edit.captions import stated_effect
+from botstance.edit.layout import stated_effect
 from botstance.edit.planner import UnprovenError
 from botstance.edit.splice import Edit, spliced
 from botstance.robots.lines import USER_AGENT_KEY, Line
 from botstance.stance.changes import changes, preference_changes
 from botstance.stance.declared import Declared
 from botstance.stance.parsed import ParsedFile, parse_file
-from botstance.stance.platforms import CLOUDFLARE, authors, framework_of
+from botstance.stance.platforms import framework_of, origin_start
 
 # Served above what a form writes, so that the next form can take that over.
 MARK = b"# The lines below come from botstance."
@@ -30,7 +30,7 @@ class Form(Struct, frozen=True):
     notes: list[str]
 
 
-class Run(NamedTuple):
+class AgentRun(NamedTuple):
     """User-agent lines in a row, and the records up to the next such line."""
 
     agents: list[Line]
@@ -40,8 +40,10 @@ class Run(NamedTuple):
 class Served:
     """An edit of a served file, in the parts that the CDN, the framework and a form write."""
 
-    def __init__(self, robots: ParsedFile, edits: list[Edit]) -> None:
+    def __init__(self, robots: ParsedFile, edits: list[Edit], takes_over: bool = False) -> None:
+        """`takes_over`: the edits hold what Cloudflare wrote, whose switch is to be turned off."""
         body = robots.source.body
+        self._takes_over = takes_over
         self._registry = robots.fallbacks.registry
         self._proven = self.parse(spliced(body, edits))
         start = origin_start(robots)
@@ -89,6 +91,8 @@ class Served:
 
     def why_whole(self, framework: str) -> str:
         """Why a form cannot leave the framework to write its own lines."""
+        if self._takes_over:
+            return "The edit takes over Cloudflare's lines"
         if self._is_marked and not self.base.source.body.strip():
             return "The last export replaced all lines"
         if framework_of(self.base) != framework.lower():
@@ -102,29 +106,17 @@ class Served:
             raise UnprovenError(f"{framework} cannot be made to serve a file with the same effect")
 
 
-def runs_of(robots: ParsedFile) -> Iterator[Run]:
+def runs_of(robots: ParsedFile) -> Iterator[AgentRun]:
     """The file's records in order. Those above the first group have no agents."""
-    run = Run([], [])
+    run = AgentRun([], [])
     for line in robots.lines():
         if line.key == USER_AGENT_KEY and run.records:
             yield run
-            run = Run([], [])
+            run = AgentRun([], [])
         if line.key:
             (run.agents if line.key == USER_AGENT_KEY else run.records).append(line)
     if run.agents or run.records:
         yield run
-
-
-def origin_start(robots: ParsedFile) -> int:
-    """Where the site's own text starts: after a byte order mark, and what Cloudflare put first."""
-    theirs = {n for each in authors(robots) if each.platform == CLOUDFLARE for n in each.lines}
-    start = robots.source.start
-    for line in robots.lines():
-        if line.number in theirs:
-            start = line.following
-        elif line.key:
-            break
-    return start
 
 
 def _unmarked(text: bytes) -> bytes:

@@ -3,8 +3,8 @@
 import json
 from collections.abc import Iterable, Iterator
 
-from botstance.edit.captions import stated_effect
-from botstance.edit.frameworks.form import Form, Run, Served, runs_of
+from botstance.edit.frameworks.form import AgentRun, Form, Served, runs_of
+from botstance.edit.layout import stated_effect
 from botstance.robots.lines import USER_AGENT_KEY, Line
 from botstance.robots.records import seconds_in
 from botstance.stance.parsed import ParsedFile
@@ -102,17 +102,17 @@ def _metadata_form(served: Served, whole: ParsedFile) -> Form | None:
     return Form("nextjs", "app/robots.ts", _METADATA % (rules, fields), False, notes)
 
 
-def _groups(robots: ParsedFile) -> list[Run]:
+def _groups(robots: ParsedFile) -> list[AgentRun]:
     return [run for run in runs_of(robots) if run.agents]
 
 
-def _output(run: Run) -> str:
+def _output(run: AgentRun) -> str:
     """A group as Next.js writes it."""
     lines = [*run.agents, *run.records]
     return "".join(f"{key}: {value}\n" for key in _GROUP_KEYS for value in _values(lines, key))
 
 
-def _entry(run: Run) -> str:
+def _entry(run: AgentRun) -> str:
     indent = " " * 8
     fields = _field("userAgent", _values(run.agents, USER_AGENT_KEY), indent)
     fields += "".join(_field(x, _values(run.records, x), indent) for x in ("allow", "disallow"))
@@ -133,7 +133,7 @@ def _values(lines: Iterable[Line], key: str) -> list[str]:
     return [line.value() for line in lines if line.key == key]
 
 
-def _is_reordered(run: Run) -> bool:
+def _is_reordered(run: AgentRun) -> bool:
     keys = [line.key for line in run.records if line.is_rule()]
     return keys != sorted(keys)
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from itertools import takewhile
 from urllib.parse import quote
 
-from botstance.edit.captions import stated_effect
-from botstance.edit.frameworks.form import CLOSING, MARK, Form, Run, Served, runs_of
+from botstance.edit.frameworks.form import CLOSING, MARK, AgentRun, Form, Served, runs_of
+from botstance.edit.layout import stated_effect
 from botstance.robots.lines import Line
 from botstance.stance.platforms import authors
 
@@ -81,7 +81,7 @@ def _adding(served: Served, theirs: frozenset[int], added: str) -> tuple[str, st
     return f"{_escaped(heading)}\n{_GROUPS.replace('OWN', own)}{_escaped(rest)}", output + rest
 
 
-def _closing(run: Run) -> str:
+def _closing(run: AgentRun) -> str:
     """What keeps a group with no rule from taking in the next."""
     return "" if any(line.is_rule() for line in run.records) else _text([CLOSING])
 

@@ -18,7 +18,7 @@ class Advice(NamedTuple):
     """The tokens that it says to block."""
 
 
-class Step(NamedTuple):
+class VerifyStep(NamedTuple):
     text: str
     places: Sequence[str] = ()
     """The lists or networks that the text ends by pointing to."""
@@ -71,9 +71,8 @@ def instead_for_training(token: Token, registry: Registry) -> list[Advice]:
     vendor = registry.vendor(token.vendor)
     if not vendor or token.purpose != "search" or token.status != "current":
         return []
-    if not (training := vendor.uses.get("training")):
+    if not (names := vendor.controls("training")):
         return [Advice(f"{vendor.name} documents no token for training.")]
-    names = [each.token for each in training.controls]
     if token.token in names:
         return list(_without_a_token(token, vendor))
     text = f"Leave {token.token} open, and block {listed(names)}."
@@ -109,30 +108,32 @@ def _days(signal: PageSignal) -> str:
     return f"{' '.join(days).capitalize()}, a" if days else "A"
 
 
-def steps_to_verify(token: Token) -> list[Step]:
+def steps_to_verify(token: Token) -> list[VerifyStep]:
     """How to tell a real request from a forged one. Empty if the vendor gives no way."""
     ways = token.verification
     steps = []
     if places := (*ways.range_urls, *ways.networks):
-        steps.append(Step(f"See whether that address is among those of {token.vendor}:", places))
+        steps.append(
+            VerifyStep(f"See whether that address is among those of {token.vendor}:", places)
+        )
     if ways.reverse_dns:
         start = f"start with {ways.reverse_dns_start} and " * bool(ways.reverse_dns_start)
         only = "" if ways.reverse_dns_ipv6 else " This works for IPv4 addresses only."
         steps += [
-            Step(
+            VerifyStep(
                 f"{'Or look' if steps else 'Look'} up the address's name (reverse DNS). "
                 f"It must {start}end in {listed(ways.reverse_dns, last='or')}.{only}"
             ),
-            Step("Then look up that name. It must lead back to the same address."),
+            VerifyStep("Then look up that name. It must lead back to the same address."),
         ]
     if steps:
         first = "Find the request's IP address in your server's log, or your CDN's if you use one."
-        steps.insert(0, Step(first))
+        steps.insert(0, VerifyStep(first))
     if ways.signature_agent:
         signed = (
             f"If the request is signed, have your CDN check that {ways.signature_agent} signed it"
         )
-        steps.append(Step(f"{signed} (Web Bot Auth)."))
+        steps.append(VerifyStep(f"{signed} (Web Bot Auth)."))
     return steps
 
 

@@ -5,12 +5,12 @@ from typing import Literal, NamedTuple
 from botstance._util.wording import listed
 from botstance.jobs.check import Report
 from botstance.registry import Registry, Use
+from botstance.registry.model import CLASSIC_SEARCH
 from botstance.render.check.summary import shown_stances
 from botstance.stance.access import VERDICTS
 
 # In a short list, these come first.
 _BEST_KNOWN = ("Google", "OpenAI", "Apple", "Anthropic", "Microsoft")
-_CLASSIC_SEARCH = ("Google", "Microsoft", "Apple")
 
 Action = Literal["allow-search", "findings", "refuse-training", "audit"]
 
@@ -22,10 +22,11 @@ class Headline(NamedTuple):
 
 
 def headline(report: Report, registry: Registry) -> Headline:
-    """For a file that was seen."""
+    """The headline of a report on a file that was seen."""
     search, training = (_by_verdict(report, registry, use) for use in ("search", "training"))
     sentence = f"This site is {_reach(search)}; {_training(training)}."
-    if classic := [name for vendor, name in search["blocked"] if vendor in _CLASSIC_SEARCH]:
+    engines = {registry[token].vendor for token in CLASSIC_SEARCH}
+    if classic := [name for vendor, name in search["blocked"] if vendor in engines]:
         return Headline(sentence, f"Get back into {listed(classic)}", "allow-search")
     if any(each.severity == "error" for each in report.findings):
         return Headline(sentence, "Mend the file's mistakes", "findings")
@@ -34,7 +35,7 @@ def headline(report: Report, registry: Registry) -> Headline:
         vendor.name
         for vendor in registry.vendors
         if "training" in vendor.uses
-        and all(registry[x.token].purpose != "search" for x in vendor.uses["training"].controls)
+        and all(registry[name].purpose != "search" for name in vendor.controls("training"))
     }
     if any(vendor in closable for vendor, _ in training["open"]):
         return Headline(sentence, "Refuse training, and stay in search", "refuse-training")

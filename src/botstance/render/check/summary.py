@@ -148,10 +148,7 @@ def _vendor_summaries(stances: list[Stance], registry: Registry) -> Iterator[tup
 
 
 def _has_training_switch(vendor: Vendor, registry: Registry) -> bool:
-    training = vendor.uses.get("training")
-    return training is not None and any(
-        not registry[each.token].crawls for each in training.controls
-    )
+    return any(not registry[name].crawls for name in vendor.controls("training"))
 
 
 def _other_crawlers(

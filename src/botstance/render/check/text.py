@@ -21,8 +21,10 @@ from botstance.render.findings.text import brief
 from botstance.render.terminal import Cell, paint, paragraph, table
 from botstance.render.words import LEVELS, OBEDIENCE, TONES, USE_TITLES, label_key, stance_label
 from botstance.stance.access import VERDICTS
+from botstance.stance.changes import crawler_name
 from botstance.stance.explain import MOST_LISTED
 from botstance.stance.judge import AgentAccess, Alternative
+from botstance.stance.outcome import UNSEEN
 from botstance.stance.uses import Stance
 
 _FEW = 4
@@ -40,10 +42,12 @@ _LABEL_WIDTH = 14
 _WIDEST_TABLE = 80
 
 
-def check_text(report: Report, registry: Registry, everything: bool) -> Iterator[str]:
+def check_text(
+    report: Report, registry: Registry, everything: bool, has_only_a_switch: bool = False
+) -> Iterator[str]:
     has_more = report.outcome == "parsed" and not everything
     yield from heading(report, "; --all shows every vendor" * has_more)
-    if report.outcome in ("refused", "unreachable"):
+    if report.outcome in UNSEEN:
         text = f"The file was not seen ({report.reason}). {report.advice}"
         yield from paragraph(text, "Unknown. ", "doubt", 0)
     elif report.truncated:
@@ -65,7 +69,7 @@ def check_text(report: Report, registry: Registry, everything: bool) -> Iterator
         yield from brief(report.findings, len(report.findings) if everything else _FEW - 1)
     if report.policy:
         yield ""
-        yield from verdict_text(report.policy)
+        yield from verdict_text(report.policy, has_only_a_switch)
     if report.framework:
         option = f"`botstance apply --export {report.framework}`"
         yield paint(f"If this file is generated, {option} prints an edit as code.", "dim")
@@ -199,7 +203,8 @@ def _declared(report: Report, most: int) -> list[str]:
         use = "AI answers" if each.use == "answers" else each.use
         said = f"{'yes' if each.allowed else 'no'} to {use}"
         where = f"{each.syntax} on line {each.line}{scope}"
-        by_line.setdefault((where, _addressees(each.agents)), []).append(said)
+        whom = listed(map(crawler_name, each.agents), _FEW) or "every crawler"
+        by_line.setdefault((where, whom), []).append(said)
     sentences = [
         f"{where} says {listed(said)}, addressed to {whom}."
         for (where, whom), said in by_line.items()
@@ -207,11 +212,6 @@ def _declared(report: Report, most: int) -> list[str]:
     if len(sentences) > most:
         sentences[most:] = [f"{len(sentences) - most:,} more lines declare preferences."]
     return [*sentences, "No vendor above promises to honour that."] if sentences else []
-
-
-def _addressees(agents: tuple[str, ...]) -> str:
-    names = ["unnamed crawlers" if each == "*" else shortened(each) for each in agents]
-    return listed(names, _FEW) or "every crawler"
 
 
 def _token_table(agents: list[AgentAccess], registry: Registry) -> list[str]:

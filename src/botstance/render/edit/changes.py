@@ -12,14 +12,14 @@ from msgspec.structs import replace
 from botstance._util.wording import listed, shortened
 from botstance.jobs.diff import Difference
 from botstance.policy.gate import Breach, Compliance, search_warning
-from botstance.render.terminal import Tone, paint, paragraph
+from botstance.render.terminal import DIFF_TONES, paint, paragraph
 from botstance.render.words import LEVELS, USE_TITLES
-from botstance.stance.changes import Change, PreferenceChange, StanceChange
+from botstance.stance.changes import Change, PreferenceChange, StanceChange, crawler_name
+from botstance.stance.outcome import UNSEEN
 
 _MOST_TOKENS = 12
 _MOST_RECORDS = 10
 _ANSWERS = {True: "yes", False: "no", None: "unstated"}
-_MARK_TONES: dict[str, Tone] = {"+": "open", "-": "closed", "@": "dim"}
 # Harmless on a terminal, and `patch` needs them: a tab, a byte order mark, the CR of a line end.
 _VERBATIM = re.compile(r"([\t\ufeff]|\r$)")
 
@@ -39,7 +39,7 @@ def difference_text(difference: Difference) -> Iterator[str]:
         yield from paragraph(text, "Only robots.txt was compared. ", "doubt", 0)
     if difference.changes is None:
         for side in (difference.old, difference.new):
-            if side.outcome in ("refused", "unreachable"):
+            if side.outcome in UNSEEN:
                 yield from paragraph(
                     f"{side.target} was not seen: {side.reason}.", "Unknown. ", "doubt", 0
                 )
@@ -97,8 +97,7 @@ def _preference_lines(changes: list[PreferenceChange]) -> Iterator[str]:
 
 
 def _who(tokens: list[str]) -> str:
-    names = ("unnamed crawlers" if each == "*" else shortened(each) for each in tokens)
-    return listed(names, _MOST_TOKENS)
+    return listed(map(crawler_name, tokens), _MOST_TOKENS)
 
 
 def change_lines(changes: list[Change]) -> Iterator[str]:
@@ -118,13 +117,13 @@ def change_lines(changes: list[Change]) -> Iterator[str]:
 
 def painted_diff(diff: str) -> Iterator[str]:
     for line in diff.removesuffix("\n").split("\n"):
-        tone = _MARK_TONES.get(line[:1], "plain")
+        tone = DIFF_TONES.get(line[:1], "plain")
         pieces = _VERBATIM.split(line)
         pieces[::2] = [piece and paint(piece, tone) for piece in pieces[::2]]
         yield "".join(pieces)
 
 
-def verdict_text(verdict: Compliance) -> Iterator[str]:
+def verdict_text(verdict: Compliance, has_only_a_switch: bool = False) -> Iterator[str]:
     if verdict.status == "met":
         yield paint("Policy met", "strong") + " on every path."
     else:
@@ -135,7 +134,10 @@ def verdict_text(verdict: Compliance) -> Iterator[str]:
     yield from _breach_lines(verdict.breaches)
     if names := ",".join(verdict.blocked_by_name):
         yield paint(f"The file blocks {listed(verdict.blocked_by_name)} by name.")
-        yield paint(f"  To let them in, add to `botstance apply`: --unblock {names}")
+        if has_only_a_switch:
+            yield paint("  Only the platform's switch can let them in: `botstance apply` says how.")
+        else:
+            yield paint(f"  To let them in, add to `botstance apply`: --unblock {names}")
         yield paint(f"  To keep them out, add to `botstance init`: --keep {names}")
     yield from _search_lines(verdict.out_of_search)
     yield from caveat_lines(verdict.caveats)

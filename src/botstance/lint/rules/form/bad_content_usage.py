@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from botstance.findings.problem import Problem
 from botstance.lint.context import Context
-from botstance.lint.declarations import faulty_declarations
+from botstance.lint.rules.form.bad_content_signal import faulty_declarations
 
 SEVERITY = "warning"
 WHY = (

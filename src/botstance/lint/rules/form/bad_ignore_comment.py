@@ -27,12 +27,12 @@ def check(context: Context) -> Iterator[Problem]:
 
 
 def _problems(context: Context) -> Iterator[Problem]:
-    for silence in context.silences:
-        labels = [Label(silence.comment.number, "silences nothing")]
-        if not silence.rules:
+    for each in context.ignore_comments:
+        labels = [Label(each.comment.number, "silences nothing")]
+        if not each.rules:
             fix = "Write `# botstance: ignore[RULE]` or `# botstance: ignore-file[RULE]`."
             yield Problem("The comment names no rule to silence.", fix, labels, cause="")
-        for name in silence.rules:
+        for name in each.rules:
             if name not in LINT_RULES.names:
                 nearest = LINT_RULES.nearest(name)
                 fix = f"Write {nearest}." if nearest else "Write the name of a rule."

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 
 from botstance.edit.splice import Edit
 from botstance.findings.problem import Label, Problem, Repair
-from botstance.lint.audience import sample_of
 from botstance.lint.context import Context
+from botstance.lint.example_paths import sample_of
 from botstance.robots.group import Group
 from botstance.robots.lines import Line
 from botstance.robots.readings import LEGACY

@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from botstance._util.wording import shortened
 from botstance.edit.splice import Edit, line_end_of
 from botstance.findings.problem import Label, Problem, Repair, Severity
-from botstance.lint.audience import path_turned_by
 from botstance.lint.context import Context
+from botstance.lint.example_paths import path_turned_by
 from botstance.lint.malformed import TITLES
 from botstance.registry.spelling import visible
 from botstance.robots.lines import Line

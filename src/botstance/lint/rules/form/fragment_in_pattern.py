@@ -8,8 +8,8 @@ from collections.abc import Iterator
 
 from botstance._util.wording import shortened
 from botstance.findings.problem import Label, Problem
-from botstance.lint.audience import sample_of
 from botstance.lint.context import Context
+from botstance.lint.example_paths import sample_of
 from botstance.lint.malformed import TITLES
 from botstance.robots.rule import Rule
 

@@ -12,9 +12,9 @@ from collections.abc import Iterator
 from botstance._util.wording import listed, shortened
 from botstance.edit.splice import Edit, line_end_of
 from botstance.findings.problem import Label, Problem, Repair, new_value
-from botstance.lint.agent_values import MalformedAgent
-from botstance.lint.audience import missed_path
 from botstance.lint.context import Context
+from botstance.lint.example_paths import missed_path
+from botstance.lint.malformed import MalformedAgent
 from botstance.registry import Token
 
 SEVERITY = "error"
@@ -47,7 +47,7 @@ def _buried(context: Context, odd: MalformedAgent, lost: list[Token]) -> Problem
     witness = next(filter(None, missed), None)
 
     # The block lists that such names come from also hold crawlers that no vendor runs.
-    is_real = any(token.status == "current" or token.purpose == "training" for token in lost)
+    is_in_use = any(token.status == "current" or token.purpose == "training" for token in lost)
 
     def edits() -> list[Edit]:
         is_list = "/" not in odd.value and "(" not in odd.value
@@ -71,7 +71,7 @@ def _buried(context: Context, odd: MalformedAgent, lost: list[Token]) -> Problem
         Repair(edits, affects) if odd.value == odd.line.value() else None,
         witness=witness,
         tokens=tokens,
-        severity="error" if witness and is_real else "note",
+        severity="error" if witness and is_in_use else "note",
         cause=tokens[0],
     )
 

@@ -10,8 +10,8 @@ from itertools import pairwise
 
 from botstance.edit.splice import Edit, line_end_of, replace
 from botstance.findings.problem import Label, Problem, Repair
-from botstance.lint.audience import path_turned_by
 from botstance.lint.context import Context
+from botstance.lint.example_paths import path_turned_by
 from botstance.lint.malformed import TITLES
 from botstance.robots.lines import Line
 from botstance.robots.readings import STANDARD

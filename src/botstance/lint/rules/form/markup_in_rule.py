@@ -12,8 +12,8 @@ from collections.abc import Iterator
 from botstance._util.wording import shortened
 from botstance.edit.splice import Edit
 from botstance.findings.problem import Label, Problem, Repair
-from botstance.lint.audience import path_turned_by
 from botstance.lint.context import Context
+from botstance.lint.example_paths import path_turned_by
 from botstance.lint.malformed import TITLES
 from botstance.robots.lines import Line
 from botstance.robots.rule import Rule

@@ -13,9 +13,9 @@ from collections.abc import Iterator
 
 from botstance._util.wording import listed, shortened
 from botstance.findings.problem import Label, Problem, Repair, Severity, new_value
-from botstance.lint.agent_values import MalformedAgent
-from botstance.lint.audience import missed_path
 from botstance.lint.context import Context
+from botstance.lint.example_paths import missed_path
+from botstance.lint.malformed import MalformedAgent
 from botstance.registry import Token
 from botstance.registry.near_names import NearName
 from botstance.robots.readings import STRICT

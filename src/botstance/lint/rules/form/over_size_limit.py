@@ -8,8 +8,8 @@ from collections.abc import Iterator
 
 from botstance._util.wording import listed
 from botstance.findings.problem import Label, Problem
-from botstance.lint.audience import path_turned_by
 from botstance.lint.context import Context
+from botstance.lint.example_paths import path_turned_by
 from botstance.robots.readings import SIZE_LIMIT, STANDARD
 from botstance.stance.parsed import ParsedFile
 

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from botstance._util.wording import counted
 from botstance.edit.splice import Edit, line_end_of
 from botstance.findings.problem import Label, Problem, Repair
-from botstance.lint.audience import path_turned_by
 from botstance.lint.context import Context
+from botstance.lint.example_paths import path_turned_by
 from botstance.robots.rule import Rule
 
 SEVERITY = "error"

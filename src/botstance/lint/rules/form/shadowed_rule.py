@@ -10,8 +10,8 @@ from collections.abc import Iterator
 
 from botstance._util.wording import shortened
 from botstance.findings.problem import Label, Problem
-from botstance.lint.audience import sample_of
 from botstance.lint.context import Context
+from botstance.lint.example_paths import sample_of
 from botstance.robots.compare import FRESH, GENERIC_PATH, witnesses
 from botstance.robots.rule import Rule
 from botstance.robots.ruleset import RuleSet

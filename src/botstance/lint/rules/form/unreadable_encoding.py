@@ -11,10 +11,10 @@ from collections.abc import Iterator
 
 from botstance.edit.splice import Edit
 from botstance.findings.problem import Label, Problem, Repair, new_value
-from botstance.lint.audience import path_turned_by
 from botstance.lint.context import Context
+from botstance.lint.example_paths import path_turned_by
 from botstance.lint.malformed import TITLES, MalformedLine
-from botstance.lint.skipped import skipped_line
+from botstance.lint.rules.form.misspelt_key import skipped_line
 from botstance.registry.spelling import visible
 from botstance.robots.lines import Line
 from botstance.robots.rule import Rule

@@ -12,10 +12,10 @@ from collections.abc import Iterator
 
 from botstance.edit.splice import replace
 from botstance.findings.problem import Problem, Repair
-from botstance.lint.grouping import Cancellation
-from botstance.lint.survey import MOST_LABELS, Survey, some
+from botstance.lint.context import MOST_LABELS, Context, some
+from botstance.lint.misgrouping import Cancellation
 from botstance.robots.file import WILDCARD
-from botstance.stance.platforms import CLOUDFLARE, authors
+from botstance.stance.platforms import cloudflare_lines
 
 SEVERITY = "error"
 WHY = "The file looks as if it keeps this crawler out, but the crawler is free to take the pages."
@@ -39,42 +39,40 @@ Disallow: /*
 """
 
 
-def check(survey: Survey) -> Iterator[Problem]:
-    if not survey.cancellations:
+def check(context: Context) -> Iterator[Problem]:
+    if not context.cancellations:
         return
-    managed = frozenset[int]().union(
-        *(author.lines for author in authors(survey.robots) if author.platform == CLOUDFLARE)
-    )
+    managed = cloudflare_lines(context.robots)
     by_origin: dict[tuple[bool, bool], list[Cancellation]] = {}
-    for each in survey.cancellations:
-        origin = WILDCARD in each.names, survey.line_of(each.allow).number in managed
+    for each in context.cancellations:
+        origin = WILDCARD in each.names, context.line_of(each.allow).number in managed
         by_origin.setdefault(origin, []).append(each)
     for (_, is_managed), found in by_origin.items():
-        yield _problem(survey, found, is_managed)
+        yield _problem(context, found, is_managed)
 
 
-def _problem(survey: Survey, found: list[Cancellation], is_managed: bool) -> Problem:
+def _problem(context: Context, found: list[Cancellation], is_managed: bool) -> Problem:
     names = list(dict.fromkeys(name for each in found for name in each.names))
-    spelt = [survey.spelling(name) for name in names]
+    spelt = [context.spelling(name) for name in names]
     whom = some("every unnamed crawler" if name == WILDCARD else name for name in spelt)
     _, block, allow = found[0]
     how = "wins the tie" if len(allow.pattern) == len(block.pattern) else "is longer and wins"
-    merged = survey.line_of(block).group is not survey.line_of(allow).group
+    merged = context.line_of(block).group is not context.line_of(allow).group
     labels = []
     for each in found[:MOST_LABELS]:
         labels += [
-            survey.at_rule(each.block, "this block has no effect"),
-            survey.at_rule(each.allow, "because this rule wins"),
+            context.at_rule(each.block, "this block has no effect"),
+            context.at_rule(each.allow, "because this rule wins"),
         ]
     fix, repair = "Delete whichever of the two rules you do not mean.", None
     # Cloudflare's Allow is boilerplate, so only there is it plain that the block is meant.
     if is_managed and allow.pattern == "/":
         fix = "Write `Disallow: /*`, which is longer than Cloudflare's `Allow: /` and wins."
         repair = Repair(
-            lambda: [replace(survey.line_of(each.block), b"Disallow: /*") for each in found],
+            lambda: [replace(context.line_of(each.block), b"Disallow: /*") for each in found],
             frozenset(names),
         )
-    rules = survey.robots.rule_set(survey.robots.names()[names[0]])
+    rules = context.robots.rule_set(context.robots.names()[names[0]])
     return Problem(
         f"The block on {whom} does nothing: {'groups for the same name merge, and ' * merged}"
         f"`Allow: {allow.pattern}` {how}.",

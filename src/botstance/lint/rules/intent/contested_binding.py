@@ -11,7 +11,7 @@ Name the token itself. Every parser then agrees.
 from collections.abc import Iterator
 
 from botstance.findings.problem import Problem
-from botstance.lint.survey import Survey
+from botstance.lint.context import Context
 from botstance.registry import Token
 
 SEVERITY = "note"
@@ -30,12 +30,12 @@ Disallow: /
 """
 
 
-def check(survey: Survey) -> Iterator[Problem]:
-    judge = survey.judge
+def check(context: Context) -> Iterator[Problem]:
+    judge = context.judge
     contested = set()
-    for rival in survey.deliberate:
-        for token in survey.token_classes.claimed_by.get(rival.token, ()):
-            if token.token in contested or not _has_a_claim(survey, rival, token):
+    for rival in context.deliberate:
+        for token in context.token_classes.claimed_by.get(rival.token, ()):
+            if token.token in contested or not _has_a_claim(context, rival, token):
                 continue
             levels = judge.level(token), judge.level(rival)
             if levels[0] == levels[1] or "unknown" in levels:
@@ -53,14 +53,14 @@ def check(survey: Survey) -> Iterator[Problem]:
                 f"{token.token} is never named. The site is {here} for it under "
                 f"RFC 9309, but {there} {reason}.",
                 f"Name {token.token}, in this group or in one of its own.",
-                [survey.at_token(rival, f"this may or may not bind {token.token}")],
-                witness=survey.difference(survey.rules(rival), survey.rules(token)),
+                [context.at_token(rival, f"this may or may not bind {token.token}")],
+                witness=context.difference(context.rules(rival), context.rules(token)),
                 tokens=[token.token],
             )
 
 
-def _has_a_claim(survey: Survey, rival: Token, token: Token) -> bool:
-    if survey.judge.is_named(token):
+def _has_a_claim(context: Context, rival: Token, token: Token) -> bool:
+    if context.judge.is_named(token):
         return False
     # A retired token's block that misses its successor is retired-token-only's finding.
-    return not rival.successor or survey.opened(survey.rules(token), survey.rules(rival)) is None
+    return not rival.successor or context.opened(context.rules(token), context.rules(rival)) is None

@@ -13,8 +13,8 @@ from collections.abc import Iterator
 from botstance._util.wording import shortened
 from botstance.edit.splice import Edit, insert_after, line_end_of, record_of
 from botstance.findings.problem import Label, Problem, Repair
-from botstance.lint.grouping import Fusion, Seam
-from botstance.lint.survey import Survey, some
+from botstance.lint.context import Context, some
+from botstance.lint.misgrouping import FalseEnd, Fusion
 from botstance.robots.file import WILDCARD
 from botstance.robots.group import Group
 from botstance.robots.ruleset import RuleSet
@@ -38,77 +38,79 @@ Disallow: /
 """
 
 
-def check(survey: Survey) -> Iterator[Problem]:
-    seams: dict[Group, list[Seam]] = {}
-    for seam in survey.seams:
-        seams.setdefault(seam.agents[0].group, []).append(seam)
+def check(context: Context) -> Iterator[Problem]:
+    false_ends: dict[Group, list[FalseEnd]] = {}
+    for end in context.false_ends:
+        false_ends.setdefault(end.agents[0].group, []).append(end)
     paths: dict[tuple[RuleSet, RuleSet], str | None] = {}
     victims: dict[Group, list[Fusion]] = {}
-    for fusion in survey.fusions:
+    for fusion in context.fusions:
         key = fusion.actual, fusion.meant
         if key not in paths:
-            paths[key] = survey.difference(*key)
+            paths[key] = context.difference(*key)
         path = paths[key]
         winner = None if path is None else fusion.actual.winner(path)
-        group = None if winner is None else survey.line_of(winner).group
-        if group in seams:
+        group = None if winner is None else context.line_of(winner).group
+        if group in false_ends:
             victims.setdefault(group, []).append(fusion)
     for group, found in victims.items():
-        found.sort(key=lambda fusion: (_is_harmless(survey, fusion), fusion.name != WILDCARD))
+        found.sort(key=lambda fusion: (_is_harmless(context, fusion), fusion.name != WILDCARD))
         path = paths[found[0].actual, found[0].meant] or "/"
-        yield _problem(survey, seams[group], found, path)
+        yield _problem(context, false_ends[group], found, path)
 
 
-def _is_harmless(survey: Survey, fusion: Fusion) -> bool:
+def _is_harmless(context: Context, fusion: Fusion) -> bool:
     return (
         fusion.name != WILDCARD
-        and WILDCARD not in survey.misgrouped
-        and not survey.blocks(fusion.actual)
-        and survey.judge.comparisons.differ(fusion.actual, survey.wildcard) is False
+        and WILDCARD not in context.misgrouped
+        and not context.blocks(fusion.actual)
+        and context.judge.comparisons.differ(fusion.actual, context.wildcard) is False
     )
 
 
-def _problem(survey: Survey, seams: list[Seam], found: list[Fusion], path: str) -> Problem:
+def _problem(
+    context: Context, false_ends: list[FalseEnd], found: list[Fusion], path: str
+) -> Problem:
     first = found[0]
-    seam, agent = next(
-        (seam, agent) for seam in seams for agent in seam.agents if agent.names(first.name)
+    end, agent = next(
+        (end, agent) for end in false_ends for agent in end.agents if agent.names(first.name)
     )
-    spelt = [survey.spelling(fusion.name) for fusion in found]
+    spelt = [context.spelling(fusion.name) for fusion in found]
     whom = some("every unnamed crawler" if name == WILDCARD else name for name in spelt)
-    neighbour = shortened(seams[-1].following.value(), 40)
-    shuts_out = survey.blocks(first.actual) and not survey.blocks(first.meant)
+    neighbour = shortened(false_ends[-1].following.value(), 40)
+    shuts_out = context.blocks(first.actual) and not context.blocks(first.meant)
     outcome = "also block" if shuts_out else "also bind"
     return Problem(
-        f"{seam.record.written_key()} does not end a group, so the rules written for "
+        f"{end.record.written_key()} does not end a group, so the rules written for "
         f"`{neighbour}` {outcome} {whom}.",
         "End the first group with an empty `Disallow:`, or with a copy of the `*` rules.",
         [
             Label(agent.line_number(), "this group has no Allow or Disallow"),
-            Label(seam.following.number, "so it runs on into this one"),
-            *survey.at_verdict(first.actual, path, "and gets this rule"),
+            Label(end.following.number, "so it runs on into this one"),
+            *context.at_verdict(first.actual, path, "and gets this rule"),
         ],
         Repair(
-            lambda: _closings(survey, seams),
-            frozenset(agent.token().lower() for seam in seams for agent in seam.agents),
+            lambda: _closings(context, false_ends),
+            frozenset(agent.token().lower() for end in false_ends for agent in end.agents),
         ),
         path,
         spelt,
-        "note" if _is_harmless(survey, first) else None,
+        "note" if _is_harmless(context, first) else None,
     )
 
 
-def _closings(survey: Survey, seams: list[Seam]) -> list[Edit]:
+def _closings(context: Context, false_ends: list[FalseEnd]) -> list[Edit]:
     """The edits that end each group. One that only slowed a crawler gets everyone's rules."""
     everyones = next(
-        (fusion.meant for fusion in survey.fusions if fusion.name == WILDCARD), survey.wildcard
+        (fusion.meant for fusion in context.fusions if fusion.name == WILDCARD), context.wildcard
     )
-    copies = [] if survey.blocks(everyones) else everyones.rules()
-    records = [record_of(survey.robots, rule) for rule in copies]
-    with_own_rules = {fusion.name for fusion in survey.fusions if fusion.meant.groups}
-    line_end = line_end_of(survey.robots)
+    copies = [] if context.blocks(everyones) else everyones.rules()
+    records = [record_of(context.robots, rule) for rule in copies]
+    with_own_rules = {fusion.name for fusion in context.fusions if fusion.meant.groups}
+    line_end = line_end_of(context.robots)
     edits = []
-    for seam in seams:
-        names = {agent.token().lower() for agent in seam.agents}
+    for end in false_ends:
+        names = {agent.token().lower() for agent in end.agents}
         inherits = records and WILDCARD not in names and names.isdisjoint(with_own_rules)
-        edits.append(insert_after(seam.record, records if inherits else [b"Disallow:"], line_end))
+        edits.append(insert_after(end.record, records if inherits else [b"Disallow:"], line_end))
     return edits

@@ -9,7 +9,7 @@ Keep the rule, which still states your wish. To enforce it, deny the fetcher at 
 from collections.abc import Iterator
 
 from botstance.findings.problem import Problem
-from botstance.lint.survey import Survey, names_of, some
+from botstance.lint.context import Context, names_of, some
 from botstance.registry import Token
 
 SEVERITY = "note"
@@ -27,11 +27,11 @@ Disallow: /
 """
 
 
-def check(survey: Survey) -> Iterator[Problem]:
+def check(context: Context) -> Iterator[Problem]:
     fetchers = [
         token
-        for token in survey.deliberate
-        if token.obeys in ("may-not", "no") and _is_restricted(survey, token)
+        for token in context.deliberate
+        if token.obeys in ("may-not", "no") and _is_restricted(context, token)
     ]
     if not fetchers:
         return
@@ -41,14 +41,14 @@ def check(survey: Survey) -> Iterator[Problem]:
     yield Problem(
         f"The rules for {some(names)} may have no effect: {whose} may not obey robots.txt.",
         "To enforce these rules, deny the requests at the server or CDN too.",
-        survey.at_tokens(fetchers, "may not obey"),
+        context.at_tokens(fetchers, "may not obey"),
         tokens=names,
     )
 
 
-def _is_restricted(survey: Survey, token: Token) -> bool:
+def _is_restricted(context: Context, token: Token) -> bool:
     """Whether the fetcher is kept from more than everyone is."""
-    if survey.shares_wildcard_group(token):
+    if context.shares_wildcard_group(token):
         return False
-    rules = survey.rules(token)
-    return survey.blocks(rules) or survey.opened(survey.wildcard, rules) is not None
+    rules = context.rules(token)
+    return context.blocks(rules) or context.opened(context.wildcard, rules) is not None

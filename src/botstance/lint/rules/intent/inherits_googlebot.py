@@ -10,7 +10,7 @@ is open to unnamed crawlers.
 from collections.abc import Iterator
 
 from botstance.findings.problem import Problem
-from botstance.lint.survey import Survey
+from botstance.lint.context import Context
 
 SEVERITY = "note"
 WHY = "What you decided for Google also decides whether you appear in Siri, Spotlight and Safari."
@@ -27,30 +27,30 @@ Allow: /
 """
 
 
-def check(survey: Survey) -> Iterator[Problem]:
-    names = survey.robots.names()
-    for token in survey.token_classes.borrowers:
+def check(context: Context) -> Iterator[Problem]:
+    names = context.robots.names()
+    for token in context.token_classes.borrowers:
         if not any(name.lower() in names for name in token.fallbacks):
             continue
-        binding = survey.judge.binding(token)
-        if binding.bound_by != "fallback" or survey.is_misgrouped(token):
+        binding = context.judge.binding(token)
+        if binding.bound_by != "fallback" or context.is_misgrouped(token):
             continue
-        path = survey.difference(binding.rules, survey.wildcard)
+        path = context.difference(binding.rules, context.wildcard)
         if path is None:
             continue
-        lender = survey.spelling(binding.name)
+        lender = context.spelling(binding.name)
         is_allowed = binding.rules.allows(path)
-        is_shut_out = survey.is_blocked(token) and not survey.blocks(survey.wildcard)
+        is_shut_out = context.is_blocked(token) and not context.blocks(context.wildcard)
         if is_allowed:
             effect = "may fetch paths that are blocked for other unnamed crawlers"
-            rule = survey.at_verdict(survey.wildcard, path, "so this rule does not bind it")
+            rule = context.at_verdict(context.wildcard, path, "so this rule does not bind it")
         else:
             effect = "is kept from paths that are open to other unnamed crawlers"
-            rule = survey.at_verdict(binding.rules, path, "so this rule binds it too")
+            rule = context.at_verdict(binding.rules, path, "so this rule binds it too")
         yield Problem(
             f"{token.token} is never named, so it follows the {lender} group and {effect}.",
             f"Name {token.token}, in this group or in one of its own.",
-            [survey.at_token(token, f"{token.token} follows this group"), *rule],
+            [context.at_token(token, f"{token.token} follows this group"), *rule],
             witness=path,
             tokens=[token.token],
             severity="warning" if is_shut_out else None,

@@ -10,7 +10,7 @@ is not a training crawler.
 from collections.abc import Iterator
 
 from botstance.findings.problem import Problem
-from botstance.lint.survey import Survey, names_of, subject
+from botstance.lint.context import Context, names_of, subject
 from botstance.registry import Token
 
 SEVERITY = "warning"
@@ -26,27 +26,27 @@ Disallow: /
 """
 
 
-def check(survey: Survey) -> Iterator[Problem]:
+def check(context: Context) -> Iterator[Problem]:
     by_heir: dict[str, list[Token]] = {}
-    for token in survey.deliberate:
-        if token.successor and _misses(survey, token, survey.registry[token.successor]):
+    for token in context.deliberate:
+        if token.successor and _misses(context, token, context.registry[token.successor]):
             by_heir.setdefault(token.successor, []).append(token)
     for name, retired in by_heir.items():
-        retired.sort(key=lambda token: not survey.is_blocked(token))
-        yield _problem(survey, retired, survey.registry[name])
+        retired.sort(key=lambda token: not context.is_blocked(token))
+        yield _problem(context, retired, context.registry[name])
 
 
-def _misses(survey: Survey, retired: Token, heir: Token) -> bool:
-    if survey.judge.binding(heir).bound_by in ("own", "fallback"):
+def _misses(context: Context, retired: Token, heir: Token) -> bool:
+    if context.judge.binding(heir).bound_by in ("own", "fallback"):
         return False
     # Whoever blocked a vendor's preview fetcher did not ask to leave its search.
     if heir.purpose == "search" and retired.purpose != "search":
         return False
-    return survey.opened(survey.rules(heir), survey.rules(retired)) is not None
+    return context.opened(context.rules(heir), context.rules(retired)) is not None
 
 
-def _problem(survey: Survey, retired: list[Token], heir: Token) -> Problem:
-    old, current = survey.rules(retired[0]), survey.rules(heir)
+def _problem(context: Context, retired: list[Token], heir: Token) -> Problem:
+    old, current = context.rules(retired[0]), context.rules(heir)
     message = (
         f"{subject(names_of(retired), 'is', 'are')} retired, and {heir.vendor}'s current token, "
         f"{heir.token}, is never named, so these rules "
@@ -55,14 +55,14 @@ def _problem(survey: Survey, retired: list[Token], heir: Token) -> Problem:
         message += f"may not bind it: {heir.vendor} once said that they do, but no longer does."
     else:
         message += "do not bind it."
-    opens_nothing = survey.opened(old, current) is None
-    is_training = heir.token in survey.token_classes.training and survey.may_train(heir)
+    opens_nothing = context.opened(old, current) is None
+    is_training = heir.token in context.token_classes.training and context.may_train(heir)
     return Problem(
         message,
         f"Add `User-agent: {heir.token}` to this group.",
-        survey.at_tokens(retired, f"replaced by {heir.token}"),
-        survey.naming_beside(heir, retired[0]) if opens_nothing else None,
-        survey.difference(old, current),
+        context.at_tokens(retired, f"replaced by {heir.token}"),
+        context.naming_beside(heir, retired[0]) if opens_nothing else None,
+        context.difference(old, current),
         [heir.token],
         None if is_training else "note",
     )

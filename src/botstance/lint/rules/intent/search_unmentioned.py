@@ -10,7 +10,7 @@ the `*` rules to stay in them.
 from collections.abc import Iterator
 
 from botstance.findings.problem import Problem
-from botstance.lint.survey import Survey, subject
+from botstance.lint.context import Context, subject
 
 SEVERITY = "note"
 WHY = (
@@ -30,18 +30,18 @@ Allow: /
 """
 
 
-def check(survey: Survey) -> Iterator[Problem]:
-    if not survey.named:
+def check(context: Context) -> Iterator[Problem]:
+    if not context.named:
         return
-    names = survey.robots.names()
+    names = context.robots.names()
     pairs = [
         pair
-        for pair in survey.token_classes.pairs
+        for pair in context.token_classes.pairs
         if pair.training.token.lower() in names
         and pair.search.token.lower() not in names
-        and not survey.is_misgrouped(pair.training)
-        and survey.is_singled_out(pair.training)
-        and not survey.is_blocked(pair.search)
+        and not context.is_misgrouped(pair.training)
+        and context.is_singled_out(pair.training)
+        and not context.is_blocked(pair.search)
     ]
     if not pairs:
         return
@@ -52,7 +52,7 @@ def check(survey: Survey) -> Iterator[Problem]:
         "named and may still crawl for search and AI answers.",
         "Name each search crawler, with `Disallow: /` to refuse it or a copy of the `*` rules "
         "to keep it.",
-        [survey.at_token(pairs[0].training, f"this does not bind {unnamed[0]}")],
-        witness="/" if survey.rules(pairs[0].search).allows("/") else None,
+        [context.at_token(pairs[0].training, f"this does not bind {unnamed[0]}")],
+        witness="/" if context.rules(pairs[0].search).allows("/") else None,
         tokens=unnamed,
     )

@@ -11,7 +11,7 @@ everything.
 from collections.abc import Iterator
 
 from botstance.findings.problem import Label, Problem
-from botstance.lint.survey import Survey, names_of, subject
+from botstance.lint.context import Context, names_of, subject
 from botstance.robots.file import WILDCARD
 
 SEVERITY = "warning"
@@ -32,37 +32,39 @@ Disallow: /config
 """
 
 
-def check(survey: Survey) -> Iterator[Problem]:
-    if WILDCARD in survey.misgrouped:
+def check(context: Context) -> Iterator[Problem]:
+    if WILDCARD in context.misgrouped:
         return
-    above_a_seam = {agent.token().lower() for seam in survey.seams for agent in seam.agents}
+    above_a_false_end = {
+        agent.token().lower() for end in context.false_ends for agent in end.agents
+    }
     members = [
         token
-        for token in survey.deliberate
-        if token.token in survey.token_classes.controls
+        for token in context.deliberate
+        if token.token in context.token_classes.controls
         and token.follows_wildcard
-        and survey.shares_wildcard_group(token)
-        and not survey.is_blocked(token)
-        and token.token.lower() not in above_a_seam
+        and context.shares_wildcard_group(token)
+        and not context.is_blocked(token)
+        and token.token.lower() not in above_a_false_end
     ]
-    sharing = [token for token in members if token.token not in survey.token_classes.engines]
+    sharing = [token for token in members if token.token not in context.token_classes.engines]
     if not sharing:
         return
-    sharing.sort(key=lambda token: token.token not in survey.token_classes.training)
+    sharing.sort(key=lambda token: token.token not in context.token_classes.training)
     first, names = sharing[0], names_of(sharing)
-    group = survey.rules(first).groups[0]
-    everyone = next(agent for agent in survey.robots.wildcard().lines if agent.group is group)
-    is_a_welcome = len(members) > len(sharing) or survey.judge.level(first) == "open"
-    looks_like_a_block = first.token in survey.token_classes.training and not is_a_welcome
+    group = context.rules(first).groups[0]
+    everyone = next(agent for agent in context.robots.wildcard().lines if agent.group is group)
+    is_a_welcome = len(members) > len(sharing) or context.judge.level(first) == "open"
+    looks_like_a_block = first.token in context.token_classes.training and not is_a_welcome
     yield Problem(
         f"{subject(names, 'is', 'are')} listed in the same group as `*`, and so may fetch "
         "whatever any other crawler may.",
         "To refuse a crawler, move its line to a group of its own with `Disallow: /`.",
         [
-            survey.at_token(first, "named here"),
+            context.at_token(first, "named here"),
             Label(everyone.line_number(), "but the same group is for everyone"),
         ],
-        witness="/" if survey.rules(first).allows("/") else None,
+        witness="/" if context.rules(first).allows("/") else None,
         tokens=names,
         severity=None if looks_like_a_block else "note",
     )

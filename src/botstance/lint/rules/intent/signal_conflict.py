@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from botstance.edit.splice import Edit, insert_after, line_end_of
 from botstance.findings.problem import Label, Problem, Repair
-from botstance.lint.survey import Survey, names_of, some, subject
+from botstance.lint.context import Context, names_of, some, subject
 from botstance.registry import Token
 from botstance.robots.budget import BudgetExceededError
 from botstance.robots.compare import FRESH, GENERIC_PATH
@@ -52,11 +52,11 @@ class _Signal(NamedTuple):
     scope: str | None
 
 
-def check(survey: Survey) -> Iterator[Problem]:
-    if survey.by_key.keys().isdisjoint(SYNTAX_OF_KEY):
+def check(context: Context) -> Iterator[Problem]:
+    if context.by_key.keys().isdisjoint(SYNTAX_OF_KEY):
         return
-    signals = list(_signals(survey))
-    everyones = set(survey.wildcard.groups)
+    signals = list(_signals(context))
+    everyones = set(context.wildcard.groups)
     settled: set[tuple[DeclaredUse, bool]] = set()
     for yes, no in _contradictions(signals, everyones):
         settled.add((yes.use, True))
@@ -67,21 +67,21 @@ def check(survey: Survey) -> Iterator[Problem]:
         )
     for signal in signals[:_MOST_SIGNALS_TRIED]:
         if (signal.use, signal.allowed) not in settled:
-            problem = _against_the_rules(survey, signal, signals, signal.group in everyones)
+            problem = _against_the_rules(context, signal, signals, signal.group in everyones)
             if problem is not None:
                 settled.add((signal.use, signal.allowed))
                 yield problem
-    yield from _out_of_sight(survey, signals, everyones)
+    yield from _out_of_sight(context, signals, everyones)
     if any((each.use, each.allowed) not in settled for each in signals[_MOST_SIGNALS_TRIED:]):
         raise BudgetExceededError
 
 
-def _signals(survey: Survey) -> Iterator[_Signal]:
+def _signals(context: Context) -> Iterator[_Signal]:
     """The signals, but for those in a fused group, whose rules were not written for them."""
-    fused = {seam.agents[0].group: seam.following.number for seam in survey.seams}
+    fused = {end.agents[0].group: end.following.number for end in context.false_ends}
     for key, syntax in SYNTAX_OF_KEY.items():
-        for line in survey.by_key.get(key, ()):
-            if line.group is None or (survey.fusions and line.number < fused.get(line.group, 0)):
+        for line in context.by_key.get(key, ()):
+            if line.group is None or (context.fusions and line.number < fused.get(line.group, 0)):
                 continue
             declaration = read_declaration(syntax, line.value())
             scope = None if declaration.path == "/" else declaration.path
@@ -105,22 +105,22 @@ def _contradictions(
 
 
 def _against_the_rules(
-    survey: Survey, signal: _Signal, signals: list[_Signal], is_everyones: bool
+    context: Context, signal: _Signal, signals: list[_Signal], is_everyones: bool
 ) -> Problem | None:
     # The crawlers for answers also serve search, so no rule could refuse answers alone.
     if signal.use == "answers" and not signal.allowed:
         return None
-    audience = _audience(survey, signal, signals, is_everyones)
+    audience = _audience(context, signal, signals, is_everyones)
     probe = GENERIC_PATH
     if signal.scope is not None:
         octets = signal.scope.encode().decode("latin-1")
         probe = Rule(True, octets).glob().replace("*", FRESH)
-    defying = [token for token in audience if _is_open(survey, token, probe) != signal.allowed]
+    defying = [token for token in audience if _is_open(context, token, probe) != signal.allowed]
     if not defying:
         return None
     first, names, purpose = defying[0], names_of(defying), _PURPOSE[signal.use]
     path = probe.removesuffix(FRESH).replace(FRESH, "x")
-    witness = path if _is_open(survey, first, path) != signal.allowed else None
+    witness = path if _is_open(context, first, path) != signal.allowed else None
     if signal.allowed:
         is_void = signal.use != "training" and len(defying) == len(audience)
         return Problem(
@@ -128,7 +128,7 @@ def _against_the_rules(
             "Let those crawlers in, or change the signal.",
             [
                 Label(signal.line.number, "this says yes"),
-                *survey.at_verdict(survey.rules(first), probe, f"this blocks {first.token}"),
+                *context.at_verdict(context.rules(first), probe, f"this blocks {first.token}"),
             ],
             witness=witness,
             tokens=names,
@@ -148,49 +148,49 @@ def _against_the_rules(
 
 
 def _audience(
-    survey: Survey, signal: _Signal, signals: list[_Signal], is_everyones: bool
+    context: Context, signal: _Signal, signals: list[_Signal], is_everyones: bool
 ) -> list[Token]:
     """The use's crawlers that a signal speaks to, or for `*` seems to."""
-    classes = survey.token_classes
+    classes = context.token_classes
     tokens = classes.training.values() if signal.use == "training" else classes.serving[signal.use]
     if not is_everyones:
-        return [token for token in tokens if signal.group in survey.rules(token).groups]
+        return [token for token in tokens if signal.group in context.rules(token).groups]
     with_own = {each.group for each in signals if each.use == signal.use}
-    with_own.difference_update(survey.wildcard.groups)
+    with_own.difference_update(context.wildcard.groups)
     return [
         token
         for token in tokens
-        if not survey.is_misgrouped(token) and with_own.isdisjoint(survey.rules(token).groups)
+        if not context.is_misgrouped(token) and with_own.isdisjoint(context.rules(token).groups)
     ]
 
 
-def _is_open(survey: Survey, token: Token, path: str) -> bool:
-    is_training = token.token in survey.token_classes.training
-    rule_sets = survey.training_rules(token) if is_training else [survey.rules(token)]
+def _is_open(context: Context, token: Token, path: str) -> bool:
+    is_training = token.token in context.token_classes.training
+    rule_sets = context.training_rules(token) if is_training else [context.rules(token)]
     return all(rules.blocker(path) is None for rules in rule_sets)
 
 
 def _out_of_sight(
-    survey: Survey, signals: list[_Signal], everyones: set[Group]
+    context: Context, signals: list[_Signal], everyones: set[Group]
 ) -> Iterator[Problem]:
     hidden = [signal for signal in signals if signal.group in everyones]
     if not hidden:
         return
-    speaking = {line.group for key in SYNTAX_OF_KEY for line in survey.by_key.get(key, ())}
+    speaking = {line.group for key in SYNTAX_OF_KEY for line in context.by_key.get(key, ())}
     blind = [
         token
-        for token in survey.deliberate
-        if token.token in survey.token_classes.controls
-        and not survey.is_blocked(token)
-        and speaking.isdisjoint(survey.rules(token).groups)
+        for token in context.deliberate
+        if token.token in context.token_classes.controls
+        and not context.is_blocked(token)
+        and speaking.isdisjoint(context.rules(token).groups)
     ]
     if not blind:
         return
-    blind.sort(key=lambda token: token.token not in survey.token_classes.training)
+    blind.sort(key=lambda token: token.token not in context.token_classes.training)
     hidden.sort(key=lambda signal: signal.allowed or signal.use != "training")
     first, names = hidden[0], names_of(blind)
     loses_a_refusal = (
-        first.use == "training" and not first.allowed and names[0] in survey.token_classes.training
+        first.use == "training" and not first.allowed and names[0] in context.token_classes.training
     )
     lines = sorted({signal.line for signal in hidden}, key=lambda line: line.number)
     yield Problem(
@@ -199,19 +199,19 @@ def _out_of_sight(
         "Repeat the line in each named group.",
         [
             Label(first.line.number, "this is only for unnamed crawlers"),
-            *survey.at_tokens(blind, "this group has no signal"),
+            *context.at_tokens(blind, "this group has no signal"),
         ],
-        Repair(lambda: _copies(survey, lines, blind)),
+        Repair(lambda: _copies(context, lines, blind)),
         tokens=names,
         severity=None if loses_a_refusal else "note",
     )
 
 
-def _copies(survey: Survey, signals: list[Line], tokens: list[Token]) -> list[Edit]:
-    robots = survey.robots
+def _copies(context: Context, signals: list[Line], tokens: list[Token]) -> list[Edit]:
+    robots = context.robots
     records = [robots.source.body[line.key_start : line.value_end] for line in signals]
     last_agent = {agent.group: agent for agent in robots.agent_lines()}
-    groups = dict.fromkeys(survey.rules(token).groups[-1] for token in tokens)
-    lines = (survey.lines[last_agent[group].line_number() - 1] for group in groups)
+    groups = dict.fromkeys(context.rules(token).groups[-1] for token in tokens)
+    lines = (context.lines[last_agent[group].line_number() - 1] for group in groups)
     line_end = line_end_of(robots)
     return [insert_after(line, records, line_end) for line in lines]

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 
 from botstance.edit.splice import Edit
 from botstance.findings.problem import Problem, Repair
-from botstance.lint.survey import Survey, names_of, some, subject
+from botstance.lint.context import Context, names_of, some, subject
 from botstance.policy.model import REFUSE
 from botstance.registry import USAGE_TOKEN
 
@@ -44,21 +44,21 @@ Disallow: /
 """
 
 
-def check(survey: Survey) -> Iterator[Problem]:
+def check(context: Context) -> Iterator[Problem]:
     refused = [
         token
-        for token in survey.deliberate
-        if (token.token in survey.token_classes.training or token.token == USAGE_TOKEN)
-        and survey.is_singled_out(token)
+        for token in context.deliberate
+        if (token.token in context.token_classes.training or token.token == USAGE_TOKEN)
+        and context.is_singled_out(token)
     ]
     if not refused:
         return
     missing = [
         token.token
-        for token in survey.token_classes.training.values()
-        if not survey.judge.is_named(token) and survey.may_train(token)
+        for token in context.token_classes.training.values()
+        if not context.judge.is_named(token) and context.may_train(token)
     ]
-    usage_is_missing = _usage_token_is_missing(survey)
+    usage_is_missing = _usage_token_is_missing(context)
     usage = f"{USAGE_TOKEN}, the cross-vendor token"
     if missing:
         gap = f"{subject(missing, 'is', 'are')} left open and never named"
@@ -70,36 +70,36 @@ def check(survey: Survey) -> Iterator[Problem]:
     yield Problem(
         f"Training is blocked for {some(names_of(refused))}, but {gap}.",
         "To refuse all training, block the other training crawlers too.",
-        [survey.at_token(refused[0], "this blocks only those who read this token")],
-        _refusing_usage_token(survey) if not missing and _all_closed(survey) else None,
-        "/" if missing and survey.robots.allowed("/", missing[0]) else None,
+        [context.at_token(refused[0], "this blocks only those who read this token")],
+        _refusing_usage_token(context) if not missing and _all_closed(context) else None,
+        "/" if missing and context.robots.allowed("/", missing[0]) else None,
         [*missing, *[USAGE_TOKEN] * usage_is_missing],
     )
 
 
-def _usage_token_is_missing(survey: Survey) -> bool:
+def _usage_token_is_missing(context: Context) -> bool:
     """Whether the token is unnamed, and some vendor who would read it is let in."""
-    registry = survey.registry
-    if USAGE_TOKEN in survey.robots.names() or registry.token(USAGE_TOKEN) is None:
+    registry = context.registry
+    if USAGE_TOKEN in context.robots.names() or registry.token(USAGE_TOKEN) is None:
         return False
-    return not survey.blocks(survey.wildcard) or any(
-        not survey.is_blocked(registry[control.token])
+    return not context.blocks(context.wildcard) or any(
+        not context.is_blocked(registry[name])
         for vendor in registry.vendors
-        if vendor.usage_token and "training" in vendor.uses
-        for control in vendor.uses["training"].controls
+        if vendor.usage_token
+        for name in vendor.controls("training")
     )
 
 
-def _all_closed(survey: Survey) -> bool:
+def _all_closed(context: Context) -> bool:
     """Whether the owner plainly wants no training at all."""
-    tokens = survey.token_classes.training.values()
-    return all(survey.judge.level(token) == "closed" for token in tokens)
+    tokens = context.token_classes.training.values()
+    return all(context.judge.level(token) == "closed" for token in tokens)
 
 
-def _refusing_usage_token(survey: Survey) -> Repair:
+def _refusing_usage_token(context: Context) -> Repair:
     def edits() -> list[Edit]:
         from botstance.edit.planner import edits_for
 
-        return edits_for(survey.robots, {USAGE_TOKEN: REFUSE})
+        return edits_for(context.robots, {USAGE_TOKEN: REFUSE})
 
     return Repair(edits, frozenset([USAGE_TOKEN]))

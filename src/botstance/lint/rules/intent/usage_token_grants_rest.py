@@ -11,7 +11,7 @@ a warning where the same file reserves training in another way.
 from collections.abc import Iterator
 
 from botstance.findings.problem import Problem
-from botstance.lint.survey import Survey, names_of, some
+from botstance.lint.context import Context, names_of, some
 from botstance.registry import USAGE_TOKEN
 from botstance.robots.compare import GENERIC_PATH
 from botstance.stance.declared import preferences
@@ -29,13 +29,13 @@ Allow: /
 """
 
 
-def check(survey: Survey) -> Iterator[Problem]:
-    if USAGE_TOKEN not in survey.robots.names():
+def check(context: Context) -> Iterator[Problem]:
+    if USAGE_TOKEN not in context.robots.names():
         return
-    usage = survey.registry.token(USAGE_TOKEN)
-    if usage is None or survey.is_misgrouped(usage):
+    usage = context.registry.token(USAGE_TOKEN)
+    if usage is None or context.is_misgrouped(usage):
         return
-    rules = survey.rules(usage)
+    rules = context.rules(usage)
     refusals = rules.index(False).rules
     if not refusals or rules.winner(GENERIC_PATH) is not None:
         return
@@ -45,12 +45,12 @@ def check(survey: Survey) -> Iterator[Problem]:
     )
     refused = names_of(
         token
-        for token in survey.deliberate
-        if token.token in survey.token_classes.training and survey.is_singled_out(token)
+        for token in context.deliberate
+        if token.token in context.token_classes.training and context.is_singled_out(token)
     )
     declines = any(
         each.use == "training" and not each.allowed and each.path is None
-        for each in preferences(survey.robots)
+        for each in preferences(context.robots)
     )
     if refused:
         message += f", though the file blocks {some(refused)}"
@@ -60,8 +60,8 @@ def check(survey: Survey) -> Iterator[Problem]:
         f"{message}.",
         "Write `Disallow: /` to refuse everywhere, or add `Allow: /` to confirm the consent.",
         [
-            survey.at_token(usage, "this group speaks for every path"),
-            survey.at_rule(refusals[0], "and consents to whatever it does not block"),
+            context.at_token(usage, "this group speaks for every path"),
+            context.at_rule(refusals[0], "and consents to whatever it does not block"),
         ],
         witness="/" if rules.allows("/") else None,
         tokens=[USAGE_TOKEN],

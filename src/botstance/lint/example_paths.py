@@ -1,7 +1,6 @@
-"""A group's audience, and the paths that show what it misses when a rule is lost."""
+"""Paths that show a finding, such as one whose verdict a lost rule would turn."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
 from botstance.robots.budget import Budget
 from botstance.robots.compare import opened_by
@@ -10,26 +9,6 @@ from botstance.robots.paths import ROBOTS_PATH, path_of
 from botstance.robots.readings import STANDARD
 from botstance.robots.rule import Rule
 from botstance.robots.ruleset import RuleSet
-
-_NAME_COST = 100
-
-
-class Audience(NamedTuple):
-    # For a sentence: "GPTBot, CCBot and 3 more".
-    words: str
-    # In lower case, as `Repair.affects` takes them.
-    names: frozenset[str]
-    # The registry's tokens among them.
-    tokens: list[str]
-    # All that binds the first of them.
-    rules: RuleSet
-
-    def names_with(self, others: set[str], budget: Budget) -> frozenset[str]:
-        """Its names and others. There can be thousands, so each copy is paid for."""
-        if others <= self.names:
-            return self.names
-        budget.spend(len(self.names) * _NAME_COST)
-        return self.names | others
 
 
 def sample_of(rule: Rule) -> str | None:

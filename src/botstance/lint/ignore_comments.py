@@ -13,7 +13,9 @@ _INSTRUCTION = re.compile(r"ignore(-file)?\s*+\[([^\[\]]*+)\]", re.IGNORECASE)
 WHOLE_FILE = 0
 
 
-class Silence(NamedTuple):
+class IgnoreComment(NamedTuple):
+    """A comment that tells lint to ignore some rules."""
+
     comment: Line
     # The number of the line that it covers, or `WHOLE_FILE`.
     covers: int
@@ -21,7 +23,7 @@ class Silence(NamedTuple):
     rules: list[str]
 
 
-def silences_in(robots: ParsedFile) -> list[Silence]:
+def ignore_comments_in(robots: ParsedFile) -> list[IgnoreComment]:
     if b"botstance" not in robots.source.body.lower():
         return []
     silences = []
@@ -34,13 +36,15 @@ def silences_in(robots: ParsedFile) -> list[Silence]:
         for mark in _MARK.finditer(comment):
             if found := _INSTRUCTION.match(comment, mark.end()):
                 names = found[2].lower().replace(",", " ").split()
-                silences.append(Silence(line, WHOLE_FILE if found[1] else covered, names))
+                silences.append(IgnoreComment(line, WHOLE_FILE if found[1] else covered, names))
             elif comment[mark.end() : mark.end() + 3].lower() in ("ign", "dis", "noq"):
-                silences.append(Silence(line, covered, []))
+                silences.append(IgnoreComment(line, covered, []))
     return silences[::-1]
 
 
-def silenced_lines(silences: list[Silence], rules: Collection[FindingRule]) -> dict[str, set[int]]:
+def silenced_lines(
+    silences: list[IgnoreComment], rules: Collection[FindingRule]
+) -> dict[str, set[int]]:
     """For each rule that a comment names, itself or by its kind, the lines covered."""
     by_rule: dict[str, set[int]] = {}
     for silence in silences:

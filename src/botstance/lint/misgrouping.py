@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from botstance.lint.context import Context
 from botstance.robots.compare import GENERIC_PATH
 from botstance.robots.group import Group
 from botstance.robots.lines import USER_AGENT_KEY, Line
 from botstance.robots.rule import Rule
 from botstance.robots.ruleset import RuleSet
 from botstance.robots.scan import AgentLine
+from botstance.stance.judge import Judge
+from botstance.stance.parsed import ParsedFile
 
 # Records that look as if they end a run of User-agent lines. A misspelt rule is another fault.
 _SEEMING_ENDS = frozenset(
@@ -28,8 +29,8 @@ _SEEMING_ENDS = frozenset(
 )
 
 
-class Seam(NamedTuple):
-    """A false end of a group: `agents`, their last `record`, and the next agent."""
+class FalseEnd(NamedTuple):
+    """Where a group only seems to end: `agents`, their last `record`, and the next agent."""
 
     agents: list[AgentLine]
     record: Line
@@ -37,7 +38,7 @@ class Seam(NamedTuple):
 
 
 class Fusion(NamedTuple):
-    """A name above a seam, whose verdicts the rules below the seam change."""
+    """A name above a false end, whose verdicts the rules below it change."""
 
     name: str
     actual: RuleSet
@@ -52,9 +53,8 @@ class Cancellation(NamedTuple):
     allow: Rule
 
 
-def seams(context: Context) -> list[Seam]:
-    """The seams in groups that have rules, in the file's order."""
-    by_key = context.by_key
+def false_ends(robots: ParsedFile, by_key: dict[str, list[Line]]) -> list[FalseEnd]:
+    """The false ends in groups that have rules, in the file's order."""
     suspects = {
         line.group
         for key in by_key.keys() & _SEEMING_ENDS
@@ -64,13 +64,15 @@ def seams(context: Context) -> list[Seam]:
     if not suspects:
         return []
     agents: dict[Group, list[AgentLine]] = {}
-    for agent in context.robots.agent_lines():
+    for agent in robots.agent_lines():
         if agent.group in suspects:
             agents.setdefault(agent.group, []).append(agent)
-    return [seam for members in agents.values() for seam in _seams_among(members, context.lines)]
+    return [
+        end for members in agents.values() for end in _false_ends_among(members, robots.lines())
+    ]
 
 
-def _seams_among(agents: list[AgentLine], lines: list[Line]) -> Iterator[Seam]:
+def _false_ends_among(agents: list[AgentLine], lines: list[Line]) -> Iterator[FalseEnd]:
     start = passed = 0
     record: Line | None = None
     for line in lines[agents[0].line_number() - 1 : agents[-1].line_number()]:
@@ -78,39 +80,41 @@ def _seams_among(agents: list[AgentLine], lines: list[Line]) -> Iterator[Seam]:
             record = line
         elif line.key == USER_AGENT_KEY:
             if record is not None:
-                yield Seam(agents[start:passed], record, line)
+                yield FalseEnd(agents[start:passed], record, line)
                 start, record = passed, None
             passed += 1
 
 
-def _above(found: list[Seam]) -> set[AgentLine]:
-    return {agent for seam in found for agent in seam.agents}
+def _above(found: list[FalseEnd]) -> set[AgentLine]:
+    return {agent for end in found for agent in end.agents}
 
 
-def fusions(context: Context, found: list[Seam]) -> Iterator[Fusion]:
-    robots = context.robots
+def fusions(judge: Judge, found: list[FalseEnd]) -> Iterator[Fusion]:
+    robots = judge.robots
     stranded = _above(found)
-    for name in dict.fromkeys(agent.token().lower() for seam in found for agent in seam.agents):
+    for name in dict.fromkeys(agent.token().lower() for end in found for agent in end.agents):
         agents = robots.names()[name]
         actual = robots.rule_set(agents)
         meant = robots.rule_set([agent for agent in agents if agent not in stranded])
-        if name and context.judge.comparisons.differ(actual, meant):
+        if name and judge.comparisons.differ(actual, meant):
             yield Fusion(name, actual, meant)
 
 
-def cancellations(context: Context, found_seams: list[Seam]) -> list[Cancellation]:
-    """The cancelled blocks, but for those where a seam brought in one of the two rules."""
-    opened = _with_blanket(context.by_key.get("allow", []))
-    closed = opened and _with_blanket(context.by_key.get("disallow", []))
+def cancellations(
+    robots: ParsedFile, by_key: dict[str, list[Line]], ends: list[FalseEnd]
+) -> list[Cancellation]:
+    """The cancelled blocks, but for those where a false end brought in one of the two rules."""
+    opened = _with_blanket(by_key.get("allow", []))
+    closed = opened and _with_blanket(by_key.get("disallow", []))
     if not closed:
         return []
-    stranded = _above(found_seams)
+    stranded = _above(ends)
     found: dict[tuple[Rule, Rule], Cancellation] = {}
-    for name, agents in context.robots.names().items():
+    for name, agents in robots.names().items():
         groups = {agent.group for agent in agents}
         if not name or groups.isdisjoint(opened) or groups.isdisjoint(closed):
             continue
-        rules = context.robots.rule_set([agent for agent in agents if agent not in stranded])
+        rules = robots.rule_set([agent for agent in agents if agent not in stranded])
         block, winner = rules.index(False).best(GENERIC_PATH), rules.winner(GENERIC_PATH)
         if block is not None and winner is not None and winner.allow:
             found.setdefault((block, winner), Cancellation([], block, winner)).names.append(name)
@@ -128,11 +132,11 @@ def _with_blanket(lines: list[Line]) -> set[Group | None]:
     }
 
 
-def with_swallowed_rules(context: Context) -> set[str]:
+def with_swallowed_rules(robots: ParsedFile, by_key: dict[str, list[Line]]) -> set[str]:
     """Names whose User-agent line runs on into a rule, which is then lost."""
-    lines = context.by_key.get(USER_AGENT_KEY, ())
+    lines = by_key.get(USER_AGENT_KEY, ())
     return {
         agent.token().lower()
-        for agent, line in zip(context.robots.agent_lines(), lines, strict=False)
+        for agent, line in zip(robots.agent_lines(), lines, strict=False)
         if line.value_end > agent.end and "allow:" in line.value().lower()
     }

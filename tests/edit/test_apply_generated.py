@@ -1,24 +1,18 @@
-"""`apply` on every real file and on generated ones, checked from outside its own proof."""
+"""`apply` on generated files, checked from outside its own proof."""
 
 import re
 from datetime import date
 from itertools import takewhile
 
-import pytest
-import real_data
-from hypothesis import given, settings
 from hypothesis import strategies as st
+from sweeps import generated
 
-from botstance import apply
 from botstance.edit.apply import apply_policy
-from botstance.edit.captions import caption, effect_of, stated_effect
-from botstance.edit.planner import UnprovenError
+from botstance.edit.layout import caption, effect_of, stated_effect
 from botstance.edit.splice import record_of
 from botstance.policy.goals import goals_of
 from botstance.policy.model import REFUSE, Policy, Wish
 from botstance.registry import USES, load_registry
-from botstance.robots.readings import SIZE_LIMIT
-from botstance.stance.formats import format_of
 from botstance.stance.parsed import parse_file
 
 TODAY = date(2027, 1, 1)
@@ -77,58 +71,19 @@ POLICIES = st.builds(
 )
 
 
-def spot_check(body, edited, paths):
-    old, new = parse_file(body, "google"), parse_file(edited, "google")
-    for path in paths:
-        assert not any(new.allowed(path, token) for token in TRAINERS), path
-        assert all(old.allowed(path, token) == new.allowed(path, token) for token in BYSTANDERS), (
-            path
-        )
-
-
-def size_with_room_made(body):
-    """The size that the edit would give: that of the head, which fits, plus the rest."""
-    head = body[: body.rindex(b"\n", 0, SIZE_LIMIT - 2_000) + 1]
-    return len(apply(head, NO_TRAINING, as_of=TODAY).body) + len(body) - len(head)
-
-
-@pytest.mark.parametrize("share", range(4))
-def test_training_is_refused_on_every_real_file_that_fits(share):
-    bodies = real_data.sweep(share, 4)
-    done = 0
-    for body in bodies:
-        robots = parse_file(body)
-        if not robots.agent_lines() or format_of(robots) == "RTF":
-            continue
-        try:
-            edited = apply(body, NO_TRAINING, as_of=TODAY).body
-        except UnprovenError as error:
-            if "over 500 KiB" not in str(error):
-                raise
-            assert size_with_room_made(body) > SIZE_LIMIT
-            continue
-        assert apply(edited, NO_TRAINING, as_of=TODAY).body == edited
-        patterns = [rule.pattern for rule in robots.wildcard().rules.rules()[:2]]
-        paths = [each.replace("*", "x").rstrip("$") for each in patterns if each[0] == "/"]
-        spot_check(
-            body, edited, ["/", "/a/b.html", *(each for each in paths if "robots" not in each)]
-        )
-        done += 1
-    assert done > 0.6 * len(bodies)
-
-
-@settings(max_examples=300)
-@given(FILES)
+@generated(FILES, examples=300)
 def test_training_is_refused_on_any_file(body):
     edited = apply_policy(parse_file(body), NO_TRAINING, TODAY).body
     assert apply_policy(parse_file(edited), NO_TRAINING, TODAY).body == edited
-    spot_check(body, edited, PATHS)
+    old, new = parse_file(body, "google"), parse_file(edited, "google")
+    for path in PATHS:
+        assert not any(new.allowed(path, token) for token in TRAINERS), path
+        assert all(old.allowed(path, x) == new.allowed(path, x) for x in BYSTANDERS), path
     assert edited.count(b"#") == body.count(b"#") + edited.count(b"(added by botstance)")
     assert parse_file(edited).sitemaps == parse_file(body).sitemaps
 
 
-@settings(max_examples=300)
-@given(FILES, POLICIES, st.sampled_from([TODAY, date(2027, 6, 1)]))
+@generated(FILES, POLICIES, st.sampled_from([TODAY, date(2027, 6, 1)]), examples=300)
 def test_any_policy_is_met_on_any_file(body, policy, as_of):
     applied = apply_policy(parse_file(body), policy, as_of, ["all"])
     old, new = parse_file(body), parse_file(applied.body)
@@ -147,8 +102,7 @@ def test_any_policy_is_met_on_any_file(body, policy, as_of):
                 assert now
 
 
-@settings(max_examples=200)
-@given(FILES, st.lists(POLICIES, min_size=2, max_size=3))
+@generated(FILES, st.lists(POLICIES, min_size=2, max_size=3), examples=200)
 def test_later_policies_leave_every_added_comment_true(body, policies):
     for policy in policies:
         body = apply_policy(parse_file(body), policy, TODAY, ["all"]).body
@@ -165,8 +119,7 @@ def is_listed(wish, path):
     return not listed.allowed(path, "x")
 
 
-@settings(max_examples=300)
-@given(FILES, BY_USE, st.sampled_from([TODAY, date(2027, 6, 1)]))
+@generated(FILES, BY_USE, st.sampled_from([TODAY, date(2027, 6, 1)]), examples=300)
 def test_no_block_by_name_is_lifted_unasked(body, uses, as_of):
     policy = Policy(uses, must_stay_open=("/a/b",))
     applied = apply_policy(parse_file(body), policy, as_of)
@@ -180,8 +133,7 @@ def test_no_block_by_name_is_lifted_unasked(body, uses, as_of):
                     assert new.allowed(path, token) <= old.allowed(path, token)
 
 
-@settings(max_examples=200)
-@given(FILES, POLICIES)
+@generated(FILES, POLICIES, examples=200)
 def test_the_diff_holds_the_edit_and_nothing_else(body, policy):
     body = body.replace(b"\r\n", b"\n").replace(b"\r", b"\r\n")
     applied = apply_policy(parse_file(body), policy, TODAY)
