@@ -17,7 +17,7 @@ from botstance.audit.reach.lost_pages import blocked_unlisted, hidden_share
 from botstance.audit.reach.table import reach_of, rows_of
 from botstance.audit.reach.wishes import policy_for_file
 from botstance.audit.reservation_scopes import unreserved
-from botstance.audit.snippets import OPEN_TO_ALL, robots_snippet
+from botstance.audit.snippets import OPEN_TO_ALL, overriding_pattern, robots_snippet
 from botstance.edit.apply import apply_policy, unified_diff
 from botstance.edit.planner import UnprovenError
 from botstance.edit.splice import Edit, edited, insert_after, line_end_of, rule_record
@@ -226,6 +226,7 @@ def _with_file(site: Site, rules: list[FindingRule], robots: ParsedFile) -> Asse
     """The site as it would be with this robots.txt."""
     capture = with_robots_txt(site.capture, robots.source.body)
     mended = Site(capture, site.registry, site.judge.as_of, site.policy)
+    # These do not depend on the rules, and take an eighth of the judging to work out again.
     mended.pages, mended.legal_pages = site.pages, site.legal_pages
     mended.sitemaps = site.sitemaps
     mended.results |= {work: work(site) for work in (inventory_of, links_of, flaws_of)}
@@ -368,6 +369,5 @@ def _lifting(robots: ParsedFile, rule: Rule, paths: list[str]) -> Edit:
     if len(paths) > _FEW or rule.matches(GENERIC_PATH):
         # An empty rule, since a group with none would join the next.
         return replace_line(line, b"Disallow:")
-    # The longer pattern wins, and a `*` adds length.
-    patterns = (f"{path.ljust(len(rule.pattern) - 1, '*')}$".encode() for path in paths)
+    patterns = (overriding_pattern(path, rule.pattern).encode() for path in paths)
     return insert_after(line, (rule_record(True, each) for each in patterns), line_end_of(robots))

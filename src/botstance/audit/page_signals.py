@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from botstance._util.wording import listed, shortened
+from botstance.policy.model import Policy
 from botstance.registry import USAGE_TOKEN, PageSignal, Use, Vendor
 from botstance.signals.page_facts import EXPIRY, Carrier, Directive, PageFacts
 from botstance.site.contents import Site, per_site
@@ -121,6 +122,15 @@ def out_of_date(signal: PageSignal, day: date) -> Literal["early", "expired"] | 
     if signal.since and day < signal.since:
         return "early"
     return "expired" if signal.until and day > signal.until else None
+
+
+def policy_refuses(policy: Policy, reader: SignalReader) -> bool:
+    wish = policy.wish(reader.vendor.name, reader.use)
+    return wish is not None and wish.choice == "refuse"
+
+
+def closes_page(site: Site, reader: SignalReader, page: PageFacts) -> bool:
+    return any(each.effect == "closes" for each in outcomes(site, reader, page))
 
 
 def closing_signals(reader: SignalReader, day: date) -> list[PageSignal]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from botstance._util.wording import listed
-from botstance.audit.page_signals import outcomes, readers
+from botstance.audit.page_signals import closes_page, readers
 from botstance.registry.model import CLASSIC_SEARCH
 from botstance.site.answers import (
     TURNED_AWAY,
@@ -195,10 +195,7 @@ def _reply(site: Site, token: str | None, page: Capture, whole: Capture, browser
     reader = next((x for x in readers(site) if (x.token, x.use) == (token, "search")), None)
     if reader is None or reply.answer != "served":
         return reply
-    own, usual = (
-        any(each.effect == "closes" for each in outcomes(site, reader, facts_of(capture)))
-        for capture in (page, browser)
-    )
+    own, usual = (closes_page(site, reader, facts_of(each)) for each in (page, browser))
     if own and not usual:
         detail = f"{reply.detail}, with a noindex that a browser does not get"
         return Reply("refused", detail, noindex=True)

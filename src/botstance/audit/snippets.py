@@ -75,13 +75,17 @@ def quoted_rules(rules: dict[RuleLine, list[str]]) -> list[str]:
     return [f"Line {rule.line} ({rule}) blocks {paths_shown(rules[rule])}" for rule in rules]
 
 
+def overriding_pattern(path: str, blocking: str) -> str:
+    """A pattern for the path that beats the blocking one: the longer wins, and `*` adds length."""
+    return path.ljust(len(blocking) - 1, "*") + "$"
+
+
 def allow_snippets(rules: dict[RuleLine, list[str]]) -> list[Snippet]:
     return [
         Snippet(
             f"In robots.txt, just above line {rule.line} ({rule})",
             "robots",
-            # The longer pattern wins, and a `*` adds length.
-            "\n".join(f"Allow: {path.ljust(len(rule.pattern) - 1, '*')}$" for path in paths),
+            "\n".join(f"Allow: {overriding_pattern(path, rule.pattern)}" for path in paths),
         )
         for rule, paths in rules.items()
     ]

@@ -4,6 +4,7 @@ import gzip
 import os
 import re
 import zlib
+from collections.abc import Callable
 from datetime import datetime
 from typing import BinaryIO, Literal
 
@@ -116,17 +117,20 @@ def masked(site: SiteCapture) -> SiteCapture:
             return without_parameters(capture, capture.url in found)
         return capture
 
+    rendered = {public_url(x) if x in found else x: text for x, text in site.rendered.items()}
+    return replace(map_captures(site, mask), rendered=rendered)
+
+
+def map_captures(site: SiteCapture, change: Callable[[Capture], Capture]) -> SiteCapture:
+    """The capture with each of its responses changed."""
     return replace(
         site,
-        robots=mask(site.robots),
-        pages=list(map(mask, site.pages)),
-        probes=[Probe(each.token, mask(each.page), mask(each.robots)) for each in site.probes],
-        files={role: list(map(mask, files)) for role, files in site.files.items()},
-        rendered={
-            public_url(url) if url in found else url: text for url, text in site.rendered.items()
-        },
-        section_probes=[PageProbe(each.token, mask(each.page)) for each in site.section_probes],
-        missing_page=site.missing_page and mask(site.missing_page),
+        robots=change(site.robots),
+        pages=list(map(change, site.pages)),
+        probes=[Probe(each.token, change(each.page), change(each.robots)) for each in site.probes],
+        files={role: list(map(change, files)) for role, files in site.files.items()},
+        section_probes=[PageProbe(each.token, change(each.page)) for each in site.section_probes],
+        missing_page=site.missing_page and change(site.missing_page),
     )
 
 

@@ -20,6 +20,7 @@ from botstance.stance.capture import Capture
 from botstance.stance.judge import Judge
 from botstance.stance.outcome import Outcome, classify, read_capture
 
+# Each is worked out once for a capture. Without `_served` alone, judging takes three times as long.
 _facts: WeakKeyDictionary[Capture, PageFacts] = WeakKeyDictionary()
 _sitemaps: WeakKeyDictionary[Capture, Sitemap] = WeakKeyDictionary()
 _served: WeakKeyDictionary[Capture, bool] = WeakKeyDictionary()
@@ -81,10 +82,7 @@ class Site:
         return path_of(url, self.robots.source.reading)
 
     def is_on_origin(self, url: str) -> bool:
-        home = self.capture.origin.rstrip("/") + "/"
-        if url.startswith(home):
-            return True
-        place, own = place_of(url), place_of(home)
+        place, own = place_of(url), place_of(self.capture.origin)
         return place is not None and own is not None and place[0] == own[0]
 
     def files(self, role: Role) -> list[Capture]:

@@ -97,15 +97,13 @@ def read_paths(site: Site) -> list[str]:
 @per_site
 def links_of(site: Site) -> dict[str, set[str]]:
     """The pages of the site that each page read lets crawlers follow a link to."""
-    origin, paths = origin_of(site), dict[str, str | None]()
+    origin = origin_of(site)
     found: dict[str, set[str]] = {}
     for path, page in zip(read_paths(site), site.capture.pages, strict=True):
         if was_served(page):
             urls = {link.url for link in facts_of(page).links if not link.nofollow}
             urls.add(facts_of(page).refresh)
-            for url in urls - paths.keys():
-                paths[url] = next(page_paths(origin, [url]), None)
-            found.setdefault(path, set()).update(filter(None, map(paths.get, urls)))
+            found.setdefault(path, set()).update(page_paths(origin, urls))
     return found
 
 

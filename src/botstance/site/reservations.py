@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import Literal, cast, get_args
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from botstance._util.wording import shortened
 from botstance.robots.file import WILDCARD
@@ -18,6 +19,7 @@ from botstance.signals.mining import (
     rule_from_text,
     scope_of,
 )
+from botstance.signals.page_facts import PageFacts
 from botstance.signals.preferences import SYNTAX_OF_KEY, DeclaredUse, read_declaration
 from botstance.signals.rsl import Licence, read_rsl
 from botstance.site.contents import Site, per_site
@@ -100,15 +102,8 @@ def no_ai(site: Site) -> Iterator[Reservation]:
     for page in site.pages:
         for name in get_args(NoAi):
             for each in (x for x in page.directives if x.name == name):
-                yield Reservation(
-                    kind=name,
-                    source=page.url,
-                    carrier="header" if each.carrier == "header" else "meta",
-                    allowed=False,
-                    scope=_page_scope(page.url),
-                    quote=name,
-                    agents=(each.scope,) if each.scope else (),
-                )
+                said = _of_page(page, name, "header" if each.carrier == "header" else "meta", name)
+                yield replace(said, agents=(each.scope,) if each.scope else ())
 
 
 def tdm_file(site: Site) -> tuple[str, TdmFile | None]:
@@ -139,6 +134,16 @@ def _page_scope(url: str) -> str:
     return _path(url).replace("*", "%2A").replace("$", "%24") + "$"
 
 
+def _of_page(
+    page: PageFacts, kind: Kind | NoAi, carrier: Carrier, quote: str, allowed: bool = False
+) -> Reservation:
+    """A statement in a page's tag or header, which speaks for that page alone."""
+    scope = _page_scope(page.url)
+    return Reservation(
+        kind=kind, source=page.url, carrier=carrier, allowed=allowed, scope=scope, quote=quote
+    )
+
+
 def _tdmrep(site: Site) -> Iterator[Reservation]:
     url, file = tdm_file(site)
     entries = file.entries if file else []
@@ -160,14 +165,7 @@ def _tdmrep(site: Site) -> Iterator[Reservation]:
     for page in site.pages:
         if own := page_reservation(page):
             carrier, reserved = own
-            yield Reservation(
-                kind="tdmrep",
-                source=page.url,
-                carrier=carrier,
-                allowed=not reserved,
-                scope=_page_scope(page.url),
-                quote=f"tdm-reservation: {reserved:d}",
-            )
+            yield _of_page(page, "tdmrep", carrier, f"tdm-reservation: {reserved:d}", not reserved)
 
 
 def _robots_lines(site: Site) -> Iterator[Reservation]:
@@ -189,16 +187,9 @@ def _robots_lines(site: Site) -> Iterator[Reservation]:
 def _headers(site: Site) -> Iterator[Reservation]:
     for page in site.pages:
         for key, value in page.preference_headers:
+            quote = shortened(f"{SYNTAX_OF_KEY[key]}: {value}", 200)
             for use, allowed in read_declaration(SYNTAX_OF_KEY[key], value).allowed.items():
-                yield Reservation(
-                    kind=cast(Kind, key),
-                    source=page.url,
-                    carrier="header",
-                    use=use,
-                    allowed=allowed,
-                    scope=_page_scope(page.url),
-                    quote=shortened(f"{SYNTAX_OF_KEY[key]}: {value}", 200),
-                )
+                yield replace(_of_page(page, cast(Kind, key), "header", quote, allowed), use=use)
 
 
 def _rsl(site: Site) -> Iterator[Reservation]:

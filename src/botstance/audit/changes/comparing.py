@@ -135,15 +135,15 @@ class AuditChanges(Difference, frozen=True, kw_only=True):
         return sum(each.state == state and each.severity != "note" for each in self.problems)
 
     @property
+    def comparable_points(self) -> int | None:
+        """The move of the score on what both audits saw."""
+        return points_gained(self.first.comparable_score, self.second.comparable_score)
+
+    @property
     def robots_differ(self) -> bool | None:
         """Whether robots.txt differs in effect. None when that is unknown."""
-        return Difference(
-            self.old,
-            self.new,
-            self.changes,
-            preferences=self.preferences,
-            terms_differ=self.terms_differ,
-        ).differs
+        # Without the stances, which here count page signals too.
+        return super(AuditChanges, replace(self, stances=[])).differs
 
     @property
     def differs(self) -> bool | None:
@@ -159,6 +159,10 @@ class AuditChanges(Difference, frozen=True, kw_only=True):
             return True
         is_unknown = any(each.severity != "note" or _is_unread(each) for each in doubts)
         return None if self.robots_differ is None or self.unseen or is_unknown else False
+
+
+def points_gained(before: int | None, after: int | None) -> int | None:
+    return None if before is None or after is None else after - before
 
 
 def _is_unread(problem: ProblemChange) -> bool:

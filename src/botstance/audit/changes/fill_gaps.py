@@ -12,7 +12,7 @@ from botstance.audit.page_signals import is_noindex
 from botstance.audit.probes import probe_table
 from botstance.registry.model import CLASSIC_SEARCH
 from botstance.site.answers import answer_to
-from botstance.site.capture import PageProbe, Probe, Role, SiteCapture
+from botstance.site.capture import PageProbe, Probe, Role, SiteCapture, map_captures
 from botstance.site.contents import Site, facts_of, outcome_of, was_served
 from botstance.site.flaws import flaws_of, pages_read, states_of
 from botstance.site.inventory import inventory_of, read_paths
@@ -91,42 +91,23 @@ def at_origin(capture: SiteCapture, origin: str) -> SiteCapture:
     if capture.origin == origin:
         return capture
 
+    def moved_url(url: str) -> str:
+        is_own = url.startswith(f"{capture.origin}/")
+        return origin + url.removeprefix(capture.origin) if is_own else url
+
     def moved(each: Capture) -> Capture:
-        url, final_url = (at and moved_url(at, capture.origin, origin) for at in _urls(each))
+        url, final_url = (at and moved_url(at) for at in (each.url, each.final_url))
         return replace(each, url=url, final_url=final_url)
 
-    return replace(
-        capture,
-        origin=origin,
-        robots=moved(capture.robots),
-        pages=list(map(moved, capture.pages)),
-        probes=[
-            replace(each, page=moved(each.page), robots=moved(each.robots))
-            for each in capture.probes
-        ],
-        section_probes=[replace(each, page=moved(each.page)) for each in capture.section_probes],
-        missing_page=capture.missing_page and moved(capture.missing_page),
-        files={
-            role: files if role == "other-robots" else list(map(moved, files))
-            for role, files in capture.files.items()
-        },
-        rendered={
-            moved_url(url, capture.origin, origin): text for url, text in capture.rendered.items()
-        },
-    )
-
-
-def moved_url(url: str, old_origin: str, new_origin: str) -> str:
-    is_own = url.startswith(f"{old_origin}/")
-    return new_origin + url.removeprefix(old_origin) if is_own else url
+    rendered = {moved_url(url): text for url, text in capture.rendered.items()}
+    new = replace(map_captures(capture, moved), origin=origin, rendered=rendered)
+    # Another host may redirect to the old origin, and has not moved with it.
+    others = {role: files for role, files in capture.files.items() if role == "other-robots"}
+    return replace(new, files=new.files | others)
 
 
 def _has_robots(site: Site) -> bool:
     return site.robots_txt.is_known and _was_seen(site, site.capture.robots)
-
-
-def _urls(capture: Capture) -> tuple[str | None, str | None]:
-    return capture.url, capture.final_url
 
 
 def _pages(own: list[Capture], others: list[Capture]) -> list[Capture]:

@@ -14,6 +14,7 @@ from botstance.audit.page_signals import (
     is_open,
     outcomes,
     own_pages,
+    policy_refuses,
     readers,
 )
 from botstance.audit.reach.lost_pages import lost_to
@@ -127,14 +128,9 @@ def _cost(site: Site, policy: Policy, reader: SignalReader) -> str:
         other.product
         for other in readers(site)
         if other.vendor is reader.vendor
-        and not _is_refused(policy, other)
+        and not policy_refuses(policy, other)
         and any(signal.name in names for signal in other.signals)
     )
-
-
-def _is_refused(policy: Policy, reader: SignalReader) -> bool:
-    wish = policy.wish(reader.vendor.name, reader.use)
-    return wish is not None and wish.choice == "refuse"
 
 
 def _is_to_close(site: Site, wish: Wish, page: PageFacts) -> bool:

@@ -51,8 +51,8 @@ _RENDERED_AT_ONCE = 2
 _PAGES_AT_ONCE = 1000
 
 
-class SiteAudit(Struct, frozen=True, kw_only=True):
-    """The result for a row of the list. It has a `report`, or else an `error`."""
+class ListRow(Struct, frozen=True, kw_only=True):
+    """What is known of a row of the list before its site is judged."""
 
     line: int
     target: str
@@ -60,9 +60,15 @@ class SiteAudit(Struct, frozen=True, kw_only=True):
     sectors: list[str]
     role: SiteRole
     note: str = ""
+    # Why it was not audited.
     error: str = ""
     # Whether the capture is that of a run which was stopped.
     resumed: bool = False
+
+
+class SiteAudit(ListRow, frozen=True, kw_only=True):
+    """The result for a row of the list. It has a `report`, or else an `error`."""
+
     report: AuditReport | None = None
     # Since the last finished run in which the site served a page.
     changes: AuditChanges | None = None

@@ -2,13 +2,12 @@
 
 from datetime import datetime
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
-from botstance.audit.changes.comparing import ReachChange
+from botstance.audit.changes.comparing import ReachChange, points_gained
 from botstance.audit.grading.weights import worth
-from botstance.audit.many.job import SiteAudit
-from botstance.audit.many.site_list import SiteRole
+from botstance.audit.many.job import ListRow, SiteAudit
 from botstance.audit.many.standing import public_grade
 
 
@@ -40,28 +39,19 @@ class Movement(Struct, frozen=True, kw_only=True):
         return 1 if self.went_dark else max(sum(drops) / 100, self.delisted)
 
 
-class SiteSummary(Struct, frozen=True, kw_only=True):
+class SiteSummary(ListRow, frozen=True, kw_only=True):
     """A row of the index."""
 
-    line: int
-    target: str
-    name: str
-    sectors: list[str]
-    role: SiteRole
-    note: str
-    # Why it was not audited.
-    error: str
-    resumed: bool
     # Its report, from the top of the folder.
     report_file: str | None = None
     letter: str = "unknown"
     score: int | None = None
-    scores: dict[str, int | None] = {}
+    scores: dict[str, int | None] = field(default_factory=dict)
     # That of search and answers, with each vendor weighed, and of each vendor's search.
     reach: float | None = None
-    search: dict[str, float | None] = {}
+    search: dict[str, float | None] = field(default_factory=dict)
     # The vendors whose share rests on scripts that the audit did not run.
-    assumed: list[str] = []
+    assumed: list[str] = field(default_factory=list)
     why_no_grade: str = ""
     policy_status: str | None = None
     # The first step of its report, and the problem that the step mends.
@@ -71,7 +61,7 @@ class SiteSummary(Struct, frozen=True, kw_only=True):
     place: int | None = None
     of: int | None = None
     # With logs or answers: the first stage that fails for each vendor, and the gravest in words.
-    fails_at: dict[str, str] = {}
+    fails_at: dict[str, str] = field(default_factory=dict)
     first_break: str = ""
     # The citations and visits that it lost, weighed as `Movement.lost` is, and in words.
     lost_later: float = 0
@@ -88,16 +78,7 @@ class AuditRun(Struct, frozen=True, kw_only=True):
 
 
 def summary_of(audit: SiteAudit) -> SiteSummary:
-    row = SiteSummary(
-        line=audit.line,
-        target=audit.target,
-        name=audit.name,
-        sectors=audit.sectors,
-        role=audit.role,
-        note=audit.note,
-        error=audit.error,
-        resumed=audit.resumed,
-    )
+    row = SiteSummary(**{name: getattr(audit, name) for name in ListRow.__struct_fields__})
     if (report := audit.report) is None:
         return row
     grade, standing = public_grade(audit.name, report), audit.standing
@@ -125,15 +106,11 @@ def _movement(audit: SiteAudit) -> Movement | None:
         since=changes.first.captured_at,
         letter=was.letter,
         score=was.score,
-        points=_gain(was.score, now.score),
-        comparable_points=_gain(changes.first.comparable_score, changes.second.comparable_score),
+        points=points_gained(was.score, now.score),
+        comparable_points=changes.comparable_points,
         fixed=changes.count("fixed"),
         new=changes.count("new"),
         reach=changes.reach,
         delisted=changes.delisted,
         went_dark=was.score is not None and now.score is None,
     )
-
-
-def _gain(before: int | None, after: int | None) -> int | None:
-    return None if before is None or after is None else after - before

@@ -4,7 +4,13 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from botstance.audit.page_signals import closing_signals, outcomes, own_pages, readers
+from botstance.audit.page_signals import (
+    closes_page,
+    closing_signals,
+    own_pages,
+    policy_refuses,
+    readers,
+)
 from botstance.policy.goals import goals_of
 from botstance.policy.model import ALLOW, REFUSE, Policy, Wish
 from botstance.registry import Use, Vendor
@@ -55,9 +61,7 @@ def wish_for(site: Site, vendor: Vendor, use: Use) -> UseWish:
     needed = frozenset(
         signal.name
         for other in readers(site)
-        if other.vendor is vendor
-        and (own := policy.wish(vendor.name, other.use))
-        and own.choice == "refuse"
+        if other.vendor is vendor and policy_refuses(policy, other)
         for signal in closing_signals(other, site.judge.as_of)
     )
     is_wanted = is_wanted and tokens[0] not in policy.ignored
@@ -76,10 +80,7 @@ def policy_for_file(site: Site) -> Policy | None:
         for reader in readers(site)
         if reader.use == "search"
         and is_refused(site, reader.token)
-        and all(
-            any(each.effect == "closes" for each in outcomes(site, reader, page))
-            for page in own_pages(site)
-        )
+        and all(closes_page(site, reader, page) for page in own_pages(site))
         for token in reader.vendor.tokens
         if "search" in site.registry.uses_of(token) and token.token not in site.policy.tokens
     ]

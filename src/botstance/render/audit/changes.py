@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from click import unstyle
 
 from botstance._util.wording import counted, listed, moment, shortened
-from botstance.audit.changes.comparing import AuditChanges, AuditSide, ReachChange
+from botstance.audit.changes.comparing import AuditChanges, AuditSide, ReachChange, points_gained
 from botstance.audit.changes.problem_states import ProblemChange, State
 from botstance.audit.grading.weights import worth
 from botstance.jobs.diff import Difference
@@ -128,8 +128,7 @@ def _grade_moved(changes: AuditChanges) -> str:
         move = f"The grade stays at {after}."
     else:
         move = f"The grade {'rose' if now.score > was.score else 'fell'} from {before} to {after}."
-    fair = _move(changes.first.comparable_score, changes.second.comparable_score)
-    seen = _move(was.score, now.score)
+    fair, seen = changes.comparable_points, points_gained(was.score, now.score)
     # Any two samples differ a little.
     if fair is not None and seen is not None and 4 * abs(fair - seen) > abs(seen):
         move += " The audits did not read the same parts of the site or its log, which " + (
@@ -214,20 +213,16 @@ def _cautions(changes: AuditChanges) -> Iterator[str]:
         yield "Each change below reads from the first site to the second."
 
 
-def _move(before: int | None, after: int | None) -> Move | None:
-    return None if before is None or after is None else Move(after - before)
-
-
 def _scores(changes: AuditChanges) -> Table:
     first, second = changes.first, changes.second
     pairs = [("Overall", first.grade.score, second.grade.score)] + [
         (was.title, was.score, now.score)
         for was, now in zip(first.grade.scores, second.grade.scores, strict=True)
     ]
-    rows: list[list[Cell]] = [
-        [title, *("-" if each is None else each for each in (*scores, _move(*scores)))]
-        for title, *scores in pairs
-    ]
+    rows: list[list[Cell]] = []
+    for title, *scores in pairs:
+        gain = points_gained(*scores)
+        rows.append([title, *("-" if x is None else x for x in (*scores, gain and Move(gain)))])
     rows.append(["Pages read", len(first.pages), len(second.pages), ""])
     days = [f"{each.captured_at:%Y-%m-%d}" for each in (first, second)]
     if not changes.same_site or days[0] == days[1]:
