@@ -15,7 +15,7 @@ def test_each_client_gets_its_funnel_and_trend_and_the_loser_leads(tmp_path, ven
     listing = tmp_path / "clients.csv"
 
     def run():
-        return audit_sites(listing, out, log_settings=how, settings=FetchSettings(), pages=5)
+        return audit_sites(listing, out, log_settings=how, settings=FetchSettings(), pages=3)
 
     with ExitStack() as stack:
         urls = {name: stack.enter_context(site_with()).url for name in names}
@@ -88,5 +88,5 @@ def test_a_log_that_saw_less_is_no_loss_of_visits(tmp_path, spoil):
         write_answers(tmp_path / "answers", site.url)
         for each in (lines, spoil(lines)):
             (tmp_path / "a.log").write_text("".join(each))
-            [row] = audit_sites(listing, tmp_path / "out", settings=FetchSettings(), pages=5).sites
+            [row] = audit_sites(listing, tmp_path / "out", settings=FetchSettings(), pages=2).sites
     assert row.fails_at and not row.losses

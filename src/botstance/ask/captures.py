@@ -12,7 +12,7 @@ from botstance._util.extras import explaining_extras
 from botstance._util.files import write_atomically
 from botstance._util.stored import StoredFormat
 from botstance.ask.compared_sites import Sites
-from botstance.ask.folder import AskRun, captures_path, load_runs
+from botstance.ask.folder import AskRun, load_runs
 from botstance.census.manifest import read_manifest
 from botstance.errors import InputError
 from botstance.net.origin import Origin, twin_of
@@ -70,9 +70,7 @@ def keep_robots(
         captures |= _fetched(run, sites, captures, settings or FetchSettings())
     public = {host: public_capture(each) for host, each in captures.items()}
     write_atomically(
-        captures_path(Path(folder), run.number),
-        msgspec.json.encode(_Kept(FORMAT.version, public)),
-        ours=True,
+        _path(folder, run), msgspec.json.encode(_Kept(FORMAT.version, public)), ours=True
     )
 
 
@@ -80,7 +78,7 @@ def captures_for(
     folder: str | os.PathLike[str], run: AskRun, sites: Sites, robots: Supplied | None
 ) -> dict[str, Capture]:
     """The kept files by host, and over them those that `robots` supplies. It uses no network."""
-    captures, supplied = _kept(captures_path(Path(folder), run.number)), open_robots(robots)
+    captures, supplied = _kept(_path(folder, run)), open_robots(robots)
     if isinstance(supplied, Capture):
         return captures | dict.fromkeys(with_twin(sites.origins[sites.site].authority), supplied)
     return captures | _stored(supplied, run, sites) if supplied else captures
@@ -89,6 +87,10 @@ def captures_for(
 def with_twin(host: str) -> list[str]:
     """The host, and the same with or without `www`."""
     return [host, twin_of(host)]
+
+
+def _path(folder: str | os.PathLike[str], run: AskRun) -> Path:
+    return Path(folder, f"robots-{run.number:04}.json")
 
 
 def _kept(path: Path) -> dict[str, Capture]:

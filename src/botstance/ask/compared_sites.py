@@ -134,12 +134,12 @@ def _is_host(text: str) -> bool:
 def _rivals_in(text: str) -> list[tuple[str, list[str]]]:
     """Reads `a.com, b.com=B, c.com=C,Cee`. After a name, what is no host is one more name."""
     rivals: list[tuple[str, list[str]]] = []
-    for piece in filter(None, map(str.strip, re.split("[,;\n]", text))):
+    for item in filter(None, map(str.strip, re.split("[,;\n]", text))):
         hosts, is_named, name = (
-            (piece, "", "") if "?" in piece.partition("=")[0] else piece.partition("=")
+            (item, "", "") if "?" in item.partition("=")[0] else item.partition("=")
         )
-        if rivals and rivals[-1][1] and not is_named and not _is_host(piece):
-            rivals[-1][1].extend([piece] * (not _LEGAL_FORM.fullmatch(piece)))
+        if rivals and rivals[-1][1] and not is_named and not _is_host(item):
+            rivals[-1][1].extend([item] * (not _LEGAL_FORM.fullmatch(item)))
             continue
         *unnamed, last = hosts.split() or [""]
         rivals += [*((each, []) for each in unnamed), (last, [name] if is_named else [])]

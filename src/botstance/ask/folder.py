@@ -120,9 +120,8 @@ def _read(assistant: str, bodies: list[bytes]) -> ReplyContent:
 class StoredRun:
     """A run's file, and how far each of its answers has come."""
 
-    def __init__(self, folder: Path, number: int, header: RunHeader) -> None:
-        self.path = folder / f"run-{number:04}.jsonl"
-        self.number = number
+    def __init__(self, path: Path, number: int, header: RunHeader) -> None:
+        self.path, self.number = path, number
         self.header = replace(header, started=in_utc(header.started))
         self.progress: dict[AnswerKey, AnswerProgress] = defaultdict(AnswerProgress)
 
@@ -175,15 +174,13 @@ def run_files(folder: Path) -> dict[int, Path]:
     return dict(sorted((int(name[1]), folder / name[0]) for name in names))
 
 
-def captures_path(folder: str | os.PathLike[str], number: int) -> Path:
-    """Where the robots.txt files behind a run are kept, which is the run's last step."""
-    return Path(folder, f"robots-{number:04}.json")
+def run_path(folder: str | os.PathLike[str], number: int) -> Path:
+    return Path(folder, f"run-{number:04}.jsonl")
 
 
 def read_run(number: int, path: Path) -> StoredRun:
     with path.open("rb") as lines:
-        stored = StoredRun(path.parent, number, _header(lines.readline(), repr(str(path))))
-        stored.path = path
+        stored = StoredRun(path, number, _header(lines.readline(), repr(str(path))))
         for line in lines:
             # The answer of a damaged line counts as failed, and is asked for again.
             with suppress(msgspec.DecodeError, UnicodeDecodeError):

@@ -29,7 +29,7 @@ from botstance.ask.citation_rates import (
 from botstance.ask.compared_sites import LinkedPage, Sites, has_path
 from botstance.ask.folder import AskRun, load_runs
 from botstance.ask.mentions import MentionFinder
-from botstance.ask.obstacles import USES, ObstacleFinder
+from botstance.ask.obstacles import USES, ObstacleFinder, Openness
 from botstance.ask.report import (
     AnswerText,
     AskReport,
@@ -86,8 +86,7 @@ class _ReportBuilder:
     def __init__(
         self, runs: Sequence[AskRun], sites: Sites, finder: ObstacleFinder, registry: Registry
     ) -> None:
-        self.runs, self.run = runs, runs[-1]
-        self.sites, self.finder, self.registry = sites, finder, registry
+        self.run, self.sites, self.finder, self.registry = runs[-1], sites, finder, registry
         self.judged: dict[str, list[JudgedAnswer]] = {name: [] for name in self.run.models}
         self.vendors = {name: self._vendor(name) for name in self.judged}
         # The answers that cite each host of a domain, and the site's pages cited for each question.
@@ -114,8 +113,7 @@ class _ReportBuilder:
         order = {question.text: at for at, question in enumerate(run.questions)}
         sources = self._sources()
         cited = [(name, *each) for name, judged in self.judged.items() for each in _cited(judged)]
-        verdicts = [self.finder.of_page(page, self.vendors[name]) for name, page, *_ in cited]
-        pages = list(zip(cited, verdicts, strict=True))
+        unchecked = {page for name, page, *_ in cited if self._of_page(page, name).allowed is None}
         report = AskReport(
             site=sites.site,
             rivals=sites.rivals,
@@ -145,12 +143,12 @@ class _ReportBuilder:
                     domain=page.domain,
                     role=page.role,
                     cited=count,
-                    obstacle=verdict.obstacle,
+                    obstacle=obstacle,
                 )
-                for (name, page, title, count), verdict in pages
-                if verdict.obstacle
+                for name, page, title, count in cited
+                if (obstacle := self._of_page(page, name).obstacle)
             ],
-            unchecked_pages=len({each[1] for each, verdict in pages if verdict.allowed is None}),
+            unchecked_pages=len(unchecked),
             notes=[],
         )
         return replace(report, notes=list(_notes(report, sites)))
@@ -158,6 +156,9 @@ class _ReportBuilder:
     def _vendor(self, name: str) -> str:
         vendor = self.registry.vendor(ASSISTANTS[name].vendor)
         return vendor.name if vendor else ASSISTANTS[name].vendor
+
+    def _of_page(self, page: LinkedPage, assistant: str) -> Openness:
+        return self.finder.of_page(page, self.vendors[assistant])
 
     def _host_of(self, domain: str) -> str:
         """The host that the user typed, or else the domain's most cited one."""
@@ -176,7 +177,7 @@ class _ReportBuilder:
         obstacle = (verdict.obstacle or next(iter(causes), None)) if searches else None
         found = {page for each in judged for page in each.retrieved_pages if page.role == "site"}
         # An open site is no all-clear for found pages whose own rules were not read.
-        is_unread = any(self.finder.of_page(x, self.vendors[name]).allowed is None for x in found)
+        is_unread = any(self._of_page(x, name).allowed is None for x in found)
         allowed = None if is_unread and not counts.cited else verdict.allowed
         return AssistantResult(
             **asdict(counts),
@@ -206,7 +207,7 @@ class _ReportBuilder:
                     domain=page.domain,
                     role=page.role,
                     cited=count,
-                    allowed=self.finder.of_page(page, self.vendors[name]).allowed,
+                    allowed=self._of_page(page, name).allowed,
                 )
 
         site = self.sites.site
@@ -226,7 +227,7 @@ class _ReportBuilder:
         # The pages that answer the question: those that it found, else those that others cited.
         found = [page for each in judged for page in each.retrieved_pages if page.role == "site"]
         pages = found or list(self.own_pages.get(judged[0].answer.question, {}))
-        verdicts = [self.finder.of_page(page, self.vendors[name]) for page in pages]
+        verdicts = [self._of_page(page, name) for page in pages]
         if any(each.allowed for each in verdicts):
             return None
         whole = self.finder.of_host(self.host, self.vendors[name]).obstacle

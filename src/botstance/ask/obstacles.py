@@ -1,6 +1,7 @@
 """What closes a host or a page to a vendor's search and answers, by robots.txt and an audit."""
 
 from datetime import date
+from functools import cache
 from typing import NamedTuple
 
 from botstance._util.wording import shortened
@@ -45,6 +46,8 @@ class ObstacleFinder:
         self._files: dict[str, RobotsTxt] = {}
         self._judges: dict[str, Judge] = {}
         self._reports: dict[str, Report] = {}
+        # Many questions cite the same page, and a blocked one is slow to explain.
+        self.of_page = cache(self._judge_page)
 
     def host_for(self, host: str) -> str:
         """The host, or its `www` twin if that alone was audited or read."""
@@ -86,7 +89,7 @@ class ObstacleFinder:
                 return Openness(False, self._obstacle(host, each, []))
         return Openness(True if all(each.access != "unknown" for each in stances) else None)
 
-    def of_page(self, page: LinkedPage, vendor: str) -> Openness:
+    def _judge_page(self, page: LinkedPage, vendor: str) -> Openness:
         """The verdict of the page's own host: no robots.txt speaks for a subdomain."""
         host, url = page.origin.authority, page.url
         file, known = self._known(host), self._registry.vendor(vendor)

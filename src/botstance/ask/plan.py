@@ -23,6 +23,7 @@ from botstance.ask.folder import (
     StoredRun,
     read_run,
     run_files,
+    run_path,
 )
 from botstance.errors import InputError
 
@@ -149,7 +150,7 @@ def plan_run(
                 names=header.names,
             )
             return RunPlan(last, list(assistants), list(failures) if is_open else [], size)
-    stored = StoredRun(Path(folder), number + 1, header)
+    stored = StoredRun(run_path(folder, number + 1), number + 1, header)
     return RunPlan(
         stored, list(assistants), list(stored.answer_keys()), None, is_unfinished and not new
     )

@@ -22,7 +22,7 @@ from botstance.registry import Registry
 from botstance.stance.outcome import RobotsTxt, read_capture
 from botstance.watch.alerts import Observation, fingerprint, names_of, observe, tokens_since
 from botstance.watch.deep.round import observe_deeply
-from botstance.watch.deep.scanner import Scanner
+from botstance.watch.deep.scanner import SiteScanner
 from botstance.watch.journal import Channel, Journal, WatchedSite
 
 # Their bodies are in memory together.
@@ -86,7 +86,7 @@ def _visit(
         settings = replace(watch.settings, allow_private=is_trusted)
         observations = _observe(watch, origins, settings, journal, tokens, now)
         if watch.deep:
-            scanner = Scanner(watch.registry, watch.policy, now)
+            scanner = SiteScanner(watch.registry, watch.policy, now)
             observations = observe_deeply(scanner, observations, settings, watch.outage_runs)
         found.update(zip(origins, observations, strict=True))
 

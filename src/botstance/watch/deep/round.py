@@ -22,7 +22,7 @@ from botstance.watch.deep.home_page import (
 from botstance.watch.deep.large_parts import with_count
 from botstance.watch.deep.part_losses import breaks_policy, confirming_visit, kept_part, loss_alerts
 from botstance.watch.deep.request_plan import RequestPlan
-from botstance.watch.deep.scanner import Scan, Scanner
+from botstance.watch.deep.scanner import Scan, SiteScanner
 from botstance.watch.journal import DeepState
 
 SITES_AT_ONCE = 20
@@ -33,7 +33,7 @@ _MOST_BYTES = 96 * MIB
 
 
 def observe_deeply(
-    scanner: Scanner, sites: Sequence[Observation], settings: FetchSettings, outage_runs: int
+    scanner: SiteScanner, sites: Sequence[Observation], settings: FetchSettings, outage_runs: int
 ) -> list[Observation]:
     """The observations of the sites' robots.txt, each with what its scans add."""
 
@@ -56,7 +56,7 @@ def observe_deeply(
 
 
 async def _scan(
-    scanner: Scanner, client: Client, robots_txt: RobotsTxt, known: DeepState
+    scanner: SiteScanner, client: Client, robots_txt: RobotsTxt, known: DeepState
 ) -> tuple[DeepState, list[Scan]]:
     """The site's new state, and the scans that it rests on: one, or up to three after a change."""
     budget = Budget(max(180, 12 * client.settings.timeout), _MOST_BYTES)
@@ -95,7 +95,11 @@ def _may_be_rate_limit(first: Scan, plan: RequestPlan) -> bool:
 
 
 def _with_scans(
-    observed: Observation, scanner: Scanner, state: DeepState, scans: list[Scan], outage_runs: int
+    observed: Observation,
+    scanner: SiteScanner,
+    state: DeepState,
+    scans: list[Scan],
+    outage_runs: int,
 ) -> Observation:
     known, (home, parts, _) = observed.site.deep or DeepState(), scans[0]
     unseen = next((each.unseen for each in scans if each.unseen), "")

@@ -70,7 +70,7 @@ class _PageAs(NamedTuple):
     token: str
 
 
-class Scanner:
+class SiteScanner:
     """Scans sites for one round. It knows the crawlers to ask as, and the owner's wishes."""
 
     def __init__(self, registry: Registry, policy: Policy | None, now: datetime) -> None:
