@@ -3,6 +3,7 @@
 import json
 from urllib.parse import quote, quote_plus
 
+from botstance.logs.reading.collector import RequestCounter
 from botstance.logs.reading.reader import LogReader
 from botstance.registry import load_registry
 
@@ -13,7 +14,7 @@ ISO = "2025-03-04T05:06:07"
 CLF = "04/Mar/2025:07:06:07 +0200"
 HOST, IP, TARGET = "example.com", "192.0.2.7", "/a?b=1"
 REFERER = "https://chatgpt.com/"
-TRUST = {"trusted_proxies": lambda address: address.startswith("10.")}
+TRUST = {"trusted": lambda address: address.startswith("10.")}
 
 
 def combined(address=IP, request=f"GET {TARGET} HTTP/1.1", agent=BOT, extra="", time=CLF):
@@ -274,6 +275,8 @@ def values(hit):
     return tuple(getattr(hit, name) for name in names)
 
 
-def read_path(path, **options):
-    reader = LogReader(str(path), REGISTRY, **options)
-    return [hit for batch in reader.batches() for hit in batch], reader.summary
+def read_path(path, log_format=None, trusted=None, counter=None):
+    counter = counter or RequestCounter(REGISTRY, trusted=trusted)
+    reader = LogReader(path, REGISTRY, log_format, counter=counter)
+    hits = [hit for batch in reader.batches() for hit in batch]
+    return hits, reader.counts.summary(str(path), log_format)

@@ -90,9 +90,9 @@ def test_line_run_into_a_broken_one_is_unparsed(read, cut):
 
 
 def test_batches_are_bounded(write):
-    reader = LogReader(write(combined() * 21_000), REGISTRY)
-    sizes = [len(batch) for batch in reader.batches()]
-    assert (len(sizes), sum(sizes)) == (2, 21_000)
+    reader = LogReader(write(combined() * 1_500), REGISTRY)
+    sizes = [len(batch) for batch in reader.batches(1_000)]
+    assert (len(sizes), sum(sizes)) == (2, 1_500)
 
 
 @pytest.mark.parametrize(
@@ -161,11 +161,11 @@ def test_real_log_matches_an_independent_count(name):
     lines = path.read_text().splitlines()
     names = sorted({token.token for token in REGISTRY.tokens} - {"Spider"}, key=len, reverse=True)
     expected = Counter()
-    for line in lines:
-        agent = re.sub(r"http\S+|\S+@\S+|\w+\.com|-Mobile", "", line.rsplit(' "', 1)[1]).lower()
-        if "twitterbot" not in agent:
-            found = (n for n in names if n.lower() in re.split(r"[^\w-]+", agent))
-            expected.update(list(found)[:1])
+    for header, count in Counter(line.rsplit(' "', 1)[1] for line in lines).items():
+        agent = re.sub(r"http\S+|\S+@\S+|\w+\.com|-Mobile", "", header).lower()
+        words = re.split(r"[^\w-]+", agent)
+        if "twitterbot" not in agent and (found := [n for n in names if n.lower() in words]):
+            expected[found[0]] += count
     hits, summary = read_path(path)
     assert Counter(hit.token for hit in hits) == expected
     assert (summary.lines, summary.unparsed) == (len(lines), 0)

@@ -34,7 +34,7 @@ from logs.samples import (
 from web_servers import free_port, program, run_caddy, running
 
 from botstance.errors import InputError
-from botstance.logs.counting.requests import RequestCounter
+from botstance.logs.reading.collector import RequestCounter
 
 BROWSER = "Mozilla/5.0 (X11; Linux x86_64; rv:130.0) Gecko/20100101 Firefox/130.0"
 
@@ -56,6 +56,23 @@ def test_a_persons_referer_and_bytes_are_read(read, log):
         log = log.replace(agent, BROWSER)
     hits, _ = read(log, counter=counter)
     assert (hits, counter.traffic.size, sum(counter.traffic.visits.values())) == ([], 512, 1)
+
+
+@pytest.mark.parametrize(
+    ("users", "target", "status", "host"),
+    [
+        ("-  -  ", "//example.com/a", 404, "example.com"),
+        ("- - ", "//example.com/a", 200, "example.com"),
+        ("- - ", "//localhost:8080/a", 403, "localhost:8080"),
+        ("- - ", "//cdn.example.com/a", 301, ""),
+        ("- - ", "//index.php/a", 200, ""),
+        ("-  -  ", "//wp-admin/a", 200, ""),
+    ],
+)
+def test_jetty_logs_the_host_before_the_path(read, users, target, status, host):
+    line = combined(request=f"GET {target} HTTP/1.1").replace("- - ", users)
+    (hit,), _ = read(line.replace(" 200 ", f" {status} "))
+    assert (hit.host, hit.target) == (host, "/a" if host else target)
 
 
 def test_vercel_counts_a_request_once(read):

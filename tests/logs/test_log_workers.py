@@ -13,7 +13,7 @@ from vendor_world import vendor_world
 
 from botstance import Verifier, read_logs
 from botstance.errors import InputError
-from botstance.logs.reading import stretches
+from botstance.logs.reading import reader
 from botstance.parallel import crew
 
 AGENTS = [BOT, "ClaudeBot/1.0", "Googlebot/2.1", "Firefox/140.0", "AhrefsBot/7.0", "-"]
@@ -54,13 +54,13 @@ def test_any_cuts_and_any_workers_give_one_report(seed, write, monkeypatch):
     whole = report(1)
     assert len(whole.errors) == 1
     assert any(bot.crawl_delay_breaches and bot.forged and bot.violations for bot in whole.bots)
-    monkeypatch.setattr(stretches, "STRETCH_BYTES", 331 + 400 * seed)
+    monkeypatch.setattr(reader, "SHARD_BYTES", 331 + 400 * seed)
     assert report(1) == whole
     assert report(2) == whole
 
 
 def test_each_list_and_address_is_asked_once(write, monkeypatch, tmp_path):
-    monkeypatch.setattr(stretches, "STRETCH_BYTES", 2_000)
+    monkeypatch.setattr(reader, "SHARD_BYTES", 2_000)
     with vendor_world(tmp_path) as world:
         report = read_logs(write(log(0), "a.log"), verifier=world.verifier(), workers=2)
         assert set(Counter(world.fetched).values()) == {1}
@@ -111,5 +111,5 @@ def test_workers_judge_each_host_by_its_own_file(source, cli, write, tmp_path, m
     options = {"robots": tmp_path / source, "verifier": Verifier(offline=True)}
     whole = read_logs(path, workers=1, **options)
     assert any(bot.violations and bot.unjudged for bot in whole.bots)
-    monkeypatch.setattr(stretches, "STRETCH_BYTES", 1_500)
+    monkeypatch.setattr(reader, "SHARD_BYTES", 1_500)
     assert read_logs(path, workers=2, **options) == whole

@@ -1,12 +1,15 @@
 """Logs that change while they are read give the right count, or an error."""
 
 import gzip
+import os
 
 import pytest
 from logs.samples import combined
 
 from botstance import Verifier, read_logs
 from botstance.errors import InputError
+
+renames_open_files = pytest.mark.skipif(os.name == "nt", reason="Windows renames no open file")
 
 
 def read_while(change, files, workers=1):
@@ -20,6 +23,7 @@ def read_while(change, files, workers=1):
     return read_logs(files, verifier=Slow(offline=True), workers=workers)
 
 
+@renames_open_files
 def test_renamed_files_are_an_error(write):
     files = [write(combined() * (300 + each), f"a.log.{each}") for each in range(3)]
 
@@ -39,6 +43,7 @@ def test_a_file_emptied_meanwhile_is_an_error(write, after):
         read_while(lambda: log.write_text(after), [log])
 
 
+@renames_open_files
 def test_a_file_may_grow_or_be_renamed_once_it_is_open(write):
     log = write(combined() * 5_000, "a.log")
 

@@ -8,7 +8,7 @@ import pytest
 from signing import BROWSER, CHATGPT, GOOGLE, Signer
 
 from botstance import Verifier, read_logs
-from botstance.logs.reading import stretches
+from botstance.logs.reading import reader
 
 AGENT = "Mozilla/5.0 (compatible; Google-Agent)"
 INSIDE, OUTSIDE = "192.0.2.7", "198.51.100.7"
@@ -112,7 +112,7 @@ def test_a_log_with_no_host_needs_one_given(report):
 def test_workers_give_the_same_report(report, monkeypatch):
     lines = [caddy(*each) for each in REQUESTS] * 20
     whole = report(lines, workers=1)
-    monkeypatch.setattr(stretches, "STRETCH_BYTES", 9_000)
+    monkeypatch.setattr(reader, "SHARD_BYTES", 9_000)
     assert report(lines, workers=2) == whole
     assert sum(bot.verified for bot in whole.bots) == 80
 

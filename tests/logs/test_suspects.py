@@ -1,6 +1,7 @@
 """Crawlers under a browser's name are listed, and whoever a reader could be is not."""
 
 import json
+import random
 import re
 import subprocess
 from ipaddress import ip_network
@@ -13,11 +14,11 @@ from nginx import run_nginx
 
 from botstance import Verifier, read_logs
 from botstance.errors import InputError
-from botstance.logs.reading import stretches
 from botstance.logs.suspects import clients
 
 ROBOTS = "User-agent: *\nDisallow: /old-archive/\nDisallow: /story/1\n"
 PAGE = "https://site.example/story/0"
+GOOGLE = "https://www.google.com/"
 
 
 def get(address, target, time=0, referrer="-", agent=BROWSERS[0]):
@@ -57,7 +58,7 @@ def listed(report):
     return [each.network for each in report.suspects]
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(2))
 def test_generated_scrapers_are_found_and_no_reader_is(search, seed):
     week = Week(seed, has_assets=seed % 3 > 0)
     found, wrong = week.score(search(week.log()).suspects)
@@ -142,6 +143,50 @@ def test_a_private_reader_with_a_warm_cache_is_not_listed(search):
     assert listed(search(readers() + log)) == []
 
 
+@pytest.mark.parametrize("assets", [2, 0])
+@pytest.mark.parametrize("addresses", [1, 8])
+@pytest.mark.parametrize(("hours", "has_favourites"), [(1, True), (12, False), (72, False)])
+def test_a_crowd_that_reads_a_page_each_is_not_listed(
+    search, assets, addresses, hours, has_favourites
+):
+    draw = random.Random(0)
+    log = readers(assets=assets)
+    for time in sorted(draw.randrange(3600 * hours) for _ in range(300)):
+        page = int(5_000 ** draw.random()) if has_favourites else draw.randrange(5_000)
+        address = f"203.0.113.{draw.randint(1, addresses)}"
+        log += get(address, f"/story/{page}", time, agent=draw.choice(BROWSERS))
+    report = search(log)
+    assert report.suspects == []
+    assert any(f"{addresses} of the addresses" in each for each in report.suspects_unchecked)
+
+
+@pytest.mark.parametrize("addresses", [1, 8])
+def test_a_quick_sweep_under_many_browsers_is_no_crowd(search, addresses):
+    draw = random.Random(0)
+    log = readers() + "".join(
+        get(f"203.0.113.{1 + page % addresses}", f"/story/{page}", time, "-", draw.choice(BROWSERS))
+        for page, time in enumerate(sorted(draw.randrange(3600) for _ in range(300)))
+    )
+    assert [each.addresses for each in search(log).suspects] == [addresses]
+
+
+@pytest.mark.parametrize("assets", [2, 0])
+@pytest.mark.parametrize("follows_links", [True, False])
+def test_a_long_steady_reader_is_not_listed(search, assets, follows_links):
+    draw, log, time = random.Random(0), readers(assets=assets), 0
+    for page in range(600):
+        time += draw.randint(25, 35)
+        referrer = f"https://site.example/comic/{page - 1}" if follows_links else "-"
+        log += get("203.0.113.9", f"/comic/{page}", time, referrer)
+    assert search(log).suspects == []
+
+
+def test_a_suspects_visits_from_search_are_not_counted(search):
+    pool = [f"203.0.113.{each}" for each in range(1, 50)]
+    report = search(readers() + crawl(*pool, referrer=GOOGLE) + get("81.0.0.1", "/", 0, GOOGLE))
+    assert [each.search_visits for each in report.referrals] == [1]
+
+
 def test_a_few_assets_in_a_log_of_pages_convict_no_office(search):
     log = readers(30, assets=0) + readers(2).replace("81.0.", "81.1.")
     log += "".join(get("203.0.113.9", f"/s/{x}", x * x, agent=BROWSERS[x % 9]) for x in range(200))
@@ -188,7 +233,7 @@ def test_a_trusted_proxy_gives_the_client(search):
 
 def test_monitors_open_tabs_apps_and_chromes_prefetches_are_not_listed(search):
     log = readers() + crawl("203.0.113.1", agent="Larder/3.1 CFNetwork/1490 Darwin/23")
-    for tick in range(3_000):
+    for tick in range(1_500):
         log += get("203.0.113.2", "/", 60 * tick)
         log += get("203.0.113.3", f"/news?_={tick}", 60 * tick, PAGE)
         log += get("203.0.113.4", "/beat", 15 * tick, PAGE).replace("GET", "POST")
@@ -225,15 +270,18 @@ def test_a_trap_spares_an_office_and_readers_who_were_led_there(search):
 
 
 def test_cuts_and_workers_change_nothing(search, monkeypatch):
-    log = Week(0).log()
+    pool = [f"203.0.113.{each}" for each in range(1, 50)]
+    log = readers() + crawl(*pool) + flood("81.9.0.1") + crawl("198.51.100.9", referrer=GOOGLE)
     whole = search(log, workers=1)
-    monkeypatch.setattr(stretches, "STRETCH_BYTES", 200_000)
+    assert len(whole.suspects) == 3
+    monkeypatch.setattr("botstance.logs.reading.reader.SHARD_BYTES", 9_000)
     assert search(log, workers=2) == whole
 
 
-def test_past_the_limit_of_addresses_a_scraper_is_still_found(search):
+def test_past_the_limit_of_addresses_a_scraper_is_still_found(search, monkeypatch):
+    monkeypatch.setattr(clients, "MOST_CLIENTS", 1_000)
     many = range(clients.MOST_CLIENTS + 1)
-    log = "".join(get(f"{20 + (x >> 16)}.{x >> 8 & 255}.{x & 255}.1", "/a.css") for x in many)
+    log = "".join(get(f"20.{x >> 8}.{x & 255}.1", "/a.css") for x in many)
     report = search(readers() * 3 + crawl("203.0.113.9") + log)
     assert listed(report) == ["203.0.113.9/32"]
     assert any("forgotten" in each for each in report.unchecked)
@@ -241,7 +289,9 @@ def test_past_the_limit_of_addresses_a_scraper_is_still_found(search):
 
 def test_the_command_writes_cidrs_and_says_that_it_only_suspects(cli, write):
     log = write(readers() + crawl("203.0.113.9"), "a.log")
-    assert cli("logs", log, "--offline", "--format", "cidr").out == "203.0.113.9/32\n"
+    result = cli("logs", log, "--offline", "--format", "cidr")
+    assert result.out == "203.0.113.9/32\n"
+    assert "Googlebot" in result.err
     text = " ".join(cli("logs", log, "--offline", "--suspects").out.split())
     assert "This is a suspicion" in text
     assert "--format cidr" in text

@@ -186,6 +186,17 @@ def test_search_crawls_stand_against_search_visits(read, referer, target, visits
     assert (google.visits, google.search_visits, google.search_crawls) == (*visits, 1)
 
 
+@pytest.mark.parametrize(
+    ("client", "sent", "counted"),
+    [("9.9.9.9", 100, 100), ("9.9.9.9", 101, 0), ("10.0.0.1", 101, 101)],
+)
+def test_one_browser_does_not_come_from_search_all_day(read, client, sent, counted):
+    referer = "https://www.google.com/"
+    report = read(line(referer=referer, client=client) * sent, line(referer=referer))
+    assert report.referrals[0].search_visits == counted + 1
+    assert any("101 visits from search" in each for each in report.notes) == (not counted)
+
+
 def test_the_sites_own_traffic_stands_apart(read):
     wordpress = "WordPress/6.7.1; https://site.example"
     report = read(

@@ -19,8 +19,8 @@ from logs.samples import (
 )
 
 from botstance.errors import InputError
-from botstance.logs.reading import file_counts, reader
-from botstance.logs.reading.wrappers import carries_state
+from botstance.logs.reading import file_counts
+from botstance.logs.reading.wrappers import has_dependent_lines
 
 STAMP = "2031-01-02T03:04:05.123456789Z"
 RECORD = NESTED["Google Cloud Logging"]
@@ -84,7 +84,7 @@ def test_split_lines_are_joined_within_their_stream(read, wrap):
     hits, summary = read(log)
     assert [(hit.agent, hit.line) for hit in hits] == [(BOT, n) for n in range(5, 2501, 5)]
     assert (summary.lines, summary.unparsed) == (1000, 500)
-    assert carries_state(log.encode())
+    assert has_dependent_lines(log.encode())
 
 
 @pytest.mark.parametrize("wrap", [docker, cri])
@@ -99,8 +99,7 @@ def test_endless_parts_are_one_overlong_line(read):
 
 
 def test_chatter_never_ends_the_run(read, monkeypatch):
-    for module in (reader, file_counts):
-        monkeypatch.setattr(module, "MOST_LINES_WITHOUT_AGENT", 10)
+    monkeypatch.setattr(file_counts, "MOST_LINES_WITHOUT_AGENT", 10)
     chatter = (cri("[notice] start worker process\n", "stderr") + "\n") * 3000
     hits, summary = read(chatter + cri(combined()))
     assert (len(hits), summary.unparsed) == (1, 3000)

@@ -14,7 +14,7 @@ from botstance.cli.output import Status, complain, deliver
 from botstance.render.json_lines import json_line
 
 if TYPE_CHECKING:
-    from botstance.render.logs.steps import Call
+    from botstance.render.logs.next_steps import Call
     from botstance.verification import Verifier
 
 log_format_option = click.option(
@@ -36,7 +36,9 @@ log_options = with_options(
         "files", metavar="FILE...", nargs=-1, required=True, shell_complete=complete_path
     ),
     click.option(
-        "--host", metavar="HOST", help="The site that the log is of; other hosts are left out."
+        "--host",
+        metavar="HOST",
+        help="The site that the log is of. Lines that name another host or port are left out.",
     ),
     log_format_option,
     trusted_proxy_option,
@@ -66,7 +68,7 @@ log_options = with_options(
     "--workers",
     metavar="N",
     type=click.IntRange(min=1),
-    help="How many processes read. Default: one a core, up to 8, for large logs.",
+    help="How many processes read. Default: one a core, up to 8, for large logs. One reads a pipe.",
 )
 @all_option("Show every table and more evidence.")
 @format_option("text", "json", "csv", "markdown", "html", "cidr")
@@ -114,9 +116,8 @@ def command(
     if output_format == "json":
         deliver([json_line(report)], out)
     elif output_format == "cidr":
-        for each in report.unchecked:
-            if each.startswith(("Suspects:", "The trap:")):
-                complain(each)
+        for each in report.suspects_unchecked:
+            complain(each)
         # An empty list would pass for an all-clear, and replace the one in force.
         if report.suspects_hidden_by and not report.suspects:
             return Status.UNKNOWN
@@ -137,7 +138,7 @@ def command(
 def _call(is_seen_only: bool) -> "Call":
     """This command's words. A report that may be passed on names no folder of this machine."""
     from botstance.logs.masking import Names
-    from botstance.render.logs.steps import Call
+    from botstance.render.logs.next_steps import Call
 
     given = click.get_current_context().params
     lists = [(token, path) for token, paths in given["ranges"].items() for path in paths]

@@ -1,4 +1,4 @@
-"""The robots.txt in force at each time."""
+"""Each host's versions of robots.txt, and which of them were in force at a time."""
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable
@@ -52,7 +52,7 @@ def version_of(since: datetime | None, name: str, robots_txt: RobotsTxt) -> Vers
     return Version(start, name, robots_txt.robots if robots_txt.is_known else None, is_outage)
 
 
-class Timeline:
+class _HostVersions:
     """One host's versions, oldest first, as one kind of crawler meets them."""
 
     def __init__(self, versions: list[Version]) -> None:
@@ -138,10 +138,10 @@ class History:
         self.site_of = site_of
         self._versions_of = versions_of
         self._versions: dict[str, list[Version]] = {}
-        self._timelines: dict[str, tuple[Timeline, Timeline] | None] = {}
+        self._timelines: dict[str, tuple[_HostVersions, _HostVersions] | None] = {}
 
     def load(self, hosts: Iterable[str]) -> None:
-        """Comes before `window` for these hosts: a store finds many at the cost of one."""
+        """Call it before `window` for these hosts: a store finds many at the cost of one."""
 
     @property
     def hits_per_load(self) -> int:
@@ -183,20 +183,23 @@ class History:
 
     def _read_once(self, site: str) -> list[Version]:
         if site not in self._versions:
-            self._versions[site] = sharing_files(self._versions_of(site))
+            self._versions[site] = _sharing_files(self._versions_of(site))
         return self._versions[site]
 
-    def _timelines_of(self, site: str) -> tuple[Timeline, Timeline] | None:
+    def _timelines_of(self, site: str) -> tuple[_HostVersions, _HostVersions] | None:
         if site not in self._timelines:
             # It stays so if reading fails.
             self._timelines[site] = None
             if versions := self._read_once(site):
-                self._timelines[site] = Timeline(_through_outages(versions)), Timeline(versions)
+                self._timelines[site] = (
+                    _HostVersions(_through_outages(versions)),
+                    _HostVersions(versions),
+                )
         return self._timelines[site]
 
 
 class BorrowedHistory(History):
-    """Another history, perhaps another process's, whose methods `ask` calls by name."""
+    """A worker's view of the main process's history, whose methods `ask` calls by name."""
 
     def __init__(
         self, ask: Callable[[str, Any], Any], registry: Registry, hits_per_load: int, by_host: bool
@@ -223,8 +226,8 @@ class BorrowedHistory(History):
         ]
 
 
-def sharing_files(versions: list[Version]) -> list[Version]:
-    """A file that was captured every day is then judged once."""
+def _sharing_files(versions: list[Version]) -> list[Version]:
+    """The versions with one object for equal files, so that each is judged once."""
     files: dict[bytes, ParsedFile] = {}
     return [
         each._replace(robots=each.robots and files.setdefault(each.robots.source.body, each.robots))

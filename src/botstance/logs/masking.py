@@ -1,4 +1,4 @@
-"""Show a line or a file's name without telling of the visitor or of this machine."""
+"""Hide what would tell of a visitor or of this machine: in a line, a host or a file's name."""
 
 import os
 import re
@@ -24,7 +24,7 @@ _HARMLESS = (
     r"|(?<=\")[A-Za-z_][A-Za-z_()-]{0,29}(?=\": ?)"
 )
 _WORD_CHARACTER = r"[^\s\"{}\[\](),|]"
-_PIECE = regex(
+_WORD = regex(
     rf"(?P<kept>(?:{_HARMLESS})(?!{_WORD_CHARACTER})"
     r"|(?<![^ \t])[a-z_]{1,30}=(?![=\s])|(?:client|server|request|host):(?= )"
     r"|(?<=\w\"):)"
@@ -34,7 +34,7 @@ _PIECE = regex(
 
 def masked(line: str) -> str:
     """The shape of a line: its punctuation, keys, times, methods and statuses."""
-    text = _PIECE.sub(lambda match: match["kept"] or MASK, line[: _LONGEST_SAMPLE * 10])
+    text = _WORD.sub(lambda match: match["kept"] or MASK, line[: _LONGEST_SAMPLE * 10])
     text = re.sub(r"\[masked\](?:[ (),]+\[masked\]){3,}", f"{MASK} ...", text)
     return shortened(printable(text), _LONGEST_SAMPLE)
 

@@ -6,6 +6,7 @@ from urllib.parse import unquote
 from mypy_extensions import i64
 
 from botstance._util.patterns import regex
+from botstance.logs.hit import is_asset
 from botstance.registry import Registry
 
 _UTM_SOURCE: Final = "utm_source="
@@ -14,12 +15,6 @@ _SOURCE: Final = regex(r"[?&](?:amp;)?utm_source=([^&#]*)")
 _PAID: Final = regex(r"[?&](?:gclid|gbraid|wbraid|msclkid)=")
 _HOST: Final = regex(r"(?:[A-Za-z][A-Za-z-]*://(?:[^/?#@]*@)?)?([^/?#:]*)")
 _COUNTRY: Final = regex(r"\.(?:com|(?:com?\.)?[a-z]{2})$")
-# What a page loads, or an assistant shows inside its answer.
-_ASSETS: Final = frozenset(
-    "css js mjs map json webmanifest wasm png jpg jpeg gif webp avif svg ico bmp"  # noqa: SIM905
-    " woff woff2 otf ttf eot mp3 mp4 webm m3u8 m4s vtt".split()
-)
-_ASSET_FOLDERS: Final = ("/_next/image", "/_next/data", "/_next/static")
 _MOST_REMEMBERED: Final = 10_000
 _LONGEST_ORIGIN: Final = 300
 # Past the slashes of the longest scheme that names a vendor, `android-app://`.
@@ -52,11 +47,11 @@ class Referrers:
                 self._engines[host] = Referrer(vendor.name, True)
         self._known: dict[str, Referrer] = {}
         # Most Referers are the site's own pages.
-        self._last_stranger = "/"
+        self._last_unrelated = "/"
 
     def at(self, referer: str) -> Referrer | None:
         """The assistant or search engine that a Referer names."""
-        if len(referer) < 4 or referer.startswith(self._last_stranger):
+        if len(referer) < 4 or referer.startswith(self._last_unrelated):
             return None
         end: i64 = referer.find("/", _AFTER_SCHEME) + 1
         origin = referer[: end if 0 < end < _LONGEST_ORIGIN else _LONGEST_ORIGIN]
@@ -68,7 +63,7 @@ class Referrers:
         if found is not _NOBODY:
             return found
         if 0 < end < _LONGEST_ORIGIN:
-            self._last_stranger = origin
+            self._last_unrelated = origin
         return None
 
     def source_of_visit(
@@ -107,16 +102,6 @@ class Referrers:
 def is_tagged(text: str, start: i64, end: i64) -> bool:
     """Whether that part of a text holds `utm_source`. One character is found sooner than a word."""
     return text.find("=", start, end) >= 0 and text.find(_UTM_SOURCE, start, end) >= 0
-
-
-def is_asset(target: str) -> bool:
-    end: i64 = target.find("?")
-    if end < 0:
-        end = len(target)
-    dot: i64 = target.rfind(".", 0, end)
-    if dot >= 0 and target[dot + 1 : end].lower() in _ASSETS:
-        return True
-    return target.startswith("/_") and target.startswith(_ASSET_FOLDERS)
 
 
 def host_of(url: str) -> str:

@@ -1,17 +1,16 @@
-"""The bots' requests in some logs, each with the verdict on its sender as of its time."""
+"""The bots' requests in some logs, one by one with their verdicts, for `guard try`."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from botstance.errors import InputError
-from botstance.logs.counting.requests import RequestCounter
-from botstance.logs.hit import MOST_OTHER_HOSTS, Hit, forwarded_in, on_site, requests_in
-from botstance.logs.job import of_hosts, of_hosts_left_out, of_hosts_unjudged, of_lines
+from botstance.logs.hit import MOST_OTHER_HOSTS, Hit, on_site, verdicts_on
 from botstance.logs.masking import Names
+from botstance.logs.reading.collector import RequestCounter
 from botstance.logs.reading.file_counts import FileSummary
-from botstance.logs.reading.reader import LogReader
+from botstance.logs.reading.reader import ByteRange, LogReader
 from botstance.logs.reading.rotation import RotatedError, each_once, stamp_of
-from botstance.logs.reading.stretches import Stretch
+from botstance.logs.unchecked import of_hosts, of_hosts_left_out, of_hosts_unjudged, of_lines
 from botstance.net.origin import parse_origin
 from botstance.verification import Verdict, Verifier, hidden_bits, proxy_predicate, verdicts
 from botstance.verification.signatures.signers import Signers
@@ -43,23 +42,16 @@ class Replay:
         names, keys = Names(paths), self._verifier.keys
         registry = self._verifier.registry
         signers = Signers(registry, keys.given, keys.waiting)
-        counter = RequestCounter(registry, self._site, signers=signers, token_of=self._token_of)
+        counter = RequestCounter(registry, self._site, self._trusted, None, signers, self._token_of)
         for path, stamp in {path: stamp_of(path) for path in each_once(paths)}.items():
-            clients: set[str] = set()
+            name, span = names.of(path), ByteRange(stamp=stamp)
             reader = LogReader(
-                path,
-                registry,
-                self._log_format,
-                self._trusted,
-                names.of(path),
-                clients,
-                counter,
-                stretch=Stretch(stamp=stamp),
+                path, registry, self._log_format, counter=counter, name=name, span=span
             )
             try:
                 for hits in reader.batches():
-                    yield from self._verified(hits, clients)
-                self.files.append(reader.summary)
+                    yield from self._verified(hits, counter.clients)
+                self.files.append(reader.counts.summary(name, self._log_format))
             except RotatedError:
                 raise
             except InputError as error:
@@ -88,8 +80,5 @@ class Replay:
                 known.append(hit)
             else:
                 yield hit, verdicts.NO_METHOD
-        found = self._verifier.verify_all(
-            requests_in(known), forwarded=forwarded_in(known), hidden=hidden_bits(clients)
-        )
-        for hit, verdict in zip(known, found, strict=True):
-            yield hit, hit.proof.verdict(verdict) if hit.proof else verdict
+        found = verdicts_on(known, self._verifier, hidden_bits(clients))
+        yield from zip(known, found, strict=True)

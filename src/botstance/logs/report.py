@@ -1,4 +1,4 @@
-"""What `logs` answers."""
+"""The records of a log report, whose fields are those of its JSON."""
 
 from collections.abc import Iterator
 from datetime import datetime
@@ -6,16 +6,33 @@ from datetime import datetime
 from msgspec import Struct
 
 from botstance._util.wording import counted, listed
-from botstance.logs.evidence import Evidence
 from botstance.logs.reading.file_counts import FileSummary
 from botstance.logs.suspects.networks import Flood, Hindrance, Suspect
 from botstance.registry import Kind, Obedience, Purpose
+from botstance.stance.explain import RuleLine
 
 
 class Reason(Struct, frozen=True):
     identity: str
     reason: str
     hits: int
+
+
+class Evidence(Struct, frozen=True):
+    """A request, by its place in the log. An unverified client may be a person: no address."""
+
+    file: str
+    line: int
+    time: datetime | None
+    identity: str
+    address: str | None
+    method: str
+    # With its query values masked. The whole of it was judged.
+    target: str
+    status: int
+    # The robots.txt in force, and its rule for the request.
+    robots: str | None
+    rule: RuleLine | None
 
 
 class Bot(Struct, frozen=True, kw_only=True):
@@ -146,7 +163,7 @@ class Total(Struct, frozen=True):
     forged_bytes: int
 
 
-class LogReport(Struct, frozen=True, kw_only=True):
+class LogReport(Struct, frozen=True, kw_only=True, omit_defaults=True):
     """What `read_logs` answers: the bots that came, whether real, and whether they obeyed."""
 
     lines: int
@@ -184,6 +201,8 @@ class LogReport(Struct, frozen=True, kw_only=True):
     unchecked: list[str]
     notes: list[str]
     registry_version: str
+    # Those of `unchecked` that bear on `suspects`.
+    suspects_unchecked: list[str] = []
 
     @property
     def judged_nothing(self) -> bool:

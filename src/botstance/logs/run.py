@@ -1,26 +1,30 @@
-"""Share the logs out, and add up the pieces that come back."""
+"""Count logs shard by shard, in one process or several, and add the counts up.
+
+The same files always give the same partial counts, which are added up in the same order. So the
+number of processes changes nothing, even where a count is bounded.
+"""
 
 from collections import Counter
-from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
 
 from botstance.errors import InputError
 from botstance.logs.counting.totals import Traffic
 from botstance.logs.history import History
-from botstance.logs.hit import Hit, count_host, forwarded_in, requests_in, without_zeroed
+from botstance.logs.hit import Hit, count_host, may_be_zeroed, verdicts_on
 from botstance.logs.pieces import (
     LINES_A_SHARD,
-    Piece,
+    LogShard,
+    PartialCounts,
     Settings,
-    Shard,
-    ShardReader,
+    ShardWorker,
     new_tally,
 )
+from botstance.logs.reading.collector import MOST_SAMPLED
 from botstance.logs.reading.file_counts import FileCounts, FileSummary
+from botstance.logs.reading.reader import ranges_of
 from botstance.logs.reading.rotation import is_on_disk, stamp_of
-from botstance.logs.reading.stretches import stretches_of
-from botstance.logs.suspects.clients import Clients
+from botstance.logs.suspects.clients import ActivityTable
 from botstance.parallel.engines import Engine
 from botstance.parallel.streaming import results_in_order
 from botstance.verification import Verifier, hidden_bits
@@ -33,12 +37,15 @@ _BYTES_A_WORKER = 16 << 20
 # Each takes memory, and past these the one process that adds up is what the others wait for.
 _MOST_WORKERS = 8
 _MOST_CLIENTS = 50_000
-_MOST_SAMPLED = 5_000
 _MOST_ZEROED_WAITING = 50_000
 
 
 class Run:
-    """Whatever needs the network, a limit or the whole log is done here, in the files' order."""
+    """The counts of some logs, in the main process.
+
+    What needs the network, a limit or the whole log is done here, in the files' order. Workers call
+    `checkers`, `keys` and `robots` by name.
+    """
 
     def __init__(self, settings: Settings, history: History | None, verifier: Verifier) -> None:
         self.settings = settings
@@ -51,7 +58,7 @@ class Run:
         # Why each file that could not be read could not.
         self.unread: dict[str, str] = {}
         self.is_anonymised = False
-        self.clients = Clients() if settings.seeks_suspects else None
+        self.clients = ActivityTable() if settings.seeks_suspects else None
         # The addresses that DNS showed to be a crawler's, which no list may hold.
         self.confirmed: set[str] = set()
         self._finished: set[str] = set()
@@ -68,23 +75,24 @@ class Run:
 
     def read(self, names: dict[str, str], workers: int | None) -> None:
         """Reads the logs, which `names` gives by their paths."""
-        shards: list[Shard] = []
+        shards: list[LogShard] = []
         size = 0
         stamps = {path: stamp_of(path) for path in names}
         for path, name in names.items():
-            stretches, more = stretches_of(path, stamps[path])
+            spans, more = ranges_of(path, stamps[path])
             size += more
-            for stretch in stretches:
-                shards.append(Shard(len(shards) + 1, path, name, stretch))
+            for span in spans:
+                shards.append(LogShard(len(shards) + 1, path, name, span))
         workers = workers or min(Engine().size(), size // _BYTES_A_WORKER, _MOST_WORKERS)
         workers = min(workers, len(shards)) if all(map(is_on_disk, names)) else 1
-        start = partial(ShardReader, self.settings)
-        with closing(results_in_order(start, self._due(shards), self, workers)) as pieces:
-            for piece in pieces:
-                if piece.shard.path not in self._finished:
-                    self._add(piece)
+        start = partial(ShardWorker, self.settings)
+        due = (shard for shard in shards if shard.path not in self._finished)
+        with closing(results_in_order(start, due, self, workers)) as parts:
+            for part in parts:
+                if part.shard.path not in self._finished:
+                    self._add(part)
         self._count_zeroed()
-        self._complete_examples()
+        self._renumber_examples()
 
     def checkers(self, tokens: set[str]) -> dict[str, Checker]:
         return self.verifier.checkers(tokens)
@@ -102,37 +110,35 @@ class Run:
         """How the clients' addresses were anonymised, as far as the logs have been read."""
         return {**self._hidden, **hidden_bits(self._clients)}
 
-    def _due(self, shards: list[Shard]) -> Iterator[Shard]:
-        return (shard for shard in shards if shard.path not in self._finished)
-
-    def _add(self, piece: Piece) -> None:
-        self._lines_before[piece.shard.number] = self._counts.last_line
-        self.tally.merge(piece.tally)
-        self._traffic.merge(piece.traffic)
+    def _add(self, part: PartialCounts) -> None:
+        self._lines_before[part.shard.number] = self._counts.last_line
+        self.tally.merge(part.tally)
+        self._traffic.merge(part.traffic)
         if self.clients:
-            self.clients.add(piece.footprints)
-        for host, hits in piece.left_out.items():
+            self.clients.add(part.footprints)
+        for host, hits in part.left_out.items():
             count_host(self.left_out, host, hits)
-        if len(self._sample) < _MOST_SAMPLED:
-            self._sample |= piece.clients
+        if len(self._sample) < MOST_SAMPLED:
+            self._sample |= part.clients
         if self.history:
-            for problem, host in piece.robots_errors.items():
+            for problem, host in part.robots_errors.items():
                 self.history.errors.setdefault(problem, host)
-        self._count(without_zeroed(piece.unsettled, self._zeroed), {})
+        self._zeroed += [hit for hit in part.unsettled if may_be_zeroed(hit.address)]
+        self._count([hit for hit in part.unsettled if not may_be_zeroed(hit.address)], {})
         if len(self._zeroed) > max(self.settings.hits_per_load or 0, _MOST_ZEROED_WAITING):
             self._count_zeroed()
-        if piece.counts:
-            self._counts.extend(piece.counts)
-        if piece.error or self._counts.ends_file or self._counts.is_hopeless:
-            self._finish_file(piece)
+        if part.counts:
+            self._counts.extend(part.counts)
+        if part.error or self._counts.ends_file or self._counts.is_hopeless:
+            self._finish_file(part)
 
-    def _finish_file(self, piece: Piece) -> None:
-        path = piece.shard.path
-        if piece.error:
-            self.unread[path] = piece.error
+    def _finish_file(self, part: PartialCounts) -> None:
+        path = part.shard.path
+        if part.error:
+            self.unread[path] = part.error
         else:
             try:
-                summary = self._counts.summary(piece.shard.name, self.settings.log_format)
+                summary = self._counts.summary(part.shard.name, self.settings.log_format)
                 self.summaries.append(summary)
                 self.traffic.merge(self._traffic)
             except InputError as error:
@@ -162,21 +168,16 @@ class Run:
             return
         if self.history:
             self.history.load(hit.host for hit in hits)
-        verdicts = self.verifier.verify_all(
-            requests_in(hits), forwarded=forwarded_in(hits), hidden=hidden
-        )
+        verdicts = verdicts_on(hits, self.verifier, hidden)
         self.tally.add(hits, verdicts)
         if self.clients and len(self.confirmed) < _MOST_CLIENTS:
             pairs = zip(hits, verdicts, strict=True)
             self.confirmed.update(hit.address for hit, each in pairs if each.status == "verified")
 
-    def _complete_examples(self) -> None:
-        """Gives the evidence its line in the whole file, and the robots.txt that judged it."""
+    def _renumber_examples(self) -> None:
+        """Gives the evidence its line in the whole file."""
         for example in self.tally.examples():
             hit = example.hit
             shard, line = divmod(hit.line, LINES_A_SHARD)
             # One hit may be several examples, and then it is met again as of shard 0.
             hit.line = self._lines_before.get(shard, 0) + line
-            if example.window and self.history:
-                token = self.settings.registry[hit.token]
-                example.window = self.history.window(hit.host, token, hit.time)

@@ -1,5 +1,6 @@
-"""The robots.txt files that a crawler could have been following at some moment."""
+"""Whether robots.txt blocked a request, by every copy that the crawler could have held then."""
 
+from collections.abc import Callable
 from typing import Final
 
 from mypy_extensions import i64
@@ -17,6 +18,7 @@ WITHIN_LAG: Final = 2
 UNJUDGED: Final = 3
 
 FOR_EVER: Final = 1 << 60
+_MOST_HOSTS_REMEMBERED: Final = 20_000
 
 # Why a request is not judged.
 NO_PATH: Final = "no-path"
@@ -28,8 +30,9 @@ NOT_SEEN: Final = "file-not-seen"
 
 
 class Window:
-    """Holds for one token and host, from `start` until `end`. None is a file that was not seen.
+    """The copies of robots.txt that one token may hold of one host, from `start` until `end`.
 
+    None is a file that was not seen.
     In an outage, `current` is the last good copy, and `around_outage` holds it and the next one.
     """
 
@@ -89,3 +92,19 @@ class Window:
         if self.needs_naming:
             return named_in(robots).rules(token) or NO_RULES
         return robots.rules_for(token)
+
+
+class Windows:
+    """Each host's latest window, kept while it holds. `find` gives one by the host and time."""
+
+    def __init__(self, find: Callable[[str, int], Window]) -> None:
+        self._find = find
+        self._by_host: dict[str, Window] = {}
+
+    def at(self, host: str, time: i64) -> Window:
+        window = self._by_host.get(host)
+        if window is None or not window.start <= time < window.end:
+            if len(self._by_host) >= _MOST_HOSTS_REMEMBERED:
+                self._by_host.clear()
+            window = self._by_host[host] = self._find(host, int(time))
+        return window

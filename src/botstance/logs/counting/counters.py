@@ -1,4 +1,4 @@
-"""Counters whose result does not depend on the order of the hits, so that they can be added up."""
+"""Small counters that can be added up, and whose results do not depend on the hits' order."""
 
 from collections import Counter
 from heapq import nlargest
@@ -8,33 +8,29 @@ from typing import Any, Final
 from mypy_extensions import i64, mypyc_attr
 
 from botstance.logs.hit import Hit
-from botstance.logs.window import FOR_EVER, Window
 
 MOST_EVIDENCE: Final = 5
 _JOINED_AT_ONCE: Final = 64
 
 
-@mypyc_attr(acyclic=True)
-class Example:
-    """A hit kept as evidence."""
+@mypyc_attr(acyclic=True, serializable=True)
+class CitedHit:
+    """A hit that is kept as evidence. `is_judged` says whether to cite robots.txt with it."""
 
-    def __init__(self, hit: Hit, real: i64, window: Window | None) -> None:
+    def __init__(self, hit: Hit, identity: i64, is_judged: bool) -> None:
         self.hit = hit
-        self.real = real
-        self.window = window
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """A window holds whole files, so only whether there was one goes to another process."""
-        return _example, (self.hit, int(self.real), self.window is not None)
+        self.identity = identity
+        self.is_judged = is_judged
 
 
-def _example(hit: Hit, real: int, has_window: bool) -> Example:
-    return Example(hit, real, Window("", None, 0, 0) if has_window else None)
-
-
-def order_of(example: Example) -> tuple[int, str, int]:
-    hit = example.hit
+def order_of(hit: Hit) -> tuple[int, str, int]:
     return int(hit.time), hit.file, int(hit.line)
+
+
+def _is_before(hit: Hit, other: Hit) -> bool:
+    if hit.time != other.time:
+        return hit.time < other.time
+    return hit.line < other.line if hit.file == other.file else hit.file < other.file
 
 
 @mypyc_attr(serializable=True)
@@ -43,102 +39,46 @@ class Occurrences:
 
     def __init__(self) -> None:
         self.count: i64 = 0
-        self.examples: list[Example] = []
-        # The time and file of the last example, once there are enough.
-        self._time: i64 = FOR_EVER
-        self._file = ""
+        self.examples: list[CitedHit] = []
 
-    def add(self, hit: Hit, real: i64, window: Window | None) -> None:
+    def add(self, hit: Hit, identity: i64, is_judged: bool) -> None:
         self.count += 1
-        if hit.time > self._time:
-            return
-        if hit.time == self._time and hit.file == self._file:
-            if hit.line > self.examples[-1].hit.line:
-                return
-        elif hit.time == self._time and hit.file > self._file:
-            return
-        examples = self.examples
-        # A log may run newest first, and then each hit belongs at the front.
-        if examples and hit.time < examples[0].hit.time:
-            examples.insert(0, Example(hit, real, window))
-        else:
-            examples.append(Example(hit, real, window))
-            examples.sort(key=order_of)
-        if len(examples) > MOST_EVIDENCE:
-            examples.pop()
-            self._time, self._file = examples[-1].hit.time, examples[-1].hit.file
+        place = len(self.examples)
+        while place and _is_before(hit, self.examples[place - 1].hit):
+            place -= 1
+        if place < MOST_EVIDENCE:
+            self.examples.insert(place, CitedHit(hit, identity, is_judged))
+            del self.examples[MOST_EVIDENCE:]
 
     def merge(self, other: "Occurrences") -> None:
         for example in other.examples:
-            self.add(example.hit, example.real, example.window)
+            self.add(example.hit, example.identity, example.is_judged)
         self.count += other.count - len(other.examples)
-
-
-@mypyc_attr(acyclic=True)
-class Cell:
-    """A number that is raised in place, which spares a second look-up and a new integer."""
-
-    def __init__(self, count: i64 = 0) -> None:
-        self.count = count
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Cell, (int(self.count),)
 
 
 @mypyc_attr(serializable=True)
 class ByNumber:
-    """Counts by a number that seldom changes from one hit to the next."""
+    """Counts by a status, an hour or a day."""
 
     def __init__(self) -> None:
-        self._cells: dict[int, Cell] = {}
-        self._key: i64 = -1
-        self._cell = Cell()
+        self._counts: dict[int, int] = {}
 
-    def add(self, key: i64) -> None:
-        if key != self._key:
-            cell = self._cells.get(key)
-            if cell is None:
-                cell = Cell()
-                self._cells[key] = cell
-            self._key, self._cell = key, cell
-        self._cell.count += 1
+    def add(self, key: int) -> None:
+        self._counts[key] = self._counts.get(key, 0) + 1
 
     def merge(self, other: "ByNumber") -> None:
-        for key, cell in other._cells.items():
-            self._cells.setdefault(key, Cell()).count += cell.count
+        add_up(self._counts, other._counts)
 
     def counts(self) -> dict[int, int]:
-        return {key: int(self._cells[key].count) for key in sorted(self._cells)}
-
-
-@mypyc_attr(serializable=True)
-class ByText:
-    """Counts by one of a few texts, which seldom changes from one hit to the next."""
-
-    def __init__(self) -> None:
-        self._cells: dict[str, Cell] = {}
-        self._key: str | None = None
-        self._cell = Cell()
-
-    def add(self, key: str) -> None:
-        if key is not self._key:
-            self._key, self._cell = key, self._cells.setdefault(key, Cell())
-        self._cell.count += 1
-
-    def merge(self, other: "ByText") -> None:
-        for key, cell in other._cells.items():
-            self._cells.setdefault(key, Cell()).count += cell.count
-
-    def most(self) -> list[tuple[str, int]]:
-        return _ranked([(key, int(cell.count)) for key, cell in self._cells.items()])
+        return dict(sorted(self._counts.items()))
 
 
 @mypyc_attr(serializable=True)
 class Top:
     """The commonest of many paths or addresses. Once it is trimmed, its counts are lower bounds.
 
-    Most come once in a stretch of a log, so a worker only writes them down, joined by a character
-    that neither holds. The process that adds up counts them many at a time.
+    Most come once in a shard, so a worker only writes them down, joined by `?`, which none may
+    hold. The process that adds up counts them many at a time.
     """
 
     def __init__(self) -> None:
@@ -152,9 +92,10 @@ class Top:
         if len(self._latest) >= _JOINED_AT_ONCE:
             self._join()
 
-    def merge(self, uncounted: "Top") -> None:
-        uncounted._join()
-        self._joined += uncounted._joined
+    def merge(self, other: "Top") -> None:
+        other._join()
+        self._joined += other._joined
+        self._counts.update(other._counts)
 
     def counts(self) -> dict[str, int]:
         self._join()
@@ -167,7 +108,7 @@ class Top:
     def most(self, count: int) -> list[tuple[str, int]]:
         counts = self.counts()
         least = min(nlargest(count, counts.values()), default=0)
-        return _ranked([(key, hits) for key, hits in counts.items() if hits >= least])[:count]
+        return ranked({key: hits for key, hits in counts.items() if hits >= least})[:count]
 
     def trim(self, count: int) -> None:
         if len(counts := self.counts()) > count:
@@ -180,6 +121,11 @@ class Top:
             self._latest = []
 
 
-def _ranked(counts: list[tuple[str, int]]) -> list[tuple[str, int]]:
+def ranked(counts: dict[str, int]) -> list[tuple[str, int]]:
     """The commonest first, and equal ones by name."""
-    return sorted(sorted(counts, key=itemgetter(0)), key=itemgetter(1), reverse=True)
+    return sorted(counts.items(), key=lambda each: (-each[1], each[0]))
+
+
+def add_up(counts: dict[Any, int], more: dict[Any, int]) -> None:
+    for key, count in more.items():
+        counts[key] = counts.get(key, 0) + count

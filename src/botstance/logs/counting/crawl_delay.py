@@ -4,16 +4,16 @@ from typing import Final
 
 from mypy_extensions import i64, mypyc_attr
 
-from botstance.logs.counting.counters import MOST_EVIDENCE, Example, order_of
+from botstance.logs.counting.counters import MOST_EVIDENCE, CitedHit, order_of
 from botstance.logs.hit import Hit
-from botstance.logs.window import FOR_EVER, Window
+from botstance.logs.window import FOR_EVER
 
 # Hits that are no breach yet, kept in case another file holds one just before them.
 _MOST_WAITING: Final = 1_000
 
 
 @mypyc_attr(serializable=True)
-class Pace:
+class RequestSeconds:
     """The seconds in which one client asked one host: a bit each, by the minute."""
 
     def __init__(self, delay: i64) -> None:
@@ -38,7 +38,7 @@ class Pace:
         seconds: i64 = self._minutes.get(time // 60, 0)
         return seconds >> (time % 60) & 1 == 1
 
-    def merge(self, other: "Pace") -> None:
+    def merge(self, other: "RequestSeconds") -> None:
         self._repeats += other._repeats
         self._first = min(self._first, other._first)
         for minute, seconds in other._minutes.items():
@@ -73,58 +73,61 @@ class Pace:
 
 
 @mypyc_attr(acyclic=True, serializable=True)
-class Candidate:
-    def __init__(self, example: Example, pace: Pace, is_repeat: bool) -> None:
+class _PossibleBreach:
+    def __init__(self, example: CitedHit, times: RequestSeconds, is_repeat: bool) -> None:
         self.example = example
-        self.pace = pace
+        self.times = times
         self.is_repeat = is_repeat
 
 
 @mypyc_attr(serializable=True)
-class Paces:
-    """One bot's. An impostor's requests are kept apart from the real crawler's."""
+class CrawlDelayTally:
+    """One bot's breaches. Unverified requests are kept apart from the verified crawler's."""
 
     def __init__(self) -> None:
-        self._paces: dict[tuple[str, int, int], Pace] = {}
-        self._candidates: list[Candidate] = []
+        self._times: dict[tuple[str, int, int], RequestSeconds] = {}
+        self._candidates: list[_PossibleBreach] = []
         # No later hit can be among the earliest breaches.
         self._horizon: i64 = FOR_EVER
 
-    def of(self, host: str, real: i64, delay: i64) -> Pace:
-        key = host, int(real), int(delay)
-        if key not in self._paces:
-            self._paces[key] = Pace(delay)
-        return self._paces[key]
+    def _times_of(self, host: str, identity: i64, delay: i64) -> RequestSeconds:
+        key = host, int(identity), int(delay)
+        if key not in self._times:
+            self._times[key] = RequestSeconds(delay)
+        return self._times[key]
 
-    def add(self, pace: Pace, hit: Hit, real: i64, window: Window) -> None:
-        is_repeat = pace.add(hit.time)
+    def add(self, hit: Hit, identity: i64, delay: i64) -> None:
+        times = self._times_of(hit.host, identity, delay)
+        is_repeat = times.add(hit.time)
         if hit.time <= self._horizon:
-            self._candidates.append(Candidate(Example(hit, real, window), pace, is_repeat))
+            self._candidates.append(
+                _PossibleBreach(CitedHit(hit, identity, True), times, is_repeat)
+            )
             if len(self._candidates) > 4 * _MOST_WAITING:
                 self.examples()
 
-    def merge(self, later: "Paces") -> None:
+    def merge(self, later: "CrawlDelayTally") -> None:
         for each in later._candidates:
             hit = each.example.hit
             if hit.time <= self._horizon:
-                each.pace = self.of(hit.host, each.example.real, each.pace.delay)
-                each.is_repeat = each.is_repeat or each.pace.holds(hit.time)
+                each.times = self._times_of(hit.host, each.example.identity, each.times.delay)
+                each.is_repeat = each.is_repeat or each.times.holds(hit.time)
                 self._candidates.append(each)
-        for (host, real, delay), pace in later._paces.items():
-            self.of(host, real, delay).merge(pace)
+        for (host, identity, delay), times in later._times.items():
+            self._times_of(host, identity, delay).merge(times)
         if len(self._candidates) > 4 * _MOST_WAITING:
             self.examples()
 
     def breaches(self) -> int:
-        return sum([int(pace.breaches()) for pace in self._paces.values()])
+        return sum([int(times.breaches()) for times in self._times.values()])
 
-    def examples(self) -> list[Example]:
+    def examples(self) -> list[CitedHit]:
         """The earliest breaches so far. Most other candidates are forgotten."""
-        found: list[Candidate] = []
-        waiting: list[Candidate] = []
-        for each in sorted(self._candidates, key=lambda candidate: order_of(candidate.example)):
+        found: list[_PossibleBreach] = []
+        waiting: list[_PossibleBreach] = []
+        for each in sorted(self._candidates, key=lambda each: order_of(each.example.hit)):
             time = each.example.hit.time
-            if each.is_repeat or each.pace.is_too_soon(time):
+            if each.is_repeat or each.times.is_too_soon(time):
                 found.append(each)
                 if len(found) == MOST_EVIDENCE:
                     self._horizon = time

@@ -6,11 +6,19 @@ from typing import Final
 
 from mypy_extensions import i64, mypyc_attr
 
-from botstance.logs.counting.counters import ByNumber, ByText, Example, Occurrences, Top
-from botstance.logs.counting.crawl_delay import Pace, Paces
+from botstance.logs.counting.counters import ByNumber, CitedHit, Occurrences, Top, add_up
+from botstance.logs.counting.crawl_delay import CrawlDelayTally
 from botstance.logs.counting.fetches import Fetches
 from botstance.logs.hit import NO_TIME, REFUSALS, Hit, is_denial, is_served, served_target
-from botstance.logs.window import ALLOWED, DISALLOWED, FOR_EVER, NO_PATH, WITHIN_LAG, Window
+from botstance.logs.window import (
+    ALLOWED,
+    DISALLOWED,
+    FOR_EVER,
+    NO_PATH,
+    WITHIN_LAG,
+    Window,
+    Windows,
+)
 from botstance.robots.paths import ROBOTS_PATH
 from botstance.verification import Verdict
 
@@ -19,31 +27,21 @@ FORGED: Final = 1
 UNVERIFIED: Final = 2
 STATUS_NAMES: Final = ("verified", "forged", "unverified")
 
-BY_STATUS: Final = {name: real for real, name in enumerate(STATUS_NAMES)}
+BY_STATUS: Final = {name: identity for identity, name in enumerate(STATUS_NAMES)}
 _LONGEST_PATH: Final = 300
 _MOST_HOSTS_NAMED: Final = 1_000
-_MOST_SITES_REMEMBERED: Final = 20_000
 # Distinct paths and forgers' addresses, over all bots.
 _MOST_KEYS: Final = 200_000
 
 
-class HostTally:
-    """What judged one bot's last request to one host."""
-
-    def __init__(self, window: Window) -> None:
-        self.window = window
-        self.paces: list[Pace | None] = [None, None, None]
-
-
 @mypyc_attr(serializable=True)
 class BotTally:
+    """One crawler's counts. `window_for` is None with no robots.txt to judge by."""
+
     def __init__(self, window_for: Callable[[str, int], Window] | None, keeps_urls: bool) -> None:
-        self._window_for = window_for
-        self._sites: dict[str, HostTally] = {}
-        self._host = ""
-        self._site: HostTally | None = None
-        # By identity. They add up to the hits.
-        self.reasons = [ByText(), ByText(), ByText()]
+        self._windows = Windows(window_for) if window_for else None
+        # The hits by identity, and then by the verdict's reason.
+        self.reasons: list[dict[str, int]] = [{}, {}, {}]
         self.forged = Occurrences()
         self.size = 0
         self.forged_size = 0
@@ -61,16 +59,17 @@ class BotTally:
         self.violation_statuses = ByNumber()
         self.allowed: i64 = 0
         self.within_lag: i64 = 0
-        self.unjudged = ByText()
-        self.paces = Paces()
+        self.unjudged: dict[str, int] = {}
+        self.crawl_delay = CrawlDelayTally()
         self.refused = Occurrences()
         self.verified_statuses = ByNumber()
         self.last_denied: i64 = NO_TIME
         self.last_served: i64 = NO_TIME
         self.fetches = Fetches() if keeps_urls else None
 
-    def add(self, hit: Hit, real: i64, reason: str) -> None:
-        self.reasons[real].add(reason)
+    def add(self, hit: Hit, identity: i64, reason: str) -> None:
+        reasons = self.reasons[identity]
+        reasons[reason] = reasons.get(reason, 0) + 1
         self.statuses.add(hit.status)
         time = hit.time
         if time != NO_TIME:
@@ -79,33 +78,31 @@ class BotTally:
                 self.first = time
             if time > self.last:
                 self.last = time
-        if real == FORGED:
-            self.forged.add(hit, real, None)
+        if identity == FORGED:
+            self.forged.add(hit, identity, False)
             self.forged_size += int(hit.size)
             self.forgers.add(hit.address[:64].replace("?", ""))
             return
         self.size += int(hit.size)
         target = served_target(hit.target)
-        if real == VERIFIED:
+        if identity == VERIFIED:
             self._verified(target, hit.status, time)
         query = target.find("?")
         path = target if query < 0 else target[:query]
         self.paths.add(path if len(path) <= _LONGEST_PATH else path[:_LONGEST_PATH])
         if path == ROBOTS_PATH:
-            self._ask_for_robots(hit, real)
-        elif self._window_for is not None:
-            self._judge(hit, real, target, self._site_of(hit, self._window_for))
+            self._ask_for_robots(hit, identity)
+        elif self._windows is not None:
+            self._judge(hit, identity, target, self._windows.at(hit.host, time))
 
     def close(self) -> None:
-        self._window_for = None
-        self._site = None
-        self._sites.clear()
-        self.paces.examples()
+        self._windows = None
+        self.crawl_delay.examples()
 
     def merge(self, other: "BotTally") -> None:
         for own, more in zip(self.reasons, other.reasons, strict=True):
-            own.merge(more)
-        self.unjudged.merge(other.unjudged)
+            add_up(own, more)
+        add_up(self.unjudged, other.unjudged)
         self.paths.merge(other.paths)
         self.forgers.merge(other.forgers)
         for kept, cases in zip(self.occurrences(), other.occurrences(), strict=True):
@@ -117,7 +114,7 @@ class BotTally:
         self.hours.merge(other.hours)
         self.robots_failure_statuses.merge(other.robots_failure_statuses)
         self.violation_statuses.merge(other.violation_statuses)
-        self.paces.merge(other.paces)
+        self.crawl_delay.merge(other.crawl_delay)
         self.size += other.size
         self.forged_size += other.forged_size
         self.robots_reads += other.robots_reads
@@ -142,55 +139,41 @@ class BotTally:
         if self.fetches is not None:
             self.fetches.add(target, status, time)
 
-    def _ask_for_robots(self, hit: Hit, real: i64) -> None:
+    def _ask_for_robots(self, hit: Hit, identity: i64) -> None:
         status = hit.status
         # 0 is a log with no statuses. A redirect is neither: the request that follows it tells.
         if status >= 400:
-            self.robots_failures.add(hit, real, None)
+            self.robots_failures.add(hit, identity, False)
             self.robots_failure_statuses.add(status)
-            if real == VERIFIED and status in REFUSALS:
-                self.refused.add(hit, real, None)
+            if identity == VERIFIED and status in REFUSALS:
+                self.refused.add(hit, identity, False)
         elif (status < 300 or status == 304) and hit.method != "HEAD":
             self.robots_reads += 1
 
-    def _site_of(self, hit: Hit, window_for: Callable[[str, int], Window]) -> HostTally:
-        site = self._site if hit.host == self._host else self._sites.get(hit.host)
-        if site is None or not site.window.start <= hit.time < site.window.end:
-            if len(self._sites) >= _MOST_SITES_REMEMBERED:
-                self._sites.clear()
-            site = HostTally(window_for(hit.host, hit.time))
-            self._sites[hit.host] = site
-        self._host, self._site = hit.host, site
-        return site
-
-    def _judge(self, hit: Hit, real: i64, target: str, site: HostTally) -> None:
-        window = site.window
+    def _judge(self, hit: Hit, identity: i64, target: str, window: Window) -> None:
         verdict = window.judge(target, hit.agent if window.is_variant(hit.agent) else hit.token)
         if verdict == ALLOWED:
             self.allowed += 1
-            if real == VERIFIED and hit.status >= 400 and hit.status in REFUSALS:
-                self.refused.add(hit, real, window)
+            if identity == VERIFIED and hit.status >= 400 and hit.status in REFUSALS:
+                self.refused.add(hit, identity, True)
         elif verdict == DISALLOWED:
             violations = (
-                self.verified_violations if real == VERIFIED else self.unverified_violations
+                self.verified_violations if identity == VERIFIED else self.unverified_violations
             )
-            violations.add(hit, real, window)
+            violations.add(hit, identity, True)
             self.violation_statuses.add(hit.status)
         elif verdict == WITHIN_LAG:
             self.within_lag += 1
         else:
-            self.unjudged.add(window.gap if hit.target else NO_PATH)
+            gap = window.gap if hit.target else NO_PATH
+            self.unjudged[gap] = self.unjudged.get(gap, 0) + 1
         if window.crawl_delay > 0 and hit.time != NO_TIME:
-            pace = site.paces[real]
-            if pace is None:
-                pace = self.paces.of(hit.host, real, window.crawl_delay)
-                site.paces[real] = pace
-            self.paces.add(pace, hit, real, window)
+            self.crawl_delay.add(hit, identity, window.crawl_delay)
 
 
 @mypyc_attr(serializable=True)
-class Tally:
-    """The running counts of a log. `window_for` gives None with no robots.txt to judge by."""
+class CrawlerTally:
+    """Every crawler's counts. `window_for` takes the token, the host and the time."""
 
     def __init__(
         self, window_for: Callable[[str, str, int], Window] | None, keeps_urls: bool = False
@@ -204,13 +187,11 @@ class Tally:
 
     def add(self, hits: list[Hit], verdicts: list[Verdict]) -> None:
         for hit, verdict in zip(hits, verdicts, strict=True):
-            if hit.proof is not None:
-                verdict = hit.proof.verdict(verdict)
             self.count(hit, BY_STATUS[verdict.status], verdict.reason)
         self._trim()
 
-    def count(self, hit: Hit, real: i64, reason: str) -> None:
-        self._bot(hit.token).add(hit, real, reason)
+    def count(self, hit: Hit, identity: i64, reason: str) -> None:
+        self._bot(hit.token).add(hit, identity, reason)
         if hit.host is not self._host and len(self.hosts) < _MOST_HOSTS_NAMED:
             self._host = hit.host
             self.hosts.add(hit.host)
@@ -221,16 +202,16 @@ class Tally:
         for bot in self.bots.values():
             bot.close()
 
-    def merge(self, later: "Tally") -> None:
+    def merge(self, later: "CrawlerTally") -> None:
         for token, bot in later.bots.items():
             self._bot(token).merge(bot)
         self.hosts.update(sorted(later.hosts - self.hosts)[: _MOST_HOSTS_NAMED - len(self.hosts)])
         self._trim()
 
-    def examples(self) -> list[Example]:
-        found: list[Example] = []
+    def examples(self) -> list[CitedHit]:
+        found: list[CitedHit] = []
         for bot in self.bots.values():
-            found += bot.paces.examples()
+            found += bot.crawl_delay.examples()
             for each in bot.occurrences():
                 found += each.examples
         return found

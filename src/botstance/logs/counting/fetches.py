@@ -13,7 +13,7 @@ _LONGEST_URL: Final = 2_000
 
 @mypyc_attr(serializable=True)
 class Fetches:
-    """Neither the order of the requests nor that of merges changes it, while it `is_whole`."""
+    """What a verified crawler got at each URL. No order changes it, while it `is_whole`."""
 
     def __init__(self) -> None:
         # The last time, by target.

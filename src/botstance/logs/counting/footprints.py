@@ -2,6 +2,7 @@
 
 import marshal
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from socket import AF_INET, AF_INET6, inet_ntop
 from typing import Any, Final
 from zlib import crc32
@@ -9,11 +10,9 @@ from zlib import crc32
 from mypy_extensions import i64
 
 from botstance._util.patterns import regex
-from botstance.logs.counting.senders import Sender
 from botstance.logs.history import History
-from botstance.logs.hit import served_target
-from botstance.logs.referrals import is_asset
-from botstance.logs.window import DISALLOWED, Window
+from botstance.logs.hit import is_asset, served_target
+from botstance.logs.window import DISALLOWED, Window, Windows
 from botstance.robots.paths import path_of
 from botstance.robots.readings import STANDARD
 from botstance.verification.ranges import packed
@@ -33,6 +32,8 @@ PREFETCHER: Final = 7
 
 # A text is known by one of so many bits, so the bits that are set say "at least so many texts".
 BITS: Final = 61
+# A page's own bit is one of more, to tell whether pages come again. Modulo `BITS`, it is as above.
+PAGE_BITS: Final = 8 * BITS
 NO_REFERER: Final = -1
 
 # The address, time, size and kind; the bits of the page, the User-Agent and the Referer; and the
@@ -45,22 +46,20 @@ _NO_PAGE: Final = regex(r"\.(?:ico|txt|xml|rss|atom)$|/(?:feed|rss)/?$|^/apple-t
 _POLLING: Final = regex(r"[?&](?:_|since|after|cursor|ts|timestamp|nonce|rand)=|[0-9]{10}")
 _BY_A_SCRIPT: Final = ("/api/", "/graphql", "/ajax", "/wp-json/", "/wp-admin/")
 _LONGEST_PATH: Final = 300
-_MOST_WINDOWS: Final = 20_000
 
 
 class Footprints:
-    """`traps` are the starts of paths that no reader is shown."""
+    """A worker's footprints. `traps` are the starts of paths that no reader is shown."""
 
     def __init__(self, history: History | None, traps: Sequence[str]) -> None:
-        self._history = history
+        self._windows = Windows(partial(_wildcard_window, history)) if history else None
         self._traps = [path_of(each, STANDARD) for each in traps]
-        self._windows: dict[str, Window] = {}
-        self._agent_bits: dict[Sender, int] = {}
         self._taken: list[object] = []
 
     def add(
         self,
-        sender: Sender,
+        browser: str,
+        agent_hash: int,
         address: str,
         time: i64,
         host: str,
@@ -69,21 +68,23 @@ class Footprints:
         size: i64,
         referer: str | None,
     ) -> None:
-        """`referer` is None if the log has no place for it."""
+        """`browser` is a person's User-Agent, or empty. `referer` is None if it is not logged."""
         query: i64 = target.find("?")
         path = target if query < 0 else target[:query]
         referring_bit = (
-            _bit(_linking_page(referer, target)) if referer and len(referer) > 1 else NO_REFERER
+            _hash(_linking_page(referer, target)) % BITS
+            if referer and len(referer) > 1
+            else NO_REFERER
         )
         may_be_referred = referer is None or referring_bit != NO_REFERER
         kind: i64
         if self._is_trap(target):
-            kind = TRAP if self._history is None or self._blocks(host, time, target) else OPEN_TRAP
+            kind = TRAP if self._windows is None or self._blocks(host, time, target) else OPEN_TRAP
         elif path == "/.well-known/traffic-advice":
             kind = PREFETCHER
-        elif not sender.is_person:
+        elif not browser:
             return
-        elif not sender.agent.startswith("Moz") and not sender.agent.startswith("Opera"):
+        elif not browser.startswith("Moz") and not browser.startswith("Opera"):
             kind = ASSET
         elif method == "POST":
             kind = POST
@@ -100,8 +101,8 @@ class Footprints:
             int(time),
             int(size),
             int(kind),
-            _bit(path if query >= 0 and _POLLING.search(target, query) else target),
-            self._agent_bit(sender),
+            _hash(path if query >= 0 and _POLLING.search(target, query) else target) % PAGE_BITS,
+            agent_hash % BITS,
             referring_bit,
             "/" + path.lstrip("/")[:_LONGEST_PATH] if kind == POST else "",
         )
@@ -110,14 +111,7 @@ class Footprints:
     def take(self) -> bytes:
         """Those since the last call, as `footprints_in` reads them."""
         taken, self._taken = self._taken, []
-        self._agent_bits.clear()
         return marshal.dumps(taken, 2)
-
-    def _agent_bit(self, sender: Sender) -> int:
-        bit = self._agent_bits.get(sender)
-        if bit is None:
-            bit = self._agent_bits[sender] = _bit(sender.agent)
-        return bit
 
     def _is_trap(self, target: str) -> bool:
         if self._traps and target:
@@ -129,17 +123,17 @@ class Footprints:
 
     def _blocks(self, host: str, time: i64, target: str) -> bool:
         """Whether robots.txt, and any older copy, told a crawler with no name to stay away."""
-        history = self._history
-        if history is None:
+        windows = self._windows
+        if windows is None:
             return False
-        window = self._windows.get(host)
-        if window is None or not window.start <= time < window.end:
-            if len(self._windows) >= _MOST_WINDOWS:
-                self._windows.clear()
-            history.load([host])
-            window = self._windows[host] = history.window(host, None, int(time))
-            window.needs_naming = False
-        return window.judge(served_target(target), "*") == DISALLOWED
+        return windows.at(host, time).judge(served_target(target), "*") == DISALLOWED
+
+
+def _wildcard_window(history: History, host: str, time: int) -> Window:
+    history.load([host])
+    window = history.window(host, None, time)
+    window.needs_naming = False
+    return window
 
 
 def footprints_in(data: bytes) -> Iterator[Footprint]:
@@ -175,9 +169,9 @@ def _linking_page(referer: str, target: str) -> str:
     return "/" if page == target or page.startswith("/search?") else page
 
 
-def _bit(text: str) -> int:
+def _hash(text: str) -> int:
     """Python's own hash differs from process to process."""
-    return crc32(text.encode()) % BITS
+    return crc32(text.encode())
 
 
 def _client_at(address: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from typing import Final
+from zlib import crc32
 
 from mypy_extensions import i64
 
@@ -24,8 +25,12 @@ _COST_OF_AN_ENTRY: Final = 200
 
 
 class Sender:
+    """What one User-Agent says of its sender."""
+
     def __init__(self, agent: str, token: str, name: str) -> None:
         self.agent = agent
+        # Python's own hash differs from process to process.
+        self.agent_hash: int = crc32(agent.encode(errors="replace"))
         self.token = token
         # That of a bot outside the registry.
         self.name = name

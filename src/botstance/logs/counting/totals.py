@@ -1,15 +1,17 @@
 """Counts of all requests: the totals, the bots outside the registry and people's visits."""
 
-from typing import Any, Final
+from collections.abc import Iterator
+from typing import Final
 
 from mypy_extensions import i64, mypyc_attr
 
-from botstance.logs.counting.counters import ByNumber
-from botstance.logs.hit import NO_TIME, is_denial, is_served
+from botstance.logs.counting.counters import ByNumber, Top, add_up
+from botstance.logs.hit import NO_TIME
 from botstance.logs.window import FOR_EVER
 
 # Whoever sends a header picks the name, so their number has no natural bound.
 MOST_NAMES: Final = 5_000
+_MOST_SEARCHERS: Final = 50_000
 
 
 @mypyc_attr(serializable=True)
@@ -30,12 +32,12 @@ class OtherTally:
         self.hits += other.hits
         self.size += other.size
         self.judged += other.judged
-        _add_up(self.violations, other.violations)
+        add_up(self.violations, other.violations)
 
 
 @mypyc_attr(serializable=True)
 class Traffic:
-    """It pickles, and neither the order of the requests nor that of merges changes a count."""
+    """The counts of all requests. Neither their order nor that of merges changes one."""
 
     def __init__(self) -> None:
         self.requests: i64 = 0
@@ -56,6 +58,8 @@ class Traffic:
         # By vendor.
         self.visits: dict[str, int] = {}
         self.search_visits: dict[str, int] = {}
+        # Search visits by the vendor, address, User-Agent and day, to tell who fakes them.
+        self._searchers = Top()
         # The requests that the site made of itself and their bytes, by what made them.
         self.own: dict[str, tuple[int, int]] = {}
         # Signatures that proved nothing, by the reason.
@@ -74,6 +78,24 @@ class Traffic:
             tally.name = name
         return tally
 
+    def add_to_site(self, host: str, time: i64, referer: str | None) -> None:
+        self.is_referred = self.is_referred or (referer is not None and len(referer) > 1)
+        self.names_site = self.names_site or bool(host)
+        if time != NO_TIME:
+            self.days.add(time // 86_400)
+            self.first, self.last = min(time, self.first), max(time, self.last)
+
+    def add_search_visit(self, vendor: str, address: str, agent_hash: int, time: i64) -> None:
+        self.search_visits[vendor] = self.search_visits.get(vendor, 0) + 1
+        key = f"{vendor}\t{address[:45]}\t{agent_hash}\t{time // 86_400}"
+        self._searchers.add(key.replace("?", ""))
+
+    def searchers(self) -> Iterator[tuple[str, str, int]]:
+        """The vendor, the address and the search visits of one browser there in one day."""
+        for key, visits in self._searchers.counts().items():
+            parts = key.split("\t")
+            yield parts[0], parts[1], visits
+
     def merge(self, other: "Traffic") -> None:
         self.requests += other.requests
         self.size += other.size
@@ -85,10 +107,13 @@ class Traffic:
         for tally in other.others.values():
             self.other(tally.name, tally.is_listed).merge(tally)
         self.rest.merge(other.rest)
-        _add_up(self.visits, other.visits)
-        _add_up(self.search_visits, other.search_visits)
-        _add_up(self.unproven, other.unproven)
-        _add_up(self.marks, other.marks)
+        add_up(self.visits, other.visits)
+        add_up(self.search_visits, other.search_visits)
+        self._searchers.merge(other._searchers)
+        if len(self._searchers.counts()) > _MOST_SEARCHERS:
+            self._searchers.trim(_MOST_SEARCHERS // 5)
+        add_up(self.unproven, other.unproven)
+        add_up(self.marks, other.marks)
         for name, (hits, size) in other.own.items():
             before = self.own.get(name, (0, 0))
             self.own[name] = before[0] + hits, before[1] + size
@@ -99,21 +124,3 @@ class Traffic:
         ranked = sorted([(not each.is_listed, len(key), key) for key, each in others.items()])
         for _, _, key in ranked[MOST_NAMES:]:
             self.rest.merge(others.pop(key))
-
-
-def _add_up(counts: dict[Any, int], more: dict[Any, int]) -> None:
-    for key, count in more.items():
-        counts[key] = counts.get(key, 0) + count
-
-
-def violations_by_answer(statuses: dict[int, int]) -> dict[str, int]:
-    """The report's fields for violations, from their counts by status."""
-    counts = dict.fromkeys(("served", "stopped", "other", "unknown"), 0)
-    for status, hits in statuses.items():
-        if is_served(status):
-            counts["served"] += hits
-        elif is_denial(status):
-            counts["stopped"] += hits
-        else:
-            counts["other" if status else "unknown"] += hits
-    return {f"violations_{answer}": hits for answer, hits in counts.items()}

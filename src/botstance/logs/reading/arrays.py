@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from botstance._util.patterns import regex
 from botstance.errors import InputError
-from botstance.logs.reading.parser import LONGEST_LINE
+from botstance.logs.reading.file_counts import LONGEST_LINE
 
 # Azure's event hubs and Bunny's API put each batch under a key, and Bunny says more after it.
 _ENVELOPE = r'\{\s*+"(?:records|data)"\s*+:\s*+\['

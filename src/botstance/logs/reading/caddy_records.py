@@ -8,11 +8,11 @@ class Headers(Struct, gc=False):
     referer: tuple[str, ...] = field(default=(), name="Referer")
     forwarded: tuple[str, ...] = field(default=(), name="X-Forwarded-For")
     connecting: tuple[str, ...] = field(default=(), name="Cf-Connecting-Ip")
-    real: tuple[str, ...] = field(default=(), name="X-Real-Ip")
+    real_ip: tuple[str, ...] = field(default=(), name="X-Real-Ip")
     signed: tuple[str, ...] = field(default=(), name="Signature-Input")
 
 
-class Request(Struct, gc=False):
+class CaddyRequest(Struct, gc=False):
     uri: str
     method: str = ""
     host: str = ""
@@ -23,7 +23,7 @@ class Request(Struct, gc=False):
 
 
 class CaddyRecord(Struct, gc=False):
-    request: Request
+    request: CaddyRequest
     status: int
     size: int = 0
     ts: float | str = ""

@@ -1,4 +1,4 @@
-"""Take a request's fields from any parser: count it, and make a hit of a crawler's."""
+"""Count each request that a parser has read, and make a hit of a crawler's."""
 
 from collections.abc import Callable
 from functools import lru_cache
@@ -6,70 +6,118 @@ from typing import Final
 
 from mypy_extensions import i64
 
-from botstance.logs.counting.requests import RequestCounter
-from botstance.logs.counting.senders import Sender
-from botstance.logs.hit import NO_TIME, Hit
-from botstance.logs.reading.fields import host_and_target, plain_address, plain_host
+from botstance._util.patterns import regex
+from botstance.logs.counting.footprints import Footprints
+from botstance.logs.counting.senders import Sender, Senders
+from botstance.logs.counting.totals import MOST_NAMES, Traffic
+from botstance.logs.history import History
+from botstance.logs.hit import (
+    NO_TIME,
+    Hit,
+    host_and_target,
+    is_denial,
+    plain_address,
+    plain_host,
+    served_target,
+)
+from botstance.logs.reading.file_counts import FileCounts
+from botstance.logs.referrals import Referrers
+from botstance.logs.window import DISALLOWED, UNJUDGED, Windows
+from botstance.registry import Registry
+from botstance.registry.finder import Claims
+from botstance.robots.paths import ROBOTS_PATH
+from botstance.stance.named import named_in
+from botstance.stance.parsed import ParsedFile
 from botstance.verification.forwarding import client_of
 from botstance.verification.signatures.headers import TAG
 from botstance.verification.signatures.proofs import Proof
+from botstance.verification.signatures.signers import Signers
 
-_MOST_CLIENTS: Final = 5_000
+MOST_SAMPLED: Final = 5_000
+_LONGEST_AGENT: Final = 1024
 _ABSENT: Final = ("", "-", "(null)")
+# A field that a guard's rules fill, with or without its name.
+_MARK: Final = regex(r"""(?:[\s\["|,]|\s[\w-]+[=:])(forged|disallowed)(?=["\]\s,|]|$)""")
 
 
-class Collector:
-    """Gathers the hits of one file, and adds a sample of its clients' addresses to `clients`."""
+class RequestCounter:
+    """Counts every request in `traffic`, and leaves the crawlers' in `hits` to be verified.
+
+    `site` is the only host to count, if there is one. `trusted` says whether an address, which may
+    be any text, is a proxy to be believed. `token_of` says whose requests are hits, if not those
+    of the registry's tokens.
+    """
 
     def __init__(
         self,
-        trusted: Callable[[str], bool] | None,
-        file: str,
-        clients: set[str],
-        counter: RequestCounter,
+        registry: Registry,
+        site: str = "",
+        trusted: Callable[[str], bool] | None = None,
+        history: History | None = None,
+        signers: Signers | None = None,
+        token_of: Callable[[str], str | None] | None = None,
+        footprints: Footprints | None = None,
     ) -> None:
-        self._counter = counter
-        self.senders = counter.senders
-        self._headers: dict[str, str] | None = None
-        # Of the last line, if it was a bot's.
-        self.last_bot: Sender | None = None
-        self._referer: str | None = None
-        self._status: i64 = 0
-        self._file = file
-        self._clients = clients
-        # How many of the next requests to sample.
-        self.to_sample: i64 = 0
-        self.stand_ins: i64 = 0
-        self.probes: i64 = 0
-        self._forwarded = ""
-        self.hits: list[Hit] = []
-        self.line: i64 = 0
-        self.undated: i64 = 0
-        self.follows_proxies = trusted is not None
+        self._site = site
         self._trusted = None if trusted is None else lru_cache(maxsize=4096)(trusted)
+        self.follows_proxies = trusted is not None
+        self._history = history
+        self._signers = signers
+        self._footprints = footprints
+        # Whether a reader's request is needed whole, and not only its size.
+        self._needs_all = bool(site) or footprints is not None
+        self.senders = Senders(
+            registry,
+            token_of or Claims(registry).token_of,
+            history.names(site) if history else (),
+            history is not None and history.by_host,
+        )
+        self._referrers = Referrers(registry)
+        self.traffic = Traffic()
         self._logged_host = ""
         self._host = ""
+        # Other bots' hits wait to be judged, since a store finds many hosts at the cost of one.
+        self._waiting: list[Hit] = []
+        self._most_waiting: i64 = 1_000 + (history.hits_per_load if history else 0)
+        self._name_in = lru_cache(maxsize=4096)(_name_in)
+        # Of the file being read.
+        self._file = ""
+        self._counts = FileCounts()
+        self.line: i64 = 0
+        self.hits: list[Hit] = []
+        # A sample of its addresses, people's too, and how many of the next requests to add to it.
+        self.clients: set[str] = set()
+        self.to_sample: i64 = 0
+        # Of the next request.
+        self._headers: dict[str, str] | None = None
+        self._forwarded = ""
+        # Of the last request, if it was a bot's.
+        self.last_bot: Hit | None = None
+        self._referer = ""
+
+    def start_file(self, name: str, counts: FileCounts) -> None:
+        self._file, self._counts = name, counts
+        self.hits, self.clients = [], set()
 
     def wants(self, sender: Sender, size: i64, referer: str | None, is_tagged: bool) -> bool:
         """Whether `add` must follow. Most readers' requests are counted here, from these alone.
 
         `referer` is None if the layout has no place for it. `is_tagged`: it may have `utm_source`.
         """
-        counter = self._counter
         if sender.is_person:
-            if is_tagged or (referer is not None and counter.referrers.at(referer) is not None):
+            if is_tagged or (referer is not None and self._referrers.at(referer) is not None):
                 return True
         elif sender.is_stand_in:
-            self.stand_ins += 1
+            self._counts.stand_ins += 1
         elif sender.token or sender.is_judged or sender.own_name:
             if sender.is_probe:
-                self.probes += 1
+                self._counts.probes += 1
             return True
-        if self.to_sample > 0 or counter.needs_all or self._headers is not None:
+        if self.to_sample > 0 or self._needs_all or self._headers is not None:
             return True
-        counter.count(size, referer is not None)
+        self._count(size, referer is not None)
         if not sender.is_person and sender.name:
-            counter.count_other(sender, size)
+            self._count_other(sender, size)
         return False
 
     def sign(self, headers: dict[str, str]) -> None:
@@ -91,44 +139,52 @@ class Collector:
     ) -> None:
         if self.to_sample > 0:
             self.to_sample -= 1
-            if len(self._clients) < _MOST_CLIENTS:
-                self._clients.add(address[:64])
+            if len(self.clients) < MOST_SAMPLED:
+                self.clients.add(address[:64])
         if not target.startswith("/"):
             named, target = host_and_target(target)
             host = host if plain_host(host) else named
         if host != self._logged_host:
             self._logged_host, self._host = host, plain_host(host)
-        counter, host = self._counter, self._host
+        host, site, traffic = self._host, self._site, self.traffic
+        is_on_site = not site or not host or host == site
         proof: Proof | None = None
         if self._headers is not None:
             headers, self._headers = {"user-agent": sender.agent, **self._headers}, None
-            proof = counter.proof_of(sender.token, method, host, target, headers, time)
+            if is_on_site:
+                proof = self._proof(sender, method, f"http://{host or site}{target}", headers, time)
             if proof is not None and proof.token:
                 sender = Sender(sender.agent, proof.token, "")
-        is_on_site = not counter.site or not host or host == counter.site
         if is_on_site:
-            counter.count(size, referer is not None)
-            if counter.site:
-                counter.count_on_site(host, time, referer)
+            self._count(size, referer is not None)
+            if site:
+                traffic.add_to_site(host, time, referer)
         if not sender.token:
-            host = host or counter.site
+            host = host or site
             if not is_on_site:
                 return
             if sender.is_own(host, target):
-                counter.count_own(sender, size)
+                hits, before = traffic.own.get(sender.own_name, (0, 0))
+                traffic.own[sender.own_name] = hits + 1, before + int(size)
                 return
-            if proof is None or proof.status != "verified":
-                if sender.is_person:
-                    counter.count_visit(referer or "", host, method, target, status)
-                if counter.footprints is not None:
-                    counter.footprints.add(
-                        sender, address, time, host, method, target, size, referer
-                    )
+            is_signed = proof is not None and proof.status == "verified"
+            if sender.is_person and not is_signed:
+                source = self._referrers.source_of_visit(
+                    referer or "", host, method, target, status
+                )
+                if source is not None and source.is_search:
+                    traffic.add_search_visit(source.vendor, address, sender.agent_hash, time)
+                elif source is not None:
+                    traffic.visits[source.vendor] = traffic.visits.get(source.vendor, 0) + 1
+            if self._footprints is not None and not is_signed:
+                browser = sender.agent if sender.is_person else ""
+                self._footprints.add(
+                    browser, sender.agent_hash, address, time, host, method, target, size, referer
+                )
             if sender.name:
-                counter.count_other(sender, size)
+                self._count_other(sender, size)
             if not sender.is_judged:
                 return
-        self.last_bot, self._status, self._referer = sender, status, referer
         hit = Hit(
             sender.token or sender.name,
             sender.agent,
@@ -143,18 +199,21 @@ class Collector:
             self._file,
             self.line,
         )
-        if not sender.token:
-            counter.judge(hit)
-            return
-        if time == NO_TIME:
-            self.undated += 1
-        hit.proof = proof
-        self.hits.append(hit)
+        self.last_bot, self._referer = hit, referer or ""
+        if sender.token:
+            if time == NO_TIME:
+                self._counts.undated += 1
+            hit.proof = proof
+            self.hits.append(hit)
+        else:
+            self._waiting.append(hit)
+            if len(self._waiting) > self._most_waiting:
+                self._judge_other_bots()
 
     def add_anonymous(self, host: str, size: i64) -> None:
         """Counts a request whose line has no User-Agent."""
-        if not self._counter.site or plain_host(host) in ("", self._counter.site):
-            self._counter.count(size, False)
+        if not self._site or plain_host(host) in ("", self._site):
+            self._count(size, False)
 
     def trusts(self, address: str) -> bool:
         return self._trusted is not None and self._trusted(address)
@@ -173,7 +232,67 @@ class Collector:
             return client_of(client, forwarded, self._trusted)
         return client
 
-    def count_mark(self, sender: Sender, line: str) -> None:
+    def count_mark(self, hit: Hit, line: str) -> None:
         """Counts what a guard's rules made of the bot's request that was just read."""
-        if line.find("forged") >= 0 or line.find("disallowed") >= 0:
-            self._counter.count_mark(sender, line, self._referer or "", self._status)
+        if line.find("forged") < 0 and line.find("disallowed") < 0:
+            return
+        found: list[str] = _MARK.findall(line)
+        # The client's own words are no marks.
+        if len(found) > len(_MARK.findall(f'"{hit.agent}" "{self._referer}"')):
+            key, marks = (hit.token, found[-1], not is_denial(hit.status)), self.traffic.marks
+            if key in marks or len(marks) < MOST_NAMES:
+                marks[key] = marks.get(key, 0) + 1
+
+    def take(self) -> Traffic:
+        """The counts since the last call."""
+        self._judge_other_bots()
+        traffic, self.traffic = self.traffic, Traffic()
+        return traffic
+
+    def _count(self, size: i64, has_referer: bool) -> None:
+        traffic = self.traffic
+        traffic.requests += 1
+        traffic.size += int(size)
+        if has_referer:
+            traffic.with_referer += 1
+
+    def _count_other(self, sender: Sender, size: i64) -> None:
+        name, tally = sender.name, self.traffic.others.get(sender.key)
+        if tally is None or (name != tally.name and name < tally.name):
+            tally = self.traffic.other(name, self.senders.others.is_listed(name))
+        tally.hits += 1
+        tally.size += int(size)
+
+    def _proof(
+        self, sender: Sender, method: str, url: str, headers: dict[str, str], time: i64
+    ) -> Proof | None:
+        if self._signers is None:
+            return None
+        proof = self._signers.check(sender.token or None, method, url, headers, int(time))
+        if proof is not None and proof.status != "verified":
+            self.traffic.unproven[proof.reason] = self.traffic.unproven.get(proof.reason, 0) + 1
+        return proof
+
+    def _judge_other_bots(self) -> None:
+        """Judges the waiting hits, each of which has its bot's name for a token."""
+        history = self._history
+        hits, self._waiting = self._waiting, []
+        if history is None:
+            return
+        history.load({hit.host for hit in hits})
+        windows = Windows(lambda host, time: history.window(host, None, time))
+        for hit in hits:
+            window = windows.at(hit.host, hit.time)
+            name = self._name_in(window.current, hit.agent[:_LONGEST_AGENT])
+            target = served_target(hit.target)
+            verdict = UNJUDGED if name is None else window.judge(target, name)
+            if verdict != UNJUDGED:
+                tally = self.traffic.other(hit.token, self.senders.others.is_listed(hit.token))
+                tally.judged += 1
+                if verdict == DISALLOWED and target.partition("?")[0] != ROBOTS_PATH:
+                    tally.violations[hit.status] = tally.violations.get(hit.status, 0) + 1
+
+
+def _name_in(robots: ParsedFile | None, agent: str) -> str | None:
+    """The name that the file has for a bot outside the registry."""
+    return named_in(robots).outsiders.name_in(agent) if robots else None

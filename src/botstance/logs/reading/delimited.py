@@ -4,27 +4,31 @@ from typing import Final
 
 from mypy_extensions import i64
 
+from botstance._util.patterns import regex
 from botstance.logs.counting.senders import Sender
-from botstance.logs.hit import NO_TIME
+from botstance.logs.hit import NO_TIME, is_address, is_served
 from botstance.logs.reading import field_names
-from botstance.logs.reading.collector import Collector
+from botstance.logs.reading.collector import RequestCounter
 from botstance.logs.reading.fields import (
     NOT_A_NUMBER,
     Clock,
-    is_address,
     number_in,
     request_in,
     unescaped,
     with_query,
 )
 from botstance.logs.reading.forwarding import forwarded_in, peer_and_hops
-from botstance.logs.reading.parser import AGENT_NOT_LOGGED, PARSED, UNPARSED, Parser
+from botstance.logs.reading.parser import AGENT_NOT_LOGGED, PARSED, UNPARSED, LineParser
 from botstance.logs.reading.templates import Template, Variable
 from botstance.logs.referrals import is_tagged
 
 _SPACE: Final = 32
 _COMMA: Final = 44
 _BACKSLASH: Final = 92
+# `//`, a host that is no script's name, and perhaps a port.
+_AUTHORITY: Final = regex(
+    r"//(?:(?:[\w-]+\.)+(?!php|aspx?\b|jsp|cgi|html?\b)[\w-]+|localhost|\[[\w:.]+\])(:\d+)?/"
+)
 
 
 class Field:
@@ -109,9 +113,9 @@ class Field:
         return line[self.start : self.end] if self.end > self.start else ""
 
 
-class DelimitedParser(Parser):
-    def __init__(self, name: str, collector: Collector, template: Template) -> None:
-        super().__init__(name, collector)
+class DelimitedParser(LineParser):
+    def __init__(self, name: str, counter: RequestCounter, template: Template) -> None:
+        super().__init__(name, counter)
         self._lead = template.lead
         self._fields = [Field(variable) for variable in template.variables]
         places = field_names.places_of([field.name for field in self._fields])
@@ -131,6 +135,7 @@ class DelimitedParser(Parser):
             self._address, self._forwarded = self._forwarded, self._address
         self.has_agent = bool(self._agent.name)
         self._may_start_with_peer = name == "vhost"
+        self._is_jetty = self._fields[0].after == " -  "
         self._seeks_header = not self._forwarded.name
         self._has_port = self._address.name == "client"
         self._has_host_in_target = self._target.name == "request_url"
@@ -176,17 +181,15 @@ class DelimitedParser(Parser):
         # Anything else straight after the last field is another line, run into a broken one.
         if position < end and ord(text[position]) > _SPACE and text[position] not in ",|;":
             return UNPARSED
-        collector, agent = self.collector, self._agent.text(text)
-        sender = collector.senders.known.get(agent)
+        counter, agent = self.counter, self._agent.text(text)
+        sender = counter.senders.known.get(agent)
         if sender is None:
-            sender = collector.senders.of(unescaped(agent))
+            sender = counter.senders.of(unescaped(agent))
         referer = self._referer.text(text) if self._referer.end else None
         if self._may_be_signed:
-            collector.sign(
-                {name: unescaped(each.text(text)) for name, each in self._signing.items()}
-            )
+            counter.sign({name: unescaped(each.text(text)) for name, each in self._signing.items()})
         tagged = sender.is_person and is_tagged(text, self._tagged.start, self._tagged.end)
-        if collector.wants(sender, size, referer, tagged):
+        if counter.wants(sender, size, referer, tagged):
             self.may_be_marked = self._has_spare_field or position < end
             extra = text[position:end] if position < end else ""
             self._collect(text, extra, sender, status, size, referer)
@@ -203,6 +206,10 @@ class DelimitedParser(Parser):
             if self._has_host_in_target and "://" not in target.partition("?")[0]:
                 target = "http://" + target
         target = unescaped(target)
+        if target.startswith("//") and (authority := _AUTHORITY.match(target)):  # noqa: SIM102
+            # Jetty logs the Host header so. Elsewhere it is a mistaken link, which is not served.
+            if self._is_jetty or authority[1] or is_served(status):
+                target = "http:" + target
         peer = self._address.text(line)
         if self._has_port:
             peer = peer.rpartition(":")[0]
@@ -211,17 +218,17 @@ class DelimitedParser(Parser):
         if self._forwarded.name:
             forwarded = self._forwarded.text(line).strip('"()')
         elif self._may_start_with_peer and is_address(host):
-            peer, forwarded = peer_and_hops(host, peer, self.collector)
+            peer, forwarded = peer_and_hops(host, peer, self.counter)
             host = ""
         if forwarded or not self._seeks_header:
             extra = ""
-        elif extra and self.collector.follows_proxies:
+        elif extra and self.counter.follows_proxies:
             forwarded = forwarded_in(extra)
         time: i64 = NO_TIME
         if self._time.end:
             time = self._clock.seconds_in(line, self._time.start, self._time.end)
-        client = self.collector.client(peer, forwarded, extra)
-        self.collector.add(sender, client, time, host, method, target, status, size, referer)
+        client = self.counter.client(peer, forwarded, extra)
+        self.counter.add(sender, client, time, host, method, target, status, size, referer)
 
 
 def _is_escaped(line: str, start: i64, quote: i64) -> bool:

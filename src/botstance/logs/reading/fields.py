@@ -1,13 +1,12 @@
-"""Turn a field as logged into its value. A time with no zone is taken as UTC."""
+"""The values of logged fields: escaped text, numbers, request lines and times."""
 
-import ipaddress
 import re
-from datetime import UTC, datetime
-from functools import lru_cache
+from datetime import datetime
 from typing import Final
 
 from mypy_extensions import i64
 
+from botstance._util.dates import in_utc, iso_time
 from botstance._util.patterns import regex
 from botstance.logs.hit import NO_TIME
 
@@ -15,8 +14,6 @@ NOT_A_NUMBER: Final = -1
 _ESCAPE: Final = regex(r'(?:\\x[0-9A-Fa-f]{2})+|\\u[0-9A-Fa-f]{4}|\\["\\/bfnrtv]')
 _CONTROLS: Final = {"b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v"}
 _STRAY_BYTE: Final = regex(r"[\udc80-\udcff]")
-_URL: Final = regex(r"[A-Za-z0-9]{2,8}://(?:[^/?@]*@)?([^/?]*)(.*)", re.DOTALL)
-_HOST: Final = regex(r"(?:[^\W_][\w.-]*|\[[0-9a-f:.]+\])(?::[0-9]+)?")
 
 _MOST_REMEMBERED: Final = 4096
 _YEAR_3000: Final = 32_503_680_000
@@ -76,18 +73,7 @@ def request_in(line: str, start: i64, end: i64) -> tuple[str, str]:
         version -= 1
     if version > space and line[version : version + 6] == " HTTP/":
         end = version
-    is_get = space - start == 3 and ord(line[start]) == 71 and ord(line[start + 1]) == 69
-    method = "GET" if is_get and ord(line[start + 2]) == 84 else line[start:space]
-    return method, line[space + 1 : end]
-
-
-def host_and_target(target: str) -> tuple[str, str]:
-    """The host and path of a target that does not start with `/`. Only a URL has either."""
-    url = _URL.match(target)
-    if url is None:
-        return "", ""
-    path: str = url[2]
-    return url[1], path if path.startswith("/") else "/" + path
+    return line[start:space], line[space + 1 : end]
 
 
 def with_query(path: str, query: str) -> str:
@@ -96,25 +82,9 @@ def with_query(path: str, query: str) -> str:
     return path + query if query.startswith("?") else f"{path}?{query}"
 
 
-def plain_host(host: str) -> str:
-    """The host name, or nothing for such as the time or the pod that kubectl puts first."""
-    host = host.lower().removesuffix(":443").removesuffix(":80").removesuffix(".")
-    return host if _HOST.fullmatch(host) else ""
-
-
-def plain_address(address: str) -> str:
-    """The address without a port, brackets or a zone."""
-    colon = address.find(":")
-    if colon < 0:
-        return "" if address == "-" else address
-    if address.startswith("["):
-        address = address[1:].partition("]")[0]
-    elif address.find(":", colon + 1) < 0:
-        return address[:colon]
-    return address.partition("%")[0]
-
-
 class Clock:
+    """Reads logged times as seconds since 1970. A time with no zone is taken as UTC."""
+
     def __init__(self, pattern: str = "") -> None:
         self._patterns = [pattern, *_PATTERNS] if pattern else list(_PATTERNS)
         self._has_pattern = bool(pattern)
@@ -200,27 +170,18 @@ def _pair(line: str, index: i64) -> i64:
 
 def _by_iso(text: str) -> i64:
     try:
-        return _since_1970(datetime.fromisoformat(text))
-    except ValueError:
+        return _since_1970(iso_time(text))
+    except (ValueError, OverflowError):
         return NO_TIME
 
 
 def _by_pattern(text: str, pattern: str) -> i64:
     try:
-        return _since_1970(datetime.strptime(text, pattern))
-    except (ValueError, re.error):
+        return _since_1970(in_utc(datetime.strptime(text, pattern)))
+    except (ValueError, OverflowError, re.error):
         return NO_TIME
 
 
 def _since_1970(moment: datetime) -> i64:
-    seconds = int((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp())
+    seconds = int(moment.timestamp())
     return seconds if 0 <= seconds < _YEAR_3000 else NO_TIME
-
-
-@lru_cache(maxsize=4096)
-def is_address(text: str) -> bool:
-    try:
-        ipaddress.ip_address(text)
-    except ValueError:
-        return False
-    return True

@@ -1,16 +1,32 @@
-"""What came of one file's lines, added up over its stretches."""
+"""What became of one file's lines: how many were read, and why the others were not."""
 
 from collections.abc import Iterator
+from typing import Final
 
 from msgspec import Struct
 
 from botstance._util.wording import counted, listed
 from botstance.errors import InputError
-from botstance.logs.reading.layouts import lacks_agent
-from botstance.logs.reading.parser import LONGEST_LINE
-from botstance.logs.reading.scanner import MOST_SAMPLES
 
+LONGEST_LINE: Final = 256 * 1024
+MOST_SAMPLES: Final = 5
 MOST_LINES_WITHOUT_AGENT = 100_000
+_ADVICE = {
+    "akamai": "add the User-Agent to the stream's data set",
+    "caddy": "stop filtering request>headers out of Caddy's log",
+    "cloudflare": "add ClientRequestUserAgent to the Logpush job's fields",
+    "cloudfront": "add cs(User-Agent) to the logged fields",
+    "haproxy": "add 'capture request header User-Agent len 256' to the frontend",
+    "json": 'add "http_user_agent":"$http_user_agent" to the log format',
+    "traefik": "set accessLog.fields.headers.names.User-Agent to keep",
+    "w3c": "add cs(User-Agent) to the logged fields",
+}
+_USUAL_ADVICE = 'log in the combined format, or add "$http_user_agent" or "%{User-Agent}i"'
+
+
+def lacks_agent(name: str) -> str:
+    advice = _ADVICE.get(name, _USUAL_ADVICE)
+    return f"has no User-Agent field, so bots cannot be told from people; {advice}"
 
 
 class FileSummary(Struct, frozen=True):
@@ -31,10 +47,9 @@ class FileSummary(Struct, frozen=True):
 
 
 class FileCounts(Struct):
-    """Every whole number here is a sum."""
+    """The counts of a file's lines, or of a shard's. `extend` adds up every whole number."""
 
     last_line: int = 0
-    lines: int = 0
     unparsed: int = 0
     with_agent: int = 0
     agent_absent: int = 0
@@ -68,7 +83,12 @@ class FileCounts(Struct):
         self.ends_file = later.ends_file
 
     @property
+    def lines(self) -> int:
+        return self.with_agent + self.agent_absent + self.internal + self.unparsed
+
+    @property
     def is_hopeless(self) -> bool:
+        """Whether so many lines gave no User-Agent that the rest is not worth reading."""
         # A container may print any number of other lines before its first request.
         return not self._is_readable() and self.lines - self.wrapped > MOST_LINES_WITHOUT_AGENT
 

@@ -3,8 +3,8 @@
 from typing import Final
 
 from botstance._util.patterns import regex
-from botstance.logs.reading.collector import Collector
-from botstance.logs.reading.fields import is_address, plain_address
+from botstance.logs.hit import is_address, plain_address
+from botstance.logs.reading.collector import RequestCounter
 from botstance.verification.ranges import packed, private_addresses
 
 # An unquoted list straight after the known fields, or any quoted field.
@@ -26,7 +26,7 @@ def forwarded_in(extra: str) -> str:
     return with_port
 
 
-def peer_and_hops(first: str, second: str, collector: Collector) -> tuple[str, str]:
+def peer_and_hops(first: str, second: str, counter: RequestCounter) -> tuple[str, str]:
     """The peer and the header, from a line that starts with an address and one more column.
 
     Two addresses may also be a Host header and the peer. A client can write either header, so
@@ -37,5 +37,5 @@ def peer_and_hops(first: str, second: str, collector: Collector) -> tuple[str, s
         return first, "" if hops == "-" else hops
     if not is_address(plain_address(hops)):
         return second, ""
-    is_proxy = collector.trusts(first) or private_addresses().holds(packed(first))
+    is_proxy = counter.trusts(first) or private_addresses().holds(packed(first))
     return (first if is_proxy else ""), hops

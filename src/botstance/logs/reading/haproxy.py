@@ -7,9 +7,16 @@ from typing import Final
 from mypy_extensions import i64
 
 from botstance._util.patterns import regex
-from botstance.logs.reading.collector import Collector
-from botstance.logs.reading.fields import Clock, is_address, plain_address, request_in, unescaped
-from botstance.logs.reading.parser import AGENT_ABSENT, AGENT_NOT_LOGGED, PARSED, UNPARSED, Parser
+from botstance.logs.hit import is_address, plain_address
+from botstance.logs.reading.collector import RequestCounter
+from botstance.logs.reading.fields import Clock, request_in, unescaped
+from botstance.logs.reading.parser import (
+    AGENT_ABSENT,
+    AGENT_NOT_LOGGED,
+    PARSED,
+    UNPARSED,
+    LineParser,
+)
 from botstance.logs.referrals import is_tagged
 
 # The response's headers may follow the request's. A line past syslog's limit has no last quote.
@@ -25,11 +32,11 @@ _HOST: Final = regex(r"(?i)(?:(?:[\w-]++\.)++[a-z][\w-]*+\.?|localhost)(?::\d+)?
 _PRODUCT: Final = regex(r"(?!(?:video|audio|HTTP)/)[A-Za-z][\w .!-]*+(?:/v?\d|\()")
 
 
-class HaproxyParser(Parser):
+class HaproxyParser(LineParser):
     """Which header a capture is depends on the configuration, so each is known by its shape."""
 
-    def __init__(self, collector: Collector) -> None:
-        super().__init__("haproxy", collector)
+    def __init__(self, counter: RequestCounter) -> None:
+        super().__init__("haproxy", counter)
         self._clock = Clock()
 
     def parse(self, line: str) -> i64:
@@ -44,23 +51,23 @@ class HaproxyParser(Parser):
         host = _first(_HOST.fullmatch, others)
         size: i64 = int(match[5])
         if not agent:
-            self.collector.add_anonymous(host, size)
+            self.counter.add_anonymous(host, size)
             return AGENT_ABSENT
         # An empty capture may be of any header, so only a URL shows that the Referer is logged.
         referer = _first(_URL.match, others) or None
         request: str = _unescaped(match[7])
-        sender = self.collector.senders.of(agent)
-        if not self.collector.wants(sender, size, referer, is_tagged(request, 0, len(request))):
+        sender = self.counter.senders.of(agent)
+        if not self.counter.wants(sender, size, referer, is_tagged(request, 0, len(request))):
             return PARSED
         # Of two lists of addresses, either may be one that the client wrote.
         hops = [each for each in others if _ends_in_address(each)]
         forwarded = hops[0] if len(hops) == 1 else ""
-        client = self.collector.client(match[1], forwarded, " ".join(hops))
+        client = self.counter.client(match[1], forwarded, " ".join(hops))
         when: str = match[2] + (match[3] or " +0000")
         time = self._clock.seconds_in(when, 0, len(when))
         method, target = request_in(request, 0, len(request))
         status: i64 = max(0, int(match[4]))
-        self.collector.add(sender, client, time, host, method, target, status, size, referer)
+        self.counter.add(sender, client, time, host, method, target, status, size, referer)
         return PARSED
 
     def _agent_among(self, captures: list[str]) -> str:
@@ -68,7 +75,7 @@ class HaproxyParser(Parser):
             return agent
         for each in captures:
             if not (_URL.match(each) or _HOST.fullmatch(each)):
-                sender = self.collector.senders.of(each)
+                sender = self.counter.senders.of(each)
                 if sender.token or sender.name:
                     return each
         return ""

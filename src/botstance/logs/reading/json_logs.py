@@ -11,7 +11,7 @@ from mypy_extensions import i64
 from botstance._util.patterns import regex
 from botstance.logs.reading import field_names
 from botstance.logs.reading.caddy_records import decode_record, decode_signed
-from botstance.logs.reading.collector import Collector
+from botstance.logs.reading.collector import RequestCounter
 from botstance.logs.reading.fields import (
     Clock,
     from_epoch,
@@ -21,8 +21,8 @@ from botstance.logs.reading.fields import (
     with_query,
 )
 from botstance.logs.reading.json_layouts import FlatLayout, keys_by_role, producer_of
-from botstance.logs.reading.parser import AGENT_ABSENT, INTERNAL, PARSED, UNPARSED, Parser
-from botstance.logs.reading.producers import Producers
+from botstance.logs.reading.parser import AGENT_ABSENT, INTERNAL, PARSED, UNPARSED, LineParser
+from botstance.logs.reading.producers import CdnRecords
 from botstance.logs.reading.w3c import cloudfront_agent, cloudfront_hops, cloudfront_target
 from botstance.logs.referrals import is_tagged
 
@@ -49,9 +49,9 @@ _NEEDED: Final = {
 _CLOUDFRONT_AGENT: Final = "cs(User-Agent)"
 
 
-class CaddyParser(Parser):
-    def __init__(self, collector: Collector) -> None:
-        super().__init__("caddy", collector, reads_objects=True)
+class CaddyParser(LineParser):
+    def __init__(self, counter: RequestCounter) -> None:
+        super().__init__("caddy", counter, reads_objects=True)
         self._clock = Clock()
         self._logger = ""
 
@@ -65,25 +65,25 @@ class CaddyParser(Parser):
             if "http.log.error" in logger or "http.handlers." in logger:
                 return UNPARSED
             self._logger = logger
-        collector, request, size = self.collector, record.request, _number(record.size)
+        counter, request, size = self.counter, record.request, _number(record.size)
         headers = request.headers
         agents: tuple[str, ...] = headers.agent
         if not agents:
-            collector.add_anonymous(request.host, size)
+            counter.add_anonymous(request.host, size)
             return AGENT_ABSENT
         referers: tuple[str, ...] = headers.referer
-        sender, referer = collector.senders.of(agents[0]), referers[0] if referers else ""
+        sender, referer = counter.senders.of(agents[0]), referers[0] if referers else ""
         if headers.signed:
             self._sign(line)
         target: str = request.uri
-        if collector.wants(sender, size, referer, is_tagged(target, 0, len(target))):
+        if counter.wants(sender, size, referer, is_tagged(target, 0, len(target))):
             peer = request.client_ip or request.remote_ip or request.remote_addr
-            forwarded = ",".join(headers.forwarded or headers.connecting or headers.real)
+            forwarded = ",".join(headers.forwarded or headers.connecting or headers.real_ip)
             # The console encoder writes the time before the object.
             when = record.ts or _COLOUR.sub("", line.partition("\t")[0])
-            collector.add(
+            counter.add(
                 sender,
-                collector.client(peer, forwarded),
+                counter.client(peer, forwarded),
                 _seconds(self._clock, when),
                 request.host,
                 request.method,
@@ -97,16 +97,16 @@ class CaddyParser(Parser):
     def _sign(self, line: str) -> None:
         record = _decoded(line, decode_signed)
         headers: dict[str, list[str]] = record.request.headers if record else {}
-        self.collector.sign({name.lower(): ", ".join(lines) for name, lines in headers.items()})
+        self.counter.sign({name.lower(): ", ".join(lines) for name, lines in headers.items()})
 
 
-class JsonParser(Parser):
+class JsonParser(LineParser):
     """Objects whose keys say what they hold, as nginx, Traefik and Cloudflare write them."""
 
-    def __init__(self, collector: Collector) -> None:
-        super().__init__("json", collector, reads_objects=True)
+    def __init__(self, counter: RequestCounter) -> None:
+        super().__init__("json", counter, reads_objects=True)
         self._clock = Clock()
-        self._producers = Producers()
+        self._cdns = CdnRecords()
         self._layouts: dict[tuple[str, ...], list[str]] = {}
         self._flat = FlatLayout()
 
@@ -126,13 +126,14 @@ class JsonParser(Parser):
         logged: dict[str, Any] | None = _decoded(line, _DECODE_OBJECT)
         if logged is None:
             return UNPARSED
-        record = self._producers.visit_in(logged)
-        if self._producers.name:
-            self.name = self._producers.name
+        record = self._cdns.visit_in(logged)
+        if self._cdns.name:
+            self.name = self._cdns.name
         if record is None:
             return INTERNAL
         # An object under `request` is Caddy's, whose own parser tells its requests from its errors.
-        if _has_objects(record) and not isinstance(record.get("request"), dict):
+        has_objects = any(type(value) is dict for value in record.values())
+        if has_objects and not isinstance(record.get("request"), dict):
             record = _flattened(record, "", {})
         keys = self._keys_of(record)
         self.may_be_marked = True
@@ -148,19 +149,19 @@ class JsonParser(Parser):
             return INTERNAL
         if values[field_names.TARGET] is _UNSET and type(values[field_names.REQUEST]) is not str:
             return UNPARSED
-        collector, size = self.collector, _number(values[field_names.SIZE])
+        counter, size = self.counter, _number(values[field_names.SIZE])
         if values[field_names.AGENT] is _UNSET:
-            collector.add_anonymous(_text(values[field_names.HOST]), size)
+            counter.add_anonymous(_text(values[field_names.HOST]), size)
             return AGENT_ABSENT
         agent = _text(values[field_names.AGENT])
         is_cloudfront = keys[field_names.AGENT] == _CLOUDFRONT_AGENT
-        sender = collector.senders.of(cloudfront_agent(agent) if is_cloudfront else agent)
+        sender = counter.senders.of(cloudfront_agent(agent) if is_cloudfront else agent)
         referer: str | None = None
         if values[field_names.REFERER] is not _UNSET:
             referer = _text(values[field_names.REFERER])
         if values[field_names.SIGNATURE_INPUT] is not _UNSET:
             names = field_names.SIGNING_HEADERS
-            collector.sign({name: _text(values[role]) for role, name in names.items()})
+            counter.sign({name: _text(values[role]) for role, name in names.items()})
         request = _text(values[field_names.REQUEST])
         # The request line is the surer source: `uri` is decoded, and changed by rewrites.
         method, target = request_in(request, 0, len(request))
@@ -168,13 +169,13 @@ class JsonParser(Parser):
             method = _text(values[field_names.METHOD])
             path = _text(values[field_names.TARGET]) or request
             target = with_query(path, _text(values[field_names.QUERY]))
-        if collector.wants(sender, size, referer, is_tagged(target, 0, len(target))):
+        if counter.wants(sender, size, referer, is_tagged(target, 0, len(target))):
             forwarded = _text(values[field_names.FORWARDED])
             if is_cloudfront:
                 target, forwarded = cloudfront_target(target), cloudfront_hops(forwarded)
-            collector.add(
+            counter.add(
                 sender,
-                collector.client(_text(values[field_names.ADDRESS]), forwarded),
+                counter.client(_text(values[field_names.ADDRESS]), forwarded),
                 self._time_in(values[field_names.DATE], values[field_names.TIME]),
                 _text(values[field_names.HOST]),
                 method,
@@ -231,10 +232,6 @@ def _decoded(line: str, decode: Callable[[str], Any]) -> Any:
         return decode(text)
     except (msgspec.DecodeError, RecursionError, UnicodeError):
         return None
-
-
-def _has_objects(record: dict[str, Any]) -> bool:
-    return any(type(value) is dict for value in record.values())
 
 
 def _flattened(record: dict[str, Any], prefix: str, flat: dict[str, Any]) -> dict[str, Any]:

@@ -2,11 +2,12 @@
 
 from botstance._util.wording import listed, shortened
 from botstance.errors import InputError
-from botstance.logs.reading.collector import Collector
+from botstance.logs.reading.collector import RequestCounter
 from botstance.logs.reading.delimited import DelimitedParser
+from botstance.logs.reading.file_counts import lacks_agent
 from botstance.logs.reading.haproxy import HaproxyParser
 from botstance.logs.reading.json_logs import CaddyParser, JsonParser
-from botstance.logs.reading.parser import Parser
+from botstance.logs.reading.parser import LineParser
 from botstance.logs.reading.templates import is_template, read_template
 from botstance.logs.reading.w3c import CLOUDFRONT_FIELDS, IIS_FIELDS, W3cParser
 
@@ -80,37 +81,27 @@ _WITHOUT_AGENT = (
     ("common", f"$host $remote_addr - {_COMMON}"),
 )
 
-_ADVICE = {
-    "akamai": "add the User-Agent to the stream's data set",
-    "caddy": "stop filtering request>headers out of Caddy's log",
-    "cloudflare": "add ClientRequestUserAgent to the Logpush job's fields",
-    "cloudfront": "add cs(User-Agent) to the logged fields",
-    "haproxy": "add 'capture request header User-Agent len 256' to the frontend",
-    "json": 'add "http_user_agent":"$http_user_agent" to the log format',
-    "traefik": "set accessLog.fields.headers.names.User-Agent to keep",
-    "w3c": "add cs(User-Agent) to the logged fields",
-}
-_USUAL_ADVICE = 'log in the combined format, or add "$http_user_agent" or "%{User-Agent}i"'
 
-
-def parsers_for(log_format: str | None, collector: Collector) -> tuple[list[Parser], list[Parser]]:
+def parsers_for(
+    log_format: str | None, counter: RequestCounter
+) -> tuple[list[LineParser], list[LineParser]]:
     """The parsers that may be tried in any order, and those to try after them."""
     if log_format is not None and is_template(log_format):
-        custom = DelimitedParser("custom", collector, read_template(log_format))
+        custom = DelimitedParser("custom", counter, read_template(log_format))
         if not custom.has_agent:
             raise InputError(f"the log format {lacks_agent('custom')}")
         return [custom], []
 
-    def delimited(templates: tuple[tuple[str, str], ...]) -> list[Parser]:
-        return [DelimitedParser(name, collector, read_template(text)) for name, text in templates]
+    def delimited(templates: tuple[tuple[str, str], ...]) -> list[LineParser]:
+        return [DelimitedParser(name, counter, read_template(text)) for name, text in templates]
 
     exact = [
         *delimited(_TEMPLATES),
-        HaproxyParser(collector),
-        CaddyParser(collector),
-        JsonParser(collector),
-        W3cParser(collector, CLOUDFRONT_FIELDS),
-        W3cParser(collector, IIS_FIELDS),
+        HaproxyParser(counter),
+        CaddyParser(counter),
+        JsonParser(counter),
+        W3cParser(counter, CLOUDFRONT_FIELDS),
+        W3cParser(counter, IIS_FIELDS),
     ]
     loose = delimited(_LOOSE_TEMPLATES)
     if log_format is not None:
@@ -118,11 +109,6 @@ def parsers_for(log_format: str | None, collector: Collector) -> tuple[list[Pars
         names = (name, "json") if name == "bunny" else (name,)
         exact, loose = ([one for one in some if one.name in names] for some in (exact, loose))
     return exact, loose + delimited(_WITHOUT_AGENT)
-
-
-def lacks_agent(name: str) -> str:
-    advice = _ADVICE.get(name, _USUAL_ADVICE)
-    return f"has no User-Agent field, so bots cannot be told from people; {advice}"
 
 
 def _parser_name(log_format: str) -> str:

@@ -4,9 +4,7 @@ from typing import Final
 
 from mypy_extensions import i64
 
-from botstance.logs.reading.collector import Collector
-
-LONGEST_LINE: Final = 256 * 1024
+from botstance.logs.reading.collector import RequestCounter
 
 UNPARSED: Final = 0
 PARSED: Final = 1
@@ -18,12 +16,12 @@ AGENT_NOT_LOGGED: Final = 3
 INTERNAL: Final = 4
 
 
-class Parser:
-    """Gives each request that it reads to the collector."""
+class LineParser:
+    """Gives each request that it reads to the counter."""
 
-    def __init__(self, name: str, collector: Collector, reads_objects: bool = False) -> None:
+    def __init__(self, name: str, counter: RequestCounter, reads_objects: bool = False) -> None:
         self.name = name
-        self.collector = collector
+        self.counter = counter
         # Whether `parse_in` can tell a request from another line that starts with a brace.
         self.reads_objects = reads_objects
         # Whether the last line had room for a guard's mark.

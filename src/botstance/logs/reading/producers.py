@@ -1,4 +1,4 @@
-"""CDNs whose JSON records need more than their keys' names to be read rightly."""
+"""The JSON records of Akamai, AWS WAF, Azure, Bunny and Vercel, under the usual keys."""
 
 from collections import OrderedDict
 from contextlib import suppress
@@ -71,7 +71,9 @@ TELLING_KEYS: Final = frozenset(
 )
 
 
-class Producers:
+class CdnRecords:
+    """Gives a CDN's records the usual keys, and leaves out those that are no visit."""
+
     def __init__(self) -> None:
         # The format of the last record whose producer was known.
         self.name = ""

@@ -1,141 +1,170 @@
-"""Read one log, or a stretch of it, into batches of hits and counts of its lines."""
+"""Cut a large log into ranges of bytes, and read a file or one range into batches of hits."""
 
 import os
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from io import BufferedReader
+from typing import NamedTuple, cast
 
-from botstance.inputs.files import DamagedError
+from botstance.errors import InputError
+from botstance.inputs.files import DamagedError, Opened, open_input
 from botstance.inputs.text import line_chunks, text_chunks
-from botstance.logs.counting.requests import RequestCounter
 from botstance.logs.hit import Hit
 from botstance.logs.reading.arrays import holds_records, records_in
-from botstance.logs.reading.collector import Collector
-from botstance.logs.reading.file_counts import MOST_LINES_WITHOUT_AGENT, FileCounts, FileSummary
-from botstance.logs.reading.layouts import parsers_for
-from botstance.logs.reading.parser import LONGEST_LINE
-from botstance.logs.reading.rotation import unrotated
-from botstance.logs.reading.scanner import Scanner
-from botstance.logs.reading.stretches import WHOLE, Stretch, StretchStream
-from botstance.logs.reading.wrappers import Unwrapper
+from botstance.logs.reading.collector import RequestCounter
+from botstance.logs.reading.file_counts import LONGEST_LINE, FileCounts
+from botstance.logs.reading.rotation import Stamp, unrotated
+from botstance.logs.reading.scanner import FormatDetector
+from botstance.logs.reading.wrappers import has_dependent_lines
 from botstance.registry import Registry
 
-_BATCH_HITS = 20_000
+SHARD_BYTES = 8 << 20
 # Long lines fill memory with fewer hits. A chunk is at most 64 KB.
 BATCH_CHUNKS = 256
-# The clients that are sampled: all at the start of a file, and then one in each chunk.
+_BATCH_HITS = 20_000
+_HEAD_BYTES = 64 << 10
+# The clients that are sampled: so many at the head of a file, and then one in each chunk.
 _FIRST_CLIENTS = 500
-_FIRST_BYTES = 64 << 10
+# About what a compressed log grows by.
+_PACKING = 10
+
+
+class ByteRange(NamedTuple):
+    """The lines that start from byte `start` and before `end`. A file's last range has no end."""
+
+    start: int = 0
+    end: int | None = None
+    stamp: Stamp | None = None
+
+
+_WHOLE = ByteRange()
+
+
+def ranges_of(path: str, stamp: Stamp | None) -> tuple[list[ByteRange], int]:
+    """The file's ranges, which depend on it alone, and about how many bytes of lines it holds."""
+    whole = [ByteRange(stamp=stamp)]
+    if stamp is None:
+        return whole, 0
+    # Reading the whole file tells what is wrong with it.
+    with suppress(InputError, OSError), open_input(path) as opened:
+        size = stamp.size
+        if not opened.is_plain:
+            return whole, size * _PACKING
+        if size <= SHARD_BYTES or not _may_be_cut(opened.stream.read(_HEAD_BYTES)):
+            return whole, size
+        starts = range(0, size, SHARD_BYTES)
+        ends = [*starts[1:], None]
+        return [ByteRange(*each, stamp) for each in zip(starts, ends, strict=True)], size
+    return whole, 0
 
 
 class LogReader:
+    """Gives the requests of one log, which the report calls `name`, to the counter.
+
+    Hits are numbered on from `lines_before`. `counts` is complete once `batches` has ended.
+    """
+
     def __init__(
         self,
         path: str | os.PathLike[str],
         registry: Registry,
         log_format: str | None = None,
-        trusted_proxies: Callable[[str], bool] | None = None,
-        name: str | None = None,
-        clients: set[str] | None = None,
-        counter: RequestCounter | None = None,
         *,
-        stretch: Stretch = WHOLE,
+        counter: RequestCounter | None = None,
+        name: str | None = None,
+        span: ByteRange = _WHOLE,
         lines_before: int = 0,
     ) -> None:
-        """Read the log called `name`. `clients` gains a sample of addresses, people's too.
-
-        `log_format` is a name in `FORMATS` or an nginx or Apache format string; None: recognise it.
-        `trusted_proxies` says if an address, which may be any text, is a proxy to be believed.
-        Hits are numbered on from `lines_before`.
-        """
         self._path = os.fspath(path)
-        self.name = name or self._path
-        self._log_format = log_format
-        self._stretch = stretch
-        self._stream: StretchStream | None = None
+        self._span = span
         self._lines_before = lines_before
-        clients = set() if clients is None else clients
-        self._collector = Collector(
-            trusted_proxies, self.name, clients, counter or RequestCounter(registry)
-        )
-        self._collector.line = lines_before
-        self._collector.to_sample = _FIRST_CLIENTS if stretch.start < _FIRST_BYTES else 0
-        self._unwrapper = Unwrapper(log_format)
-        parsers = parsers_for(log_format, self._collector)
-        self._scanner = Scanner(self._collector, self._unwrapper, *parsers)
-        self._damage: list[str] = []
+        self.counts = FileCounts(ends_file=True)
+        self._counter = counter or RequestCounter(registry)
+        self._counter.start_file(name or self._path, self.counts)
+        self._counter.line = lines_before
+        self._counter.to_sample = _FIRST_CLIENTS if span.start < _HEAD_BYTES else 0
+        self._detector = FormatDetector(log_format, self._counter, self.counts)
         self.chunks = 0
 
     def batches(self, size: int = _BATCH_HITS) -> Iterator[list[Hit]]:
         """The requests that claim a token, in the file's order. It can be called once."""
-        collector, scanner = self._collector, self._scanner
-        for _ in self._scan():
-            self.chunks += 1
-            is_blind = not (scanner.with_agent or scanner.internal or self._stretch.start)
-            if is_blind and scanner.lines - self._unwrapper.wrapped > MOST_LINES_WITHOUT_AGENT:
-                break
-            hits = collector.hits
-            if len(hits) >= size or self.chunks % BATCH_CHUNKS == 0:
-                collector.hits = []
-                yield hits
-        if collector.hits:
-            hits, collector.hits = collector.hits, []
-            yield hits
-
-    @property
-    def summary(self) -> FileSummary:
-        return self.counts.summary(self.name, self._log_format)
-
-    @property
-    def counts(self) -> FileCounts:
-        scanner, collector = self._scanner, self._collector
-        return FileCounts(
-            last_line=collector.line - self._lines_before,
-            lines=scanner.lines,
-            unparsed=scanner.unparsed,
-            with_agent=scanner.with_agent,
-            agent_absent=scanner.agent_absent,
-            agent_not_logged=scanner.agent_not_logged,
-            internal=scanner.internal,
-            wrapped=self._unwrapper.wrapped,
-            errors=self._unwrapper.errors,
-            binary=scanner.binary,
-            overlong=scanner.overlong,
-            stand_ins=collector.stand_ins,
-            probes=collector.probes,
-            undated=collector.undated,
-            by_format=scanner.lines_by_format(),
-            samples=[(line - self._lines_before, text) for line, text in scanner.samples],
-            damage=self._damage,
-            lacking=scanner.lacking,
-            ends_file=self._stream is None or self._stream.ends_file or bool(self._damage),
-        )
-
-    def _has_state(self) -> bool:
-        """Whether later lines depend on those read so far, so that no other reader can go on."""
-        return self._scanner.has_state or self._unwrapper.is_within_line
-
-    def _scan(self) -> Iterator[None]:
-        """Pauses after each chunk."""
-        collector, scanner, stretch = self._collector, self._scanner, self._stretch
+        counter, counts, before = self._counter, self.counts, self._lines_before
         try:
-            with unrotated(self._path, stretch.stamp) as opened:
-                if stretch.is_whole and holds_records(opened.head):
-                    for number, record in records_in(text_chunks(opened)):
-                        collector.line = self._lines_before + number
-                        collector.to_sample += 1
-                        scanner.scan_line(record)
-                        yield
-                else:
-                    if not stretch.is_whole:
-                        self._stream = StretchStream(opened, stretch, self._has_state)
-                        opened = self._stream.opened
-                    for text in line_chunks(opened, LONGEST_LINE):
-                        collector.to_sample += 1
-                        scanner.scan(text)
-                        yield
+            for _ in self._scan():
+                self.chunks += 1
+                if not (self._detector.with_agent or self._span.start) and counts.is_hopeless:
+                    break
+                if len(counter.hits) >= size or self.chunks % BATCH_CHUNKS == 0:
+                    hits, counter.hits = counter.hits, []
+                    yield hits
         except DamagedError as error:
-            self._damage.append(
+            counts.damage.append(
                 "the compressed data is cut off; the lines before that are counted"
                 if isinstance(error.__cause__, EOFError)
                 else "the data is damaged; the lines before the damage are counted"
             )
-        scanner.finish()
+        self._detector.finish()
+        counts.last_line = counter.line - before
+        counts.samples = [(line - before, text) for line, text in counts.samples]
+        if counter.hits:
+            yield counter.hits
+
+    def _scan(self) -> Iterator[None]:
+        """Pauses after each chunk."""
+        counter, detector, span = self._counter, self._detector, self._span
+        with unrotated(self._path, span.stamp) as opened:
+            stream = None
+            if span.start or span.end is not None:
+                stream = _RangeStream(opened, span, detector.has_state)
+            elif holds_records(opened.head):
+                for number, record in records_in(text_chunks(opened)):
+                    counter.line = self._lines_before + number
+                    counter.to_sample += 1
+                    detector.scan_line(record)
+                    yield
+                return
+            for text in line_chunks(stream.opened if stream else opened, LONGEST_LINE):
+                counter.to_sample += 1
+                detector.scan(text)
+                yield
+            self.counts.ends_file = stream is None or stream.ends_file
+
+
+def _may_be_cut(head: bytes) -> bool:
+    """Zeros may be wide text, in which a line feed is not one byte."""
+    return b"\n" in head and b"\0" not in head and not has_dependent_lines(head)
+
+
+class _RangeStream:
+    """The bytes of a range, and the rest of the file too if `reads_on` says so at its end."""
+
+    def __init__(self, opened: Opened, span: ByteRange, reads_on: Callable[[], bool]) -> None:
+        self._file = file = opened.stream
+        self._reads_on = reads_on
+        start = self._line_start(span.start, span.end)
+        self._end = span.end
+        if span.end is not None:
+            self._end = start if start >= span.end else self._line_start(span.end, None)
+        file.seek(start)
+        self.opened = opened._replace(stream=cast(BufferedReader, self))
+
+    @property
+    def ends_file(self) -> bool:
+        return self._end is None
+
+    def read1(self, size: int) -> bytes:
+        if self._end is not None and self._file.tell() >= self._end and self._reads_on():
+            self._end = None
+        left = size if self._end is None else self._end - self._file.tell()
+        return self._file.read1(min(size, left))
+
+    def _line_start(self, offset: int, limit: int | None) -> int:
+        """Where the first line from `offset` on starts. It stops looking past `limit`."""
+        if not offset:
+            return 0
+        file = self._file
+        file.seek(offset - 1)
+        while (text := file.readline(_HEAD_BYTES)) and not text.endswith(b"\n"):
+            if limit is not None and file.tell() >= limit:
+                break
+        return file.tell()

@@ -1,4 +1,4 @@
-"""Offer each line to the parsers, and count what came of it."""
+"""Find the format of each line, among the known ones or the user's own."""
 
 from typing import Final
 
@@ -6,49 +6,47 @@ from mypy_extensions import i64
 
 from botstance._util.patterns import regex
 from botstance.logs.masking import masked
-from botstance.logs.reading.collector import Collector
+from botstance.logs.reading.collector import RequestCounter
+from botstance.logs.reading.file_counts import LONGEST_LINE, MOST_SAMPLES, FileCounts
 from botstance.logs.reading.json_logs import fields_lacking
+from botstance.logs.reading.layouts import parsers_for
 from botstance.logs.reading.parser import (
     AGENT_ABSENT,
     AGENT_NOT_LOGGED,
     INTERNAL,
-    LONGEST_LINE,
     PARSED,
     UNPARSED,
-    Parser,
+    LineParser,
 )
 from botstance.logs.reading.w3c import W3cParser
 from botstance.logs.reading.wrappers import Unwrapper, may_be_wrapped
 
-MOST_SAMPLES: Final = 5
 _BINARY: Final = regex(r"[\x00-\x08\x0e-\x1a]|\\x[89a-f][0-9a-f]")
 # Zeros are what a crash or logrotate's copytruncate leaves before the next line.
 _PADDING: Final = "\0\ufeff \t\r"
 
 
-class Scanner:
-    def __init__(
-        self, collector: Collector, unwrapper: Unwrapper, exact: list[Parser], loose: list[Parser]
-    ) -> None:
-        self._collector = collector
-        self._unwrapper = unwrapper
+class FormatDetector:
+    """Offers each line to the parsers until one reads it, and counts what came of it.
+
+    `log_format` is a name in `FORMATS` or an nginx or Apache format string. None tries them all.
+    """
+
+    def __init__(self, log_format: str | None, counter: RequestCounter, counts: FileCounts) -> None:
+        self._counter = counter
+        self._counts = counts
+        self._unwrapper = Unwrapper(log_format, counts)
+        exact, self._loose = parsers_for(log_format, counter)
         # The one that read the last line is first.
-        self._exact = exact or [Parser("", collector)]
-        self._loose = loose
+        self._exact = exact or [LineParser("", counter)]
         self._reads_headers = any(isinstance(parser, W3cParser) for parser in exact)
-        self._retired: dict[str, int] = {}
-        self.has_state = False
-        self.lines: i64 = 0
+        self._has_header = False
+        # Nearly every line adds to this count, and a field of `counts` is slow to raise.
         self.with_agent: i64 = 0
-        self.agent_absent: i64 = 0
-        self.agent_not_logged: i64 = 0
-        self.internal: i64 = 0
-        self.unparsed: i64 = 0
-        self.binary: i64 = 0
-        self.overlong: i64 = 0
-        self.samples: list[tuple[int, str]] = []
-        # Of the first JSON object that could not be read.
-        self.lacking: list[str] = []
+
+    def has_state(self) -> bool:
+        """Whether later lines depend on those read so far, so that no other reader can go on."""
+        return self._has_header or self._unwrapper.is_within_line
 
     def scan(self, text: str) -> None:
         """Takes the lines that end in it. A usual one is read where it lies, with no copy."""
@@ -57,7 +55,7 @@ class Scanner:
             end: i64 = text.find("\n", start)
             if end < 0:
                 return
-            self._collector.line += 1
+            self._counter.line += 1
             parser = self._exact[0]
             first: i64 = ord(text[start])
             outcome: i64 = UNPARSED
@@ -74,23 +72,24 @@ class Scanner:
             start = end + 1
 
     def scan_line(self, line: str) -> None:
-        """Takes the line, or the record of several, that the collector has the number of."""
-        self._scan_bare(self._unwrapper.bare(line, int(self._collector.line)))
+        """Takes the line, or the record of several, that the counter has the number of."""
+        self._scan_bare(self._unwrapper.bare(line, int(self._counter.line)))
 
     def finish(self) -> None:
-        """A line that the file ends within is still read, or counted as unparsed."""
-        last = self._collector.line
+        """Reads a line that the file ends within, and completes the counts."""
+        last = self._counter.line
         for number, line in self._unwrapper.unfinished():
-            self._collector.line = number
+            self._counter.line = number
             self._scan_bare(line)
-        self._collector.line = last
+        self._counter.line = last
+        self._counts.with_agent = self.with_agent
+        self._count_formats(self._exact + self._loose)
 
-    def lines_by_format(self) -> dict[str, int]:
-        counts = dict(self._retired)
-        for parser in self._exact + self._loose:
+    def _count_formats(self, parsers: list[LineParser]) -> None:
+        counts = self._counts.by_format
+        for parser in parsers:
             if parser.lines_read:
                 counts[parser.name] = counts.get(parser.name, 0) + parser.lines_read
-        return counts
 
     def _scan_bare(self, line: str) -> None:
         if line and (ord(line[0]) <= 35 or ord(line[0]) == 0xFEFF):
@@ -107,29 +106,27 @@ class Scanner:
             for parser in self._loose:
                 if self._offer(parser, line):
                     return
-        self.lines += 1
         self._reject(line, UNPARSED)
 
-    def _offer(self, parser: Parser, line: str) -> bool:
+    def _offer(self, parser: LineParser, line: str) -> bool:
         outcome = parser.parse(line)
         if outcome != UNPARSED:
             self._count(parser, outcome, line, 0, len(line))
         return outcome != UNPARSED
 
-    def _count(self, parser: Parser, outcome: i64, text: str, start: i64, end: i64) -> None:
-        self.lines += 1
+    def _count(self, parser: LineParser, outcome: i64, text: str, start: i64, end: i64) -> None:
         parser.lines_read += 1
         if outcome == PARSED:
             self.with_agent += 1
-            sender = self._collector.last_bot
-            if sender is not None:
-                self._collector.last_bot = None
+            hit = self._counter.last_bot
+            if hit is not None:
+                self._counter.last_bot = None
                 if parser.may_be_marked:
-                    self._collector.count_mark(sender, text[start:end])
+                    self._counter.count_mark(hit, text[start:end])
         elif outcome == AGENT_ABSENT:
-            self.agent_absent += 1
+            self._counts.agent_absent += 1
         elif outcome == INTERNAL:
-            self.internal += 1
+            self._counts.internal += 1
         else:
             self._reject(text[start:end], outcome)
 
@@ -137,7 +134,7 @@ class Scanner:
         """The bare line, or nothing for a blank line, a comment or a header directive."""
         text = line.lstrip(_PADDING)
         if ord(line[0]) == 0:
-            self.binary += 1
+            self._counts.binary += 1
         if not text.startswith("#") or _BINARY.search(text):
             return text
         if self._reads_headers and text[:8].lower() == "#fields:":
@@ -146,21 +143,19 @@ class Scanner:
 
     def _declare(self, fields: str) -> None:
         """The named columns replace earlier ones, and the guesses for a file with no header."""
-        for parser in self._exact:
-            if isinstance(parser, W3cParser) and parser.lines_read:
-                self._retired[parser.name] = self._retired.get(parser.name, 0) + parser.lines_read
-        self.has_state = True
+        self._count_formats([parser for parser in self._exact if isinstance(parser, W3cParser)])
+        self._has_header = True
         others = [parser for parser in self._exact if not isinstance(parser, W3cParser)]
-        self._exact = [W3cParser(self._collector, fields), *others]
+        self._exact = [W3cParser(self._counter, fields), *others]
 
     def _reject(self, line: str, outcome: i64) -> None:
-        self.unparsed += 1
+        self._counts.unparsed += 1
         if outcome == AGENT_NOT_LOGGED:
-            self.agent_not_logged += 1
+            self._counts.agent_not_logged += 1
         elif len(line) > LONGEST_LINE:
-            self.overlong += 1
+            self._counts.overlong += 1
         elif _BINARY.search(line):
-            self.binary += 1
-        if len(self.samples) < MOST_SAMPLES:
-            self.samples.append((self._collector.line, masked(line)))
-            self.lacking = self.lacking or fields_lacking(line)
+            self._counts.binary += 1
+        if len(self._counts.samples) < MOST_SAMPLES:
+            self._counts.samples.append((self._counter.line, masked(line)))
+            self._counts.lacking = self._counts.lacking or fields_lacking(line)

@@ -9,9 +9,9 @@ from mypy_extensions import i64
 from botstance._util.patterns import regex
 from botstance.logs.counting.senders import Sender
 from botstance.logs.reading import field_names
-from botstance.logs.reading.collector import Collector
+from botstance.logs.reading.collector import RequestCounter
 from botstance.logs.reading.fields import NOT_A_NUMBER, Clock, number_in, unescaped, with_query
-from botstance.logs.reading.parser import AGENT_NOT_LOGGED, PARSED, UNPARSED, Parser
+from botstance.logs.reading.parser import AGENT_NOT_LOGGED, PARSED, UNPARSED, LineParser
 from botstance.logs.referrals import is_tagged
 
 # For lines that were parted from their header, as by grep or tail.
@@ -35,11 +35,11 @@ _AZURES_OWN: Final = regex(
 )
 
 
-class W3cParser(Parser):
-    def __init__(self, collector: Collector, fields: str) -> None:
+class W3cParser(LineParser):
+    def __init__(self, counter: RequestCounter, fields: str) -> None:
         names = fields.split()
         self._is_cloudfront = any(name.startswith(_CLOUDFRONT_ONLY) for name in names)
-        super().__init__("cloudfront" if self._is_cloudfront else "w3c", collector)
+        super().__init__("cloudfront" if self._is_cloudfront else "w3c", counter)
         self._columns = len(names)
         self._places = field_names.places_of(names)
         self._has_host_in_target = "cs-uri" in names
@@ -65,8 +65,8 @@ class W3cParser(Parser):
         has_referer = self._places[field_names.REFERER] >= 0
         referer = self._value(values, field_names.REFERER) if has_referer else None
         size = max(0, int(self._number(values, field_names.SIZE)))
-        sender = self.collector.senders.of(agent)
-        if self.collector.wants(sender, size, referer, is_tagged(line, 0, len(line))):
+        sender = self.counter.senders.of(agent)
+        if self.counter.wants(sender, size, referer, is_tagged(line, 0, len(line))):
             self._collect(values, sender, status, size, referer)
         return PARSED
 
@@ -84,9 +84,9 @@ class W3cParser(Parser):
         # CloudFront's `timestamp` is whole without the date.
         if not when.isdigit():
             when = f"{self._value(values, field_names.DATE)} {when}"
-        self.collector.add(
+        self.counter.add(
             sender,
-            self.collector.client(self._value(values, field_names.ADDRESS), forwarded),
+            self.counter.client(self._value(values, field_names.ADDRESS), forwarded),
             self._clock.seconds(when),
             self._value(values, field_names.HOST),
             self._value(values, field_names.METHOD),

@@ -9,7 +9,7 @@ from mypy_extensions import i64
 
 from botstance._util.patterns import regex
 from botstance.logs.reading.arrays import holds_records
-from botstance.logs.reading.parser import LONGEST_LINE
+from botstance.logs.reading.file_counts import LONGEST_LINE, FileCounts
 from botstance.logs.reading.templates import is_template, read_template, shape_of
 
 _ISO: Final = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)"
@@ -42,22 +42,20 @@ _MOST_LAYERS: Final = 8
 _STATEFUL: Final = regex(rb'(?i)"log" ?:| std(?:out|err) [PF]\b|#Fields:|"deploymentId"')
 
 
-def carries_state(head: bytes) -> bool:
+def has_dependent_lines(head: bytes) -> bool:
     """Whether, by its first bytes, a log's lines depend on earlier ones, so it cannot be cut."""
     return holds_records(head) or _STATEFUL.search(head.replace(b"\0", b"")) is not None
 
 
 class Unwrapper:
-    def __init__(self, log_format: str | None = None) -> None:
+    def __init__(self, log_format: str | None, counts: FileCounts) -> None:
+        self._counts = counts
         # A user's format may start as a prefix does, so nothing comes off a line that fits it.
         self._whole: re.Pattern[str] | None = None
         if log_format is not None and is_template(log_format):
             self._whole = shape_of(read_template(log_format))
-        # By layer and stream: the start of a split line, and the number of its latest piece.
+        # By layer and stream: the start of a split line, and the number of its latest part.
         self._parts: dict[tuple[int, str], tuple[str, int]] = {}
-        # Lines that had a wrapper, and those of them that a container wrote to standard error.
-        self.wrapped: i64 = 0
-        self.errors: i64 = 0
 
     @property
     def is_within_line(self) -> bool:
@@ -70,7 +68,7 @@ class Unwrapper:
             yield number, self.bare(text, number, _MOST_LAYERS // 2)
 
     def bare(self, line: str, number: int, first_layer: int = 0) -> str:
-        """The line without its wrappers. A split line stands where its last piece did."""
+        """The line without its wrappers. A split line stands where its last part did."""
         bare, is_error = line, False
         for layer in range(first_layer, _MOST_LAYERS):
             text = bare.lstrip(_PADDING)
@@ -90,9 +88,9 @@ class Unwrapper:
                     self._parts[layer, stream] = bare, number
                     return ""
         if len(bare) != len(line) and bare.lstrip(_PADDING)[:1] not in ("", "#"):
-            self.wrapped += 1
+            self._counts.wrapped += 1
             if is_error:
-                self.errors += 1
+                self._counts.errors += 1
         return bare
 
 
@@ -129,6 +127,6 @@ def _opened(line: str) -> tuple[str, str, bool] | None:
     text, stream = record.get("log"), record.get("stream")
     if not isinstance(text, str) or stream not in ("stdout", "stderr"):
         return None
-    # Docker ends a line's last piece with a line feed. Shippers, which add keys, may drop it.
+    # Docker ends a line's last part with a line feed. Shippers, which add keys, may drop it.
     is_part = not text.endswith("\n") and _DOCKER_KEYS.issuperset(record)
     return text if is_part else text.rstrip("\r\n"), str(stream), is_part

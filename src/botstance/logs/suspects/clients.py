@@ -1,4 +1,4 @@
-"""What each address did, in a few numbers, and in bounded memory."""
+"""What each address did, in a few numbers and in bounded memory."""
 
 from typing import Final
 
@@ -6,17 +6,19 @@ from mypy_extensions import i64, mypyc_attr
 
 from botstance.logs.counting import footprints
 from botstance.logs.hit import NO_TIME
+from botstance.logs.window import FOR_EVER
 from botstance.verification.ranges import packed
 
-MOST_CLIENTS: Final = 200_000
+MOST_CLIENTS = 200_000
 # Whoever sleeps makes a longer pause each day.
 LONGEST_PAUSE: Final = 4 * 3600
 LONGEST_GLANCE: Final = 90
+FEWEST_PAGES: Final = 150
 _NETWORK_BITS: Final = 1 << 24
 
 
 @mypyc_attr(acyclic=True)
-class Client:
+class ClientActivity:
     """One address, or several added up. Fields that end in `_bits` have a bit for each text."""
 
     def __init__(self) -> None:
@@ -31,6 +33,11 @@ class Client:
         self.referred_pages = 0
         self.referred = 0
         self.page_bits = 0
+        # Of its first `FEWEST_PAGES` pages or so: their number, and a bit each of `PAGE_BITS`.
+        self.sampled = 0
+        self.sample_bits = 0
+        self.first: i64 = FOR_EVER
+        self.last: i64 = NO_TIME
         self.agent_bits = 0
         self.referer_bits = 0
         # Pages that were the one before again, and those that had another User-Agent than it.
@@ -38,7 +45,7 @@ class Client:
         self.agent_changes = 0
         # Those of the last whose Referer was the page before. In an office it is another's page.
         self.disguises = 0
-        # Pages whose gap was within half and twice the gap before, and those within a fifth of it.
+        # Pages whose gap was within half and twice the gap before, and those all but equal to it.
         self.steady = 0
         self.clockwork = 0
         self.steady_seconds = 0
@@ -68,6 +75,10 @@ class Client:
 
     def add_page(self, time: i64, page: i64, agent: i64, referer: i64) -> None:
         self.pages += 1
+        if self.sampled < FEWEST_PAGES:
+            self.sampled += 1
+            self.sample_bits |= 1 << int(page)
+        page %= footprints.BITS
         self.page_bits |= 1 << int(page)
         if page == self._page:
             self.repeats += 1
@@ -92,7 +103,7 @@ class Client:
         if is_referred:
             self.referred_posts += 1
 
-    def absorb(self, other: "Client") -> None:
+    def absorb(self, other: "ClientActivity") -> None:
         """Adds another address's counts. Its pace says nothing of the pace of both."""
         self.hits += other.hits
         self.size += other.size
@@ -104,8 +115,13 @@ class Client:
         self.page_bits |= other.page_bits
         self.agent_bits |= other.agent_bits
         self.referer_bits |= other.referer_bits
+        self.first, self.last = min(self.first, other.first), max(self.last, other.last)
+        if self.sampled < FEWEST_PAGES:
+            self.sampled += other.sampled
+            self.sample_bits |= other.sample_bits
 
     def _add_time(self, time: i64) -> None:
+        self.first, self.last = min(time, self.first), max(time, self.last)
         # A log may run newest first.
         gap: i64 = time - self._time if time > self._time else self._time - time
         self._in_this_minute = self._in_this_minute + 1 if time // 60 == self._time // 60 else 1
@@ -120,16 +136,16 @@ class Client:
         if short > 0 and long <= 2 * short:
             self.steady += 1
             self.steady_seconds += int(gap)
-            if short > 1 and 5 * (long - short - 1) <= short:
+            if short > 1 and 20 * (long - short - 1) <= short:
                 self.clockwork += 1
         self._time, self._gap = time, gap
 
 
-class Clients:
-    """Takes footprints in the order of the logs."""
+class ActivityTable:
+    """Each address's activity, from footprints in the order of the logs."""
 
     def __init__(self) -> None:
-        self.by_address: dict[str, Client] = {}
+        self.by_address: dict[str, ClientActivity] = {}
         self.open_traps = 0
         # Whether the quietest addresses have been forgotten.
         self.is_trimmed = False
@@ -140,7 +156,7 @@ class Clients:
         for address, time, size, kind, page, agent, referer, path in footprints.footprints_in(data):
             client = self.by_address.get(address)
             if client is None:
-                client = self.by_address[address] = Client()
+                client = self.by_address[address] = ClientActivity()
             client.hits += 1
             client.size += size
             client.agent_bits |= 1 << agent
@@ -184,6 +200,6 @@ class Clients:
                 self._readers[place >> 3] |= 1 << (place & 7)
 
 
-def _weight(client: Client) -> int:
+def _weight(client: ClientActivity) -> int:
     is_bare = not (client.assets or client.referred)
     return client.hits + (20 if is_bare else 0) + 1_000 * client.trapped

@@ -1,4 +1,4 @@
-"""From what each address did to the networks to suspect, each as narrow as its evidence."""
+"""The networks to suspect, each as narrow as its evidence, and the floods of POSTs."""
 
 from bisect import bisect_left
 from collections import Counter
@@ -10,8 +10,20 @@ from msgspec import Struct
 
 from botstance._util.wording import counted
 from botstance.logs.suspects import signs
-from botstance.logs.suspects.clients import MOST_CLIENTS, Client, Clients
-from botstance.verification.ranges import HiddenBits, Range, RangeSet, intermediaries, packed
+from botstance.logs.suspects.clients import (
+    FEWEST_PAGES,
+    MOST_CLIENTS,
+    ActivityTable,
+    ClientActivity,
+)
+from botstance.verification.ranges import (
+    HiddenBits,
+    Range,
+    RangeSet,
+    intermediaries,
+    packed,
+    parse_ranges,
+)
 
 # By the size of an address in bytes: the prefix lengths of one client, of a site and of a provider.
 _CLIENT = {4: 32, 16: 64}
@@ -58,7 +70,7 @@ class Suspicions(NamedTuple):
     hindrance: Hindrance | None
 
 
-Row = tuple[bytes, Client]
+Row = tuple[bytes, ClientActivity]
 
 
 class Search:
@@ -66,7 +78,7 @@ class Search:
 
     def __init__(
         self,
-        clients: Clients,
+        clients: ActivityTable,
         crawlers: list[Range],
         is_proxy: Callable[[str], bool] | None,
         hidden: HiddenBits,
@@ -74,9 +86,11 @@ class Search:
         self._clients = clients
         self._hidden = hidden
         self._crawlers = RangeSet(crawlers)
-        self._direct: dict[bytes, Client] = {}
-        self._proxies: dict[bytes, Client] = {}
+        self._direct: dict[bytes, ClientActivity] = {}
+        self._proxies: dict[bytes, ClientActivity] = {}
         self._nameless = 0
+        # Those that lack what readers show, but did nothing that people could not.
+        self._doubtful: set[bytes] = set()
         is_intermediary = intermediaries().holds
         for address, client in clients.by_address.items():
             if not (number := packed(address)):
@@ -108,12 +122,13 @@ class Search:
         is_proxied = hidden > sum(each.hits for each in self._direct.values())
         has_habits = self._baseline.has_assets or self._baseline.has_referrers
         hindrance: Hindrance | None = "proxy" if is_proxied else None if has_habits else "no-habits"
-        return Suspicions(suspects, self._floods(), list(self._unchecked(is_proxied)), hindrance)
+        unchecked = list(self._unchecked(suspects, is_proxied))
+        return Suspicions(suspects, self._floods(), unchecked, hindrance)
 
     def _among(self, rows: list[Row]) -> list[Suspect]:
         """The rows are in order, and halved until they hold no reader."""
         pages = sum([client.pages for _, client in rows if client in self._may_take_turns])
-        if len(rows) < _FEWEST_IN_TURN or pages < signs.FEWEST_PAGES:
+        if len(rows) < _FEWEST_IN_TURN or pages < FEWEST_PAGES:
             busy = (row for row in rows if row[1].hits >= signs.FEWEST_POSTS or row[1].trapped)
             return [found for row in busy if (found := self._alone(*row))]
         length, lower, upper = _halves(rows)
@@ -124,13 +139,15 @@ class Search:
         is_split = sum(x.hits for x in halves) >= 0.9 * sum(x.hits for x in whole)
         return halves if is_split else whole
 
-    def _alone(self, address: bytes, client: Client) -> Suspect | None:
+    def _alone(self, address: bytes, client: ClientActivity) -> Suspect | None:
         evidence = _trap_evidence(client) if address not in self._spared else []
         trapped = client.trapped if evidence else 0
         evidence += signs.flooding_of(client, self._baseline)
         if not client.is_prefetcher:
             evidence += signs.crawling_of(client, self._baseline)
         if not evidence:
+            if not client.is_prefetcher and signs.is_doubtful(client, self._baseline):
+                self._doubtful.add(address)
             return None
         network = self._network(address, _CLIENT[len(address)])
         return Suspect(network, client.hits, client.size, evidence, 1, trapped)
@@ -155,6 +172,8 @@ class Search:
         if total.pages**2 < _FEWEST_IN_TURN * sum(client.pages**2 for _, client in team):
             return []
         evidence = signs.crawling_of(total, self._baseline, len(team))
+        if not evidence and signs.is_doubtful(total, self._baseline):
+            self._doubtful.update(address for address, _ in team)
         if evidence and readers:
             evidence[0] = f"part of a crawl of {evidence[0]}"
         return list(self._around(rows, readers, evidence)) if evidence else []
@@ -194,32 +213,25 @@ class Search:
             for address, client in self._direct.items()
             if client.trapped and (client.loads_assets or client.referer_bits.bit_count() > 1)
         }
-        if sum(each.pages < signs.FEWEST_PAGES for each in readers.values()) >= _FEWEST_MISLED:
+        if sum(each.pages < FEWEST_PAGES for each in readers.values()) >= _FEWEST_MISLED:
             return set(readers)
         return {address for address, each in readers.items() if each.agent_bits.bit_count() > 1}
 
     def _floods(self) -> list[Flood]:
         hits, addresses, proxied = Counter[str](), Counter[str](), Counter[str]()
-        for client in self._direct.values():
-            if client.posts and signs.floods(client, self._baseline):
-                hits[client.post_path] += client.posts
-                addresses[client.post_path] += 1
-        for client in self._proxies.values():
-            # An edge carries readers too, so only the POSTs themselves can tell.
-            posts = Client()
-            posts.post_path, posts.posts = client.post_path, client.posts
-            posts.referred_posts = client.referred_posts
-            if client.posts and signs.floods(posts, self._baseline):
-                hits[client.post_path] += client.posts
-                proxied[client.post_path] += client.posts
-                addresses[client.post_path] += 1
+        for clients, is_proxy in ((self._direct, False), (self._proxies, True)):
+            for client in clients.values():
+                if client.posts and signs.floods(client, self._baseline, is_proxy):
+                    hits[client.post_path] += client.posts
+                    proxied[client.post_path] += client.posts * is_proxy
+                    addresses[client.post_path] += 1
         return [
             Flood(signs.shown(path), count, addresses[path], proxied[path])
             for path, count in hits.most_common(10)
             if count >= signs.FEWEST_POSTS and count >= 3 * addresses[path]
         ]
 
-    def _unchecked(self, is_proxied: bool) -> Iterator[str]:
+    def _unchecked(self, suspects: list[Suspect], is_proxied: bool) -> Iterator[str]:
         if is_proxied:
             yield (
                 "Suspects: most requests came through a CDN or proxy, which hides who sent them. "
@@ -229,6 +241,12 @@ class Search:
             yield "Suspects: the log shows few assets, so their absence proves nothing."
         if not self._baseline.has_referrers:
             yield "Suspects: the log shows few referrers, so their absence proves nothing."
+        is_listed = RangeSet(parse_ranges([each.network for each in suspects])).holds
+        if count := sum(not is_listed(address) for address in self._doubtful):
+            yield (
+                f"Suspects: {count:,} of the addresses took many pages without a reader's habits, "
+                "but as a crowd or a keen reader might, so they are not listed. A trap would tell."
+            )
         if self._clients.is_trimmed:
             yield f"Suspects: past {MOST_CLIENTS:,} addresses, the quietest were forgotten."
         if count := self._clients.open_traps:
@@ -254,14 +272,14 @@ def _halves(rows: list[Row]) -> tuple[int, list[Row], list[Row]]:
     return 8 * size - free, rows[:place], rows[place:]
 
 
-def _sum_of(rows: list[Row]) -> Client:
-    total = Client()
+def _sum_of(rows: list[Row]) -> ClientActivity:
+    total = ClientActivity()
     for _, client in rows:
         total.absorb(client)
     return total
 
 
-def _trap_evidence(client: Client) -> list[str]:
+def _trap_evidence(client: ClientActivity) -> list[str]:
     if not client.trapped:
         return []
     return [f"proof: {counted(client.trapped, 'request')} for the trap, which no reader is shown"]

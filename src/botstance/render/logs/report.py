@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from datetime import date, timedelta
 from functools import partial
 
 from botstance._util.wording import counted, listed, moment, shortened
@@ -20,11 +21,11 @@ from botstance.render.document import (
     Share,
     Size,
     Table,
+    TrendChart,
     Verbatim,
 )
-from botstance.render.logs.answers import first_rows, summary, total
-from botstance.render.logs.steps import Call, next_steps
-from botstance.render.logs.timeline import timeline
+from botstance.render.logs.next_steps import Call, next_steps
+from botstance.render.logs.summary import first_rows, summary, total
 from botstance.render.logs.visitors import own_traffic, referrals, suspects
 
 _IDENTITIES = ("Verified", "Forged", "Unverified")
@@ -74,7 +75,7 @@ def logs_document(report: LogReport, everything: bool, draws: bool, call: Call) 
     """Without `everything`, the first rows of the main tables, narrow enough for a terminal."""
     bots = report.bots
     most = _MOST_LINES if not everything else _MOST_DRAWN_ROWS if draws else None
-    when = list(timeline(bots, _MOST_LINES)) if everything else []
+    when = list(_timeline(bots, _MOST_LINES)) if everything else []
     first, *later = next_steps(report, call)
     sections = [
         Section("first", "Do this first", list(first.blocks())),
@@ -114,12 +115,12 @@ def logs_document(report: LogReport, everything: bool, draws: bool, call: Call) 
 
 def _obeyed(report: LogReport, everything: bool, keeps_zeros: bool) -> Iterator[Block]:
     if report.robots is not None:
-        real = [bot for bot in report.bots if bot.hits > bot.forged]
+        unforged = [bot for bot in report.bots if bot.hits > bot.forged]
         # A service may ask for what only `*` blocks, so it is shown only where it broke a rule.
-        real = [bot for bot in real if bot.kind != "service" or bot.violations]
+        unforged = [bot for bot in unforged if bot.kind != "service" or bot.violations]
         others = [(each.name, each) for each in report.other_bots if each.judged]
-        bound = [(bot.token, bot) for bot in real if not bot.may_not_obey]
-        apart = [(bot.token, bot) for bot in real if bot.may_not_obey]
+        bound = [(bot.token, bot) for bot in unforged if not bot.may_not_obey]
+        apart = [(bot.token, bot) for bot in unforged if bot.may_not_obey]
         for name, title, named in (
             ("violations", "Requests that broke robots.txt", bound),
             ("other-violations", "Other bots that robots.txt names", others),
@@ -127,7 +128,7 @@ def _obeyed(report: LogReport, everything: bool, keeps_zeros: bool) -> Iterator[
         ):
             shown = [each for each in named if keeps_zeros or _is_in_question(each[1])]
             yield from _violations(name, title, shown, everything, keeps_zeros)
-        if total([*real, *report.other_bots], "violations"):
+        if total([*unforged, *report.other_bots], "violations"):
             yield Prose(_SERVED_AND_STOPPED, "note")
         clear = [
             name for name, bot in bound + others + apart if bot.judged and not _is_in_question(bot)
@@ -348,3 +349,40 @@ def _input(report: LogReport, everything: bool) -> Iterator[Block]:
         yield Items([Verbatim(each) for each in items])
     if not everything and (report.bots or report.other_bots):
         yield Prose("`--all` shows every row and table, and `--format html` makes a page.", "note")
+
+
+_LONGEST_DAILY_SPAN = timedelta(days=366)
+
+
+def _timeline(bots: list[Bot], most: int) -> Iterator[Block]:
+    hours = sorted({hour for bot in bots for hour in bot.timeline})
+    if not hours:
+        return
+    shown = bots[:most]
+    first, last = hours[0].date(), hours[-1].date()
+    if first == last:
+        hits = sum(sum(bot.timeline.values()) for bot in shown)
+        bars = [
+            Bar(f"{hour:%H:%M}", [bot.timeline.get(hour, 0) for bot in shown], hits)
+            for hour in hours
+        ]
+        yield BarChart(
+            "timeline", "The busiest bots by hour (UTC)", [bot.token for bot in shown], bars
+        )
+        return
+    unit = "day" if last - first <= _LONGEST_DAILY_SPAN else "month"
+
+    def start_of(day: date) -> date:
+        return day if unit == "day" else day.replace(day=1)
+
+    if unit == "day":
+        starts = [first + timedelta(days=each) for each in range((last - first).days + 1)]
+    else:
+        # Only months with requests, since one wrong clock can add decades.
+        starts = sorted({start_of(hour.date()) for hour in hours})
+    counts = Counter[tuple[str, date]]()
+    for bot in shown:
+        for hour, hits in bot.timeline.items():
+            counts[bot.token, start_of(hour.date())] += hits
+    series = {bot.token: [counts[bot.token, start] for start in starts] for bot in shown}
+    yield TrendChart("timeline", f"The busiest bots by {unit} (UTC)", starts, {**series})

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from botstance._util.wording import counted
 from botstance.logs.report import LogReport
 from botstance.render.document import Block, Cell, Figure, Prose, Size, Verbatim
-from botstance.render.logs.answers import first_rows
+from botstance.render.logs.summary import first_rows
 
 _HINDRANCES = {
     "proxy": "most requests came through a CDN or proxy, which hides who sent them",
@@ -22,7 +22,7 @@ def referrals(report: LogReport, most: int | None) -> Iterator[Block]:
         if each.search_engine and (each.search_visits or each.search_crawls)
     ]
     header = ["Search engine", "Visits sent", "Search crawls", "Crawls per visit"]
-    note = "A visit is the client's own word. Scrapers, suspects among them, may fake it."
+    note = "A visit is the client's own word. Scrapers may fake it."
     yield from first_rows("search-referrals", "From search", header, rows, note, most)
     rows = []
     for each in report.referrals:

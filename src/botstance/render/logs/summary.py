@@ -79,8 +79,8 @@ def _share(report: LogReport) -> Tile:
         size = total([*report.bots, *report.other_bots], "bytes")
         size += total(report.bots, "forged_bytes")
         detail += f", and {percent(size, report.bytes)} of {size_text(report.bytes)} sent"
-    real = sum(bot.hits - bot.forged for bot in report.bots if bot.kind != "service")
-    crawlers = percent(real, report.requests)
+    unforged = sum(bot.hits - bot.forged for bot in report.bots if bot.kind != "service")
+    crawlers = percent(unforged, report.requests)
     detail += f". AI and search crawlers alone: {crawlers} of requests."
     if own := total(report.own_traffic, "hits"):
         detail += f" Your site's own calls, {percent(own, report.requests)}, are not among them."

@@ -8,10 +8,9 @@ from botstance._util.wording import counted, listed
 from botstance.logs.report import LogReport
 from botstance.registry.model import CLASSIC_SEARCH
 from botstance.render.document import Block, Code, Prose
-from botstance.render.logs.answers import total
+from botstance.render.logs.summary import total
 from botstance.verification import PROXY_REASONS
 
-# The guard lets these in whatever robots.txt says, since they obey by themselves.
 _MOST_FILES = 12
 
 
@@ -112,6 +111,7 @@ def _to_stop(report: LogReport, call: Call) -> Iterator[NextStep]:
         yield NextStep(
             text, call.command("logs", *call.search, "--format", "cidr", "-o", "cidrs.txt")
         )
+    # The guard lets search engines in whatever robots.txt says, since they obey by themselves.
     bound = [bot for bot in report.bots if bot.token not in CLASSIC_SEARCH]
     served = total([*bound, *report.other_bots], "violations_served")
     forged = total(report.bots, "forged")
