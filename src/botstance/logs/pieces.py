@@ -7,9 +7,8 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from botstance.errors import InputError
-from botstance.logs.counting.crawlers import CrawlerTally
+from botstance.logs.counting.crawlers import CrawlerTally, QuickVerifier
 from botstance.logs.counting.footprints import Footprints
-from botstance.logs.counting.identities import Identities
 from botstance.logs.counting.totals import Traffic
 from botstance.logs.history import BorrowedHistory, History
 from botstance.logs.hit import Hit, on_site
@@ -80,7 +79,7 @@ class ShardWorker:
     def __init__(self, settings: Settings, ask: Ask) -> None:
         self._settings = settings
         registry, proxies = settings.registry, settings.trusted_proxies
-        self._identities = Identities(partial(ask, "checkers"))
+        self._verifier = QuickVerifier(partial(ask, "checkers"))
         history = None
         if settings.hits_per_load is not None:
             history = BorrowedHistory(
@@ -130,7 +129,7 @@ class ShardWorker:
             hits = on_site(hits, self._settings.site, part.left_out)
         if self._history:
             self._history.load(hit.host for hit in hits)
-        part.unsettled += self._identities.count(hits, part.tally)
+        part.unsettled += self._verifier.count(hits, part.tally)
 
     def _finished(self, part: PartialCounts) -> PartialCounts:
         part.tally.close()

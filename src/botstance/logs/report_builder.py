@@ -187,12 +187,12 @@ def _bot(token: Token, tally: BotTally, traffic: Traffic, history: History | Non
         },
         tops_are_exact=tally.paths.is_exact and tally.forgers.is_exact,
         robots_txt_reads=tally.robots_reads,
-        robots_txt_failures=tally.robots_failure_statuses.counts(),
+        robots_txt_failures=tally.robots_failures.statuses.counts(),
         allowed=tally.allowed,
         violations=sum(each.count for each in violations),
         violations_verified=violations[0].count,
         violations_unverified=violations[1].count,
-        **_by_answer(tally.violation_statuses.counts()),
+        **_by_answer(*(each.statuses.counts() for each in violations)),
         within_cache_lag=tally.within_lag,
         unjudged=sum(unjudged.values()),
         unjudged_reasons=unjudged,
@@ -223,10 +223,10 @@ def _evidence(cited: CitedHit, token: Token, history: History | None) -> Evidenc
     )
 
 
-def _by_answer(statuses: dict[int, int]) -> dict[str, int]:
+def _by_answer(*by_status: dict[int, int]) -> dict[str, int]:
     """The report's fields for violations, from their counts by status."""
     counts = dict.fromkeys(("served", "stopped", "other", "unknown"), 0)
-    for status, hits in statuses.items():
+    for status, hits in (pair for each in by_status for pair in each.items()):
         if is_served(status):
             counts["served"] += hits
         elif is_denial(status):

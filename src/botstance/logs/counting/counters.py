@@ -35,25 +35,32 @@ def _is_before(hit: Hit, other: Hit) -> bool:
 
 @mypyc_attr(serializable=True)
 class Occurrences:
-    """How often something happened, with the earliest few cases."""
+    """How often something happened, by the status, with the earliest few cases."""
 
     def __init__(self) -> None:
-        self.count: i64 = 0
+        self.statuses = ByNumber()
         self.examples: list[CitedHit] = []
 
+    @property
+    def count(self) -> int:
+        return sum(self.statuses.counts().values())
+
     def add(self, hit: Hit, identity: i64, is_judged: bool) -> None:
-        self.count += 1
+        self.statuses.add(hit.status)
+        self._cite(hit, identity, is_judged)
+
+    def merge(self, other: "Occurrences") -> None:
+        self.statuses.merge(other.statuses)
+        for example in other.examples:
+            self._cite(example.hit, example.identity, example.is_judged)
+
+    def _cite(self, hit: Hit, identity: i64, is_judged: bool) -> None:
         place = len(self.examples)
         while place and _is_before(hit, self.examples[place - 1].hit):
             place -= 1
         if place < MOST_EVIDENCE:
             self.examples.insert(place, CitedHit(hit, identity, is_judged))
             del self.examples[MOST_EVIDENCE:]
-
-    def merge(self, other: "Occurrences") -> None:
-        for example in other.examples:
-            self.add(example.hit, example.identity, example.is_judged)
-        self.count += other.count - len(other.examples)
 
 
 @mypyc_attr(serializable=True)

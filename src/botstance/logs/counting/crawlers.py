@@ -9,7 +9,16 @@ from mypy_extensions import i64, mypyc_attr
 from botstance.logs.counting.counters import ByNumber, CitedHit, Occurrences, Top, add_up
 from botstance.logs.counting.crawl_delay import CrawlDelayTally
 from botstance.logs.counting.fetches import Fetches
-from botstance.logs.hit import NO_TIME, REFUSALS, Hit, is_denial, is_served, served_target
+from botstance.logs.hit import (
+    NO_TIME,
+    REFUSALS,
+    SHORTEST_HOP,
+    Hit,
+    is_denial,
+    is_served,
+    may_be_zeroed,
+    served_target,
+)
 from botstance.logs.window import (
     ALLOWED,
     DISALLOWED,
@@ -21,6 +30,8 @@ from botstance.logs.window import (
 )
 from botstance.robots.paths import ROBOTS_PATH
 from botstance.verification import Verdict
+from botstance.verification.checker import Checker
+from botstance.verification.verdicts import SIGNED
 
 VERIFIED: Final = 0
 FORGED: Final = 1
@@ -53,10 +64,8 @@ class BotTally:
         self.forgers = Top()
         self.robots_reads: i64 = 0
         self.robots_failures = Occurrences()
-        self.robots_failure_statuses = ByNumber()
         self.verified_violations = Occurrences()
         self.unverified_violations = Occurrences()
-        self.violation_statuses = ByNumber()
         self.allowed: i64 = 0
         self.within_lag: i64 = 0
         self.unjudged: dict[str, int] = {}
@@ -112,8 +121,6 @@ class BotTally:
         if self.fetches is not None and other.fetches is not None:
             self.fetches.merge(other.fetches)
         self.hours.merge(other.hours)
-        self.robots_failure_statuses.merge(other.robots_failure_statuses)
-        self.violation_statuses.merge(other.violation_statuses)
         self.crawl_delay.merge(other.crawl_delay)
         self.size += other.size
         self.forged_size += other.forged_size
@@ -144,7 +151,6 @@ class BotTally:
         # 0 is a log with no statuses. A redirect is neither: the request that follows it tells.
         if status >= 400:
             self.robots_failures.add(hit, identity, False)
-            self.robots_failure_statuses.add(status)
             if identity == VERIFIED and status in REFUSALS:
                 self.refused.add(hit, identity, False)
         elif (status < 300 or status == 304) and hit.method != "HEAD":
@@ -161,7 +167,6 @@ class BotTally:
                 self.verified_violations if identity == VERIFIED else self.unverified_violations
             )
             violations.add(hit, identity, True)
-            self.violation_statuses.add(hit.status)
         elif verdict == WITHIN_LAG:
             self.within_lag += 1
         else:
@@ -183,7 +188,6 @@ class CrawlerTally:
         self._most_keys = _MOST_KEYS
         self.bots: dict[str, BotTally] = {}
         self.hosts: set[str] = set()
-        self._host: str | None = None
 
     def add(self, hits: list[Hit], verdicts: list[Verdict]) -> None:
         for hit, verdict in zip(hits, verdicts, strict=True):
@@ -192,8 +196,7 @@ class CrawlerTally:
 
     def count(self, hit: Hit, identity: i64, reason: str) -> None:
         self._bot(hit.token).add(hit, identity, reason)
-        if hit.host is not self._host and len(self.hosts) < _MOST_HOSTS_NAMED:
-            self._host = hit.host
+        if len(self.hosts) < _MOST_HOSTS_NAMED:
             self.hosts.add(hit.host)
 
     def close(self) -> None:
@@ -232,3 +235,44 @@ class CrawlerTally:
             self._most_keys = _MOST_KEYS // 4
             for top in tops:
                 top.trim(self._most_keys // 4 // len(tops))
+
+
+class QuickVerifier:
+    """Counts the hits whose address or signature alone says who sent them, with no look-up.
+
+    `checkers_for` gives the checkers of some tokens, fetching their lists at once.
+    """
+
+    def __init__(self, checkers_for: Callable[[set[str]], dict[str, Checker]]) -> None:
+        self._checkers_for = checkers_for
+        self._checkers: dict[str, Checker] = {}
+
+    def count(self, hits: list[Hit], tally: CrawlerTally) -> list[Hit]:
+        """Returns the other hits: those that take DNS, a header or the whole log to verify."""
+        unsettled: list[Hit] = []
+        for hit in hits:
+            verdict = self._verdict(hit, hits)
+            identity: i64 = UNVERIFIED if verdict is None else BY_STATUS[verdict.status]
+            if verdict is None or (identity == FORGED and len(hit.forwarded) >= SHORTEST_HOP):
+                unsettled.append(hit)
+            else:
+                tally.count(hit, identity, verdict.reason)
+        return unsettled
+
+    def _verdict(self, hit: Hit, batch: list[Hit]) -> Verdict | None:
+        if hit.proof is not None:
+            return SIGNED if hit.proof.status == "verified" else None
+        checker = self._checkers.get(hit.token)
+        if checker is None:
+            new = {each.token for each in batch if each.token not in self._checkers}
+            self._checkers.update(self._checkers_for(new))
+            checker = self._checkers[hit.token]
+        if may_be_zeroed(hit.address):
+            return None
+        ruling = checker.seen.get(hit.address) or checker.by_address(hit.address)
+        if ruling is None:
+            return None
+        # Most rulings hold for any time and agent, and the checker is not compiled.
+        if ruling.near is ruling.far and not checker.roams:
+            return ruling.near
+        return checker.verdict(ruling, hit.agent, int(hit.time))

@@ -32,7 +32,10 @@ _AUTHORITY: Final = regex(
 
 
 class Field:
-    """A variable of the template, and where it lies in the line last scanned."""
+    """A variable of the template, and where it lies in the line last scanned.
+
+    Fields are found in place, by character codes, so that a reader's line costs few strings.
+    """
 
     def __init__(self, variable: Variable) -> None:
         self.name = variable.name

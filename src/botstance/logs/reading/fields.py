@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime
+from functools import lru_cache
 from typing import Final
 
 from mypy_extensions import i64
@@ -15,7 +16,6 @@ _ESCAPE: Final = regex(r'(?:\\x[0-9A-Fa-f]{2})+|\\u[0-9A-Fa-f]{4}|\\["\\/bfnrtv]
 _CONTROLS: Final = {"b": "\b", "f": "\f", "n": "\n", "r": "\r", "t": "\t", "v": "\v"}
 _STRAY_BYTE: Final = regex(r"[\udc80-\udcff]")
 
-_MOST_REMEMBERED: Final = 4096
 _YEAR_3000: Final = 32_503_680_000
 _MONTH_NAMES: Final = "jan feb mar apr may jun jul aug sep oct nov dec"
 _MONTHS: Final = {f"/{name}/": f"{place:02}" for place, name in enumerate(_MONTH_NAMES.split(), 1)}
@@ -88,8 +88,8 @@ class Clock:
     def __init__(self, pattern: str = "") -> None:
         self._patterns = [pattern, *_PATTERNS] if pattern else list(_PATTERNS)
         self._has_pattern = bool(pattern)
-        self._midnights: dict[int, int] = {}
-        self._day: i64 = -1
+        # A time of the last day that `seconds_in` read, and when that day began.
+        self._day_text = " " * 26
         self._day_start: i64 = NO_TIME
         self._last_text = ""
         self._last: i64 = NO_TIME
@@ -111,30 +111,13 @@ class Clock:
         return self._last
 
     def _midnight(self, line: str, start: i64) -> i64:
-        # The day, month, year and zone as one number, which spares a string for each line.
-        key: i64 = _pair(line, start)
-        for offset in range(i64(3), i64(6)):
-            key = key * 32 + (i64(ord(line[start + offset])) & 31)
-        key = (key * 128 + _pair(line, start + 7)) * 128 + _pair(line, start + 9)
-        key = (key * 128 + _pair(line, start + 22)) * 128 + _pair(line, start + 24)
-        key = key * 2 + (1 if ord(line[start + 21]) == 45 else 0)
-        if key == self._day:
-            return self._day_start
-        midnight = self._midnights.get(key)
-        if midnight is None:
-            if len(self._midnights) >= _MOST_REMEMBERED:
-                self._midnights.clear()
-            # strptime takes longer to load than a small log takes to read.
-            day, month, year = (
-                line[start : start + 2],
-                line[start + 2 : start + 7],
-                line[start + 7 : start + 11],
-            )
-            zone = line[start + 21 : start + 26] if line[start + 21] in "+-" else "?"
-            midnight = _by_iso(f"{year}-{_MONTHS.get(month.lower())}-{day}T00:00:00{zone}")
-            self._midnights[key] = midnight
-        self._day, self._day_start = key, midnight
-        return midnight
+        # Comparing in place spares a string for each line.
+        for offset in range(i64(26)):
+            if not 11 <= offset <= 20 and ord(line[start + offset]) != ord(self._day_text[offset]):
+                self._day_text = text = line[start : start + 26]
+                self._day_start = _start_of_day(text[:11], text[21:])
+                break
+        return self._day_start
 
     def _parse(self, text: str) -> i64:
         if not self._has_pattern:
@@ -150,6 +133,13 @@ class Clock:
             if seconds != NO_TIME:
                 return seconds
         return NO_TIME
+
+
+@lru_cache(maxsize=4096)
+def _start_of_day(day: str, zone: str) -> int:
+    """Of `10/Oct/2025` at `-0700`. strptime takes longer to load than a small log takes to read."""
+    month = _MONTHS.get(day[2:7].lower())
+    return _by_iso(f"{day[7:]}-{month}-{day[:2]}T00:00:00{zone}") if zone[0] in "+-" else NO_TIME
 
 
 def from_epoch(number: float) -> i64:

@@ -33,9 +33,9 @@ def producer_of(keys: list[str]) -> str:
 
 
 class FlatLayout:
-    """The keys of the records seen so far. `decode` refuses any record that they do not explain.
+    """A fast path: a decoder for the keys seen so far, which refuses any record with others.
 
-    What it returns has a field for each role, in order, which is `UNSET` where the record has none.
+    What `decode` returns has a field for each role, in order, `UNSET` where the record has none.
     """
 
     def __init__(self) -> None:

@@ -53,7 +53,6 @@ class CaddyParser(LineParser):
     def __init__(self, counter: RequestCounter) -> None:
         super().__init__("caddy", counter, reads_objects=True)
         self._clock = Clock()
-        self._logger = ""
 
     def parse(self, line: str) -> i64:
         record = _decoded(line, decode_record)
@@ -61,10 +60,8 @@ class CaddyParser(LineParser):
             return UNPARSED
         # The error log and the proxy's debug log repeat a request, and often share the file.
         logger: str = record.logger or line[: line.find("{")]
-        if logger != self._logger:
-            if "http.log.error" in logger or "http.handlers." in logger:
-                return UNPARSED
-            self._logger = logger
+        if "http.log.error" in logger or "http.handlers." in logger:
+            return UNPARSED
         counter, request, size = self.counter, record.request, _number(record.size)
         headers = request.headers
         agents: tuple[str, ...] = headers.agent
