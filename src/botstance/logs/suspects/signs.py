@@ -21,8 +21,8 @@ FEWEST_POSTS = 100
 # Of the page bits. A monitor or an open tab asks for the same few pages.
 _FEWEST_DISTINCT = 25
 _FEWEST_A_MINUTE = 40
-# In seconds a page, on average: the least that a reader takes, the least that one takes who has
-# neither pictures nor links to go by, and the most that a crawl among many browsers does.
+# In seconds a page, on average: the least that a reader takes, the least granted to one who
+# shows no reader's habit, and the most that a crawl under many browsers takes.
 _SHORTEST_READ = 5
 _SHORTEST_BARE_READ = 12
 _LONGEST_SWEEP_GAP = 30
@@ -111,7 +111,7 @@ def crawling_of(client: ClientActivity, baseline: Baseline, addresses: int = 1) 
             is_one_browser and (is_pool or (never_sleeps and client.assets > 0))
         )
     elif is_one_browser:
-        skims = len(lacks) > 1 and never_rests and gap <= _SHORTEST_BARE_READ
+        skims = never_rests and gap <= _SHORTEST_BARE_READ
         is_enough = is_sure or is_pool or never_sleeps or skims
     else:
         # A crowd comes at random times, and many of it for the same pages.
