@@ -12,8 +12,8 @@ from commands import BOTSTANCE, measure, run
 from corpus import robots_files
 from timing import Job, Limit
 
+from botstance.census.parquet_files import JUDGED
 from botstance.census.rows import Entry
-from botstance.census.store import JUDGED
 from botstance.census.writer import open_writer
 from botstance.registry import load_registry
 from botstance.stance.capture import Capture, Failure

@@ -14,8 +14,7 @@ from commands import BOTSTANCE, measure_tree
 from corpus import robots_files
 from timing import Limit
 
-from botstance.census.collecting.row_counts import COMMIT_BYTES, COMMIT_ROWS
-from botstance.census.rows import CAPTURES, Batch, digest_of
+from botstance.census.rows import CAPTURES, COMMIT_BYTES, COMMIT_ROWS, Batch, digest_of
 from botstance.census.writer import open_writer
 from botstance.registry import load_registry
 

@@ -17,11 +17,11 @@ from msgspec import structs
 from stores import site, store_of
 
 import botstance
-from botstance.census.database import open_database
+from botstance.census.counting import Grouping
 from botstance.census.judging import Method
-from botstance.census.labels import Grouping
 from botstance.census.store import Store
-from botstance.census.trend import trend_of
+from botstance.census.trend import run_trend
+from botstance.parallel.engines import IN_PROCESS
 from botstance.registry import load_registry
 
 BY_NAME = "User-agent: GPTBot\nDisallow: /\n"
@@ -80,9 +80,8 @@ def expected(entries, tokens, every, panel=False, since=date.min, group=None):
 
 
 def trend(folder, *args, by=None, **options):
-    with open_database(Method(load_registry(), "standard", date.today())) as database:
-        database.add_store(Store(folder))
-        return trend_of(database, *args, grouping=Grouping(by), **options)
+    method = Method(load_registry(), "standard", date.today())
+    return run_trend(Store(folder), method, IN_PROCESS, *args, grouping=Grouping(by), **options)
 
 
 def series(record):

@@ -9,7 +9,7 @@ import pytest
 from collecting_helpers import counts_in, record, rows_in, start_collect, warc
 from servers import ROBOTS, Site, closed_port, redirect, reply
 
-from botstance.census.collecting import fetching
+from botstance.census.collecting import live_fetch
 from botstance.census.collecting.host_lists import Listed
 from botstance.census.collecting.job import collect_origins
 from botstance.census.store import Store
@@ -161,9 +161,9 @@ def test_a_full_disk_is_one_line_and_resumes(run, store, farm, write):
 
 
 def test_a_shard_that_grows_large_hands_back_the_rest(farm, monkeypatch):
-    monkeypatch.setattr(fetching, "COMMIT_BYTES", 1)
+    monkeypatch.setattr(live_fetch, "COMMIT_BYTES", 1)
     hosts = [Listed(parse_origin(url), "list") for url in farm.urls]
-    batch, left, _ = fetching.fetch_shard(hosts, FetchSettings(concurrency=1))
+    batch, left, _ = live_fetch.fetch_shard(hosts, FetchSettings(concurrency=1))
     assert left and farm.requests.count(0) == len(left)
     handled = batch.captures["host"].to_pylist() + [each.origin.authority for each in left]
     assert sorted(handled) == sorted(each.origin.authority for each in hosts)

@@ -12,8 +12,9 @@ import real_data
 from collecting_helpers import counts_in, record, rows_in, warc
 from servers import ROBOTS, Site, redirect, reply
 
+from botstance.census import rows as store_rows
 from botstance.census import writer
-from botstance.census.collecting import folders, settling, warcs
+from botstance.census.collecting import warcs
 from botstance.census.collecting.job import collect
 
 
@@ -155,7 +156,7 @@ def test_a_copy_of_a_warc_is_duplicates(run, store, crawl, write):
 
 
 def test_a_run_stopped_at_any_commit_resumes(crawl, tmp_path, monkeypatch):
-    for module in (folders, warcs, settling):
+    for module in (store_rows, warcs):
         monkeypatch.setattr(module, "COMMIT_ROWS", 1)
     sources = [*crawl, str(save(tmp_path / "saved", {"y.test.txt": b"y", "z.test.txt": b"z"}))]
     collect(sources, tmp_path / "whole")

@@ -56,7 +56,7 @@ def test_large_bodies_are_read_in_small_batches(tmp_path):
 def test_a_second_writer_is_locked_out(tmp_path):
     with (
         open_writer(tmp_path),
-        pytest.raises(InputError, match="another process"),
+        pytest.raises(InputError, match="another run"),
         open_writer(tmp_path),
     ):
         pass

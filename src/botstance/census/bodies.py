@@ -10,7 +10,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from botstance.census.store import Store, open_part
+from botstance.census.parquet_files import open_part
+from botstance.census.store import Store
 from botstance.errors import InputError
 from botstance.inputs.datasets.rows import contents
 

@@ -18,10 +18,8 @@ import pyarrow.parquet as pq
 
 from botstance._util.files import atomic_file
 from botstance.census.judging import JudgingPlan, Method, judge_body
-from botstance.census.rows import are_sound
-from botstance.census.store import (
+from botstance.census.parquet_files import (
     JUDGED,
-    Store,
     damaged,
     footer_of,
     groups_in,
@@ -29,32 +27,34 @@ from botstance.census.store import (
     open_part,
     takes_files,
 )
+from botstance.census.rows import are_sound
+from botstance.census.store import Store
 from botstance.parallel.engines import Engine
 from botstance.parallel.processes import may_fork
 from botstance.registry.strangers import parted
 
 _TEXT = pa.string()
 _PREFERENCE = pa.struct(
-    [
-        ("syntax", _TEXT),
-        ("use", _TEXT),
-        ("allowed", pa.bool_()),
-        ("path", _TEXT),
-        ("agents", pa.list_(_TEXT)),
-    ]
+    {
+        "syntax": _TEXT,
+        "use": _TEXT,
+        "allowed": pa.bool_(),
+        "path": _TEXT,
+        "agents": pa.list_(_TEXT),
+    }
 )
 _VERDICTS = pa.schema(
-    [
-        ("digest", _TEXT),
-        ("body_outcome", _TEXT),
-        ("saved_outcome", _TEXT),
-        ("wildcard", pa.int32()),
-        ("agents", pa.map_(_TEXT, pa.int32())),
-        ("stances", pa.map_(_TEXT, _TEXT)),
-        ("names", pa.list_(_TEXT)),
-        ("platforms", pa.list_(_TEXT)),
-        ("preferences", pa.list_(_PREFERENCE)),
-    ]
+    {
+        "digest": _TEXT,
+        "body_outcome": _TEXT,
+        "saved_outcome": _TEXT,
+        "wildcard": pa.int32(),
+        "agents": pa.map_(_TEXT, pa.int32()),
+        "stances": pa.map_(_TEXT, _TEXT),
+        "names": pa.list_(_TEXT),
+        "platforms": pa.list_(_TEXT),
+        "preferences": pa.list_(_PREFERENCE),
+    }
 )
 _FINDINGS = pa.schema([("digest", _TEXT), ("rules", pa.map_(_TEXT, _TEXT))])
 
@@ -85,7 +85,9 @@ def lint_shard(bodies: pa.Table, method: Method) -> pa.Table:
     return pa.table([bodies["digest"], rows], schema=_FINDINGS)
 
 
-class Job(NamedTuple):
+class CachedJob(NamedTuple):
+    """A function of the rows of one of the store's tables, whose results are cached."""
+
     name: str
     shard: Callable[[pa.Table, Method], pa.Table]
     schema: pa.Schema
@@ -97,22 +99,22 @@ class Job(NamedTuple):
 
 # So many workers are forked in the time that one takes to start afresh.
 _FORKS_A_START = 15
-JUDGE = Job("verdicts", judge_shard, _VERDICTS, 15_000)
-LINT = Job("lint", lint_shard, _FINDINGS, 1_500)
+JUDGE = CachedJob("verdicts", judge_shard, _VERDICTS, 15_000)
+LINT = CachedJob("lint", lint_shard, _FINDINGS, 1_500)
 
 
 def judged_files(
-    store: Store, job: Job, method: Method, engine: Engine, scratch: Path
+    store: Store, job: CachedJob, method: Method, engine: Engine, scratch: Path
 ) -> list[str]:
     """The job's results for every row. New ones go to `scratch` if the store cannot take them."""
     known, strangers = parted(method.registry)
     plain = method._replace(registry=known)
-    files = _kept_files(store, job, plain, engine, scratch)
+    files = _cached_files(store, job, plain, engine, scratch)
     if job is not JUDGE or not strangers:
         return files
     # `strict` passes over lines that name a token for other parsers, and so make it contested.
     namers = plain._replace(reading="standard") if method.reading == "strict" else plain
-    naming = _kept_files(store, job, namers, engine, Path(mkdtemp(dir=scratch)))
+    naming = _cached_files(store, job, namers, engine, Path(mkdtemp(dir=scratch)))
     return [*_amended_files(store, files, naming, method, engine, scratch)]
 
 
@@ -162,7 +164,9 @@ def _amended_files(
     next(tables, None)
 
 
-def _kept_files(store: Store, job: Job, method: Method, engine: Engine, scratch: Path) -> list[str]:
+def _cached_files(
+    store: Store, job: CachedJob, method: Method, engine: Engine, scratch: Path
+) -> list[str]:
     kept = store.folder / JUDGED / f"{job.name}-{_key(store, method)}"
     sources = store.files(job.table)
     results = {source: kept / Path(source).name for source in sources}
@@ -193,7 +197,7 @@ def _kept_files(store: Store, job: Job, method: Method, engine: Engine, scratch:
     return [str(path) for path in results.values()]
 
 
-def _judge_group(place: tuple[str, int], job: Job, method: Method) -> pa.Table:
+def _judge_group(place: tuple[str, int], job: CachedJob, method: Method) -> pa.Table:
     source, group = place
     with open_part(source) as file:
         rows = file.read_row_group(group, job.columns, use_threads=False)

@@ -3,13 +3,23 @@
 from datetime import date
 from typing import NamedTuple
 
-from botstance.census.counting import Counted, Group, SiteSplit, count, latest_captures
+from botstance.census.counting import SiteSplit
+from botstance.census.counts import CountedTable, Group, count
 from botstance.census.database import KNOWN, Database
 from botstance.census.judging import Method
+from botstance.census.outcomes import latest_captures
+from botstance.census.packed_verdicts import UNBOUND, unpacking
 from botstance.census.reporting import Captured, captures_in
 from botstance.census.store import Store
-from botstance.census.tables.model import SITES, Basis, Column, CountQuery, Facts, Topic, steps
-from botstance.census.verdicts import UNBOUND, unpacking
+from botstance.census.tables.model import (
+    SITES,
+    Basis,
+    Column,
+    CountQuery,
+    FactQuery,
+    ReportTopic,
+    steps,
+)
 from botstance.errors import InputError
 from botstance.registry import Registry
 
@@ -29,7 +39,7 @@ CHANGES = Basis(
 _OLD, _NEW = unpacking("old_code"), unpacking("new_code")
 _OLD_CODE = "verdict_of(old_agents, old_wildcard, token)"
 _NEW_CODE = "verdict_of(new_agents, new_wildcard, token)"
-_SHIFTS = Facts(
+_SHIFTS = FactQuery(
     "shifts",
     f"""SELECT grp, site, token, n,
         nullif({_OLD["access"]}, 'unknown') AS before, nullif({_NEW["access"]}, 'unknown') AS after,
@@ -41,7 +51,7 @@ _SHIFTS = Facts(
         FROM profiles, tokens GROUP BY ALL
     )""",
 )
-_MOVES = Facts(
+_MOVES = FactQuery(
     "moves",
     f"""SELECT grp, site, sum(n) AS n, old_outcome, new_outcome, compared,
         old_body IS DISTINCT FROM new_body AS edited, false AS changed
@@ -54,7 +64,7 @@ _MOVES = Facts(
             <> nullif({unpacking(_NEW_CODE)["access"]}, 'unknown')
     ))""",
 )
-_TRANSITIONS = Facts(
+_TRANSITIONS = FactQuery(
     "transitions",
     """SELECT grp, site, old_outcome || ' to ' || new_outcome AS transition, sum(n) AS n
     FROM weights WHERE old_outcome <> new_outcome GROUP BY ALL""",
@@ -72,7 +82,7 @@ def _flips(state: str, word: str = "blocked") -> list[Column]:
     ]
 
 
-def changes(registry: Registry) -> Topic:
+def changes(registry: Registry) -> ReportTopic:
     sites = [
         ("both", "In both", _IN_BOTH, SITES),
         (
@@ -89,7 +99,7 @@ def changes(registry: Registry) -> Topic:
     closed = [*_flips("closed"), Column("changed", "Any change", "before <> after", _COMPARED)]
     tokens = [token.token for token in registry.tokens]
     note = "Any change: a move between open, mostly open, mostly blocked and blocked."
-    return Topic(
+    return ReportTopic(
         "changes",
         "What changed",
         "Only sites in both are compared. One that was denied or unreachable on either side is "
@@ -116,9 +126,9 @@ class CensusDiff(NamedTuple):
     method: Method
     old: Captured
     new: Captured
-    topic: Topic
+    topic: ReportTopic
     split: SiteSplit | None
-    counted: dict[Group, dict[str, Counted]]
+    counted: dict[Group, dict[str, CountedTable]]
     # The compared sites whose old capture is also their new one.
     not_recaptured: int
 

@@ -1,18 +1,19 @@
-"""Counts the report's tables in DuckDB, and lists the sites behind any figure."""
+"""The groups by which `--by` splits the sites, from the store's columns or a file of `--labels`."""
 
+import os
 import re
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from typing import NamedTuple
 
+import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
-from botstance._util.wording import listed, shortened
-from botstance.census.outcomes import with_outcomes
-from botstance.census.sql_text import literal, rows_of, with_settings
-from botstance.census.tables.model import Basis, Column, CountQuery, Facts
+from botstance._util.wording import counted, listed, shortened
+from botstance.census.outcomes import latest_captures
+from botstance.census.rows import CAPTURES
+from botstance.census.sql_text import literal
 from botstance.errors import InputError
+from botstance.inputs.files import open_input
 
 MOST_GROUPS = 100
 UNLABELLED, _OTHERS = "(none)", "(others)"
@@ -23,17 +24,8 @@ _BUILT_IN = {
 }
 # These tell where a capture came from, not what its site is, so a later one does not supersede it.
 COLLECTIONS = ("set", "source")
-_IDS = 1 << 48
-# Up to here, planning a query on one thread is most of its cost, and memory is no concern.
-_FEW_SITES = 100_000
-_PLANNERS = 3
 _BANDED = re.compile(r"(.+):(\d+(?:,\d+)*)")
 _RANK_BANDS = [10**power for power in range(2, 8)]
-
-# A value of the split, or None for all sites together.
-Group = str | None
-# By group and row, the value of each column.
-_Found = dict[Group, dict[str, list[int]]]
 
 
 class SiteSplit(NamedTuple):
@@ -46,17 +38,6 @@ class SiteSplit(NamedTuple):
     # The groups come from a file of labels, with what did not fit the store.
     is_joined: bool = False
     note: str = ""
-
-
-def latest_captures(name: str, captures: str, key: str, prefix: str = "") -> str:
-    """The SQL that makes a view of the latest of the captures for each key, and `NAME_ids`."""
-    # Time and id are packed into one number, which an aggregate can keep on disk.
-    return f"""CREATE OR REPLACE TABLE {name}_ids AS
-        SELECT max(epoch_us(coalesce(time, '0001-01-01'))::HUGEINT * {_IDS} + id) AS latest
-        FROM {captures} GROUP BY {key};
-        CREATE OR REPLACE TABLE {name}_ids AS FROM {prefix}outcomes
-        WHERE id IN (SELECT (latest & {_IDS - 1})::BIGINT FROM {name}_ids);
-        CREATE OR REPLACE VIEW {name} AS {with_outcomes(f"{prefix}stored", f"{name}_ids")}"""
 
 
 def split_by(database: DuckDBPyConnection, sites: str, choice: str) -> SiteSplit:
@@ -111,168 +92,81 @@ def _largest(database: DuckDBPyConnection, sites: str, value: str) -> list[str]:
     return [each for (each,) in database.execute(f"{query} LIMIT {MOST_GROUPS + 1}").fetchall()]
 
 
-class CitableCount(NamedTuple):
-    id: str
-    sites: int
-    of: int
+_SCHEMA = pa.schema([CAPTURES.field(name) for name in ("host", "rank", "columns")])
+_ROWS_AT_ONCE = 50_000
 
 
-class Counted(NamedTuple):
-    """One table for one group of sites: by row, then by column."""
+class Grouping(NamedTuple):
+    """A column to split sites by: the store's own, or one of a file of `labels`."""
 
-    query: CountQuery
-    rows: dict[str, dict[str, CitableCount]]
+    by: str | None = None
+    labels: str | os.PathLike[str] | None = None
 
-
-def figure_id(query: CountQuery, row: str, column: Column, group: Group) -> str:
-    place = f"{query.id}/{row}/{column.id}" if query.key else f"{query.id}/{column.id}"
-    return place if group is None else f"{place}@{group}"
-
-
-def count(
-    database: DuckDBPyConnection,
-    basis: Basis,
-    queries: Sequence[CountQuery],
-    split: SiteSplit | None,
-) -> dict[Group, dict[str, Counted]]:
-    """Each table by its id, for all sites and then for each group."""
-    groups = f"unnest([NULL, {split.sql}])" if split else "NULL::VARCHAR"
-    members = f"SELECT {groups} AS grp, {basis.kept} FROM {basis.sites}"
-    if split and split.overlaps:
-        members = f"""SELECT NULL::VARCHAR AS grp, {basis.kept} FROM {basis.sites}
-            UNION ALL SELECT {split.sql}, {basis.kept} FROM {basis.sites}_by_group"""
-    database.execute(
-        f"""CREATE TABLE weights AS
-        SELECT grp, NULL::VARCHAR AS site, {basis.kept}, count(*) AS n
-        FROM ({members}) GROUP BY ALL;
-        CREATE TABLE profiles AS {basis.profiles}"""
-    )
-    populations: dict[Group, dict[str, int]] = {
-        group: dict.fromkeys(basis.populations, 0)
-        for group in (None, *(split.groups if split else ()))
-    }
-    sums = ", ".join(f"coalesce(sum(n) FILTER ({test}), 0)" for test in basis.populations.values())
-    for group, *sizes in database.execute(
-        f"SELECT grp, {sums} FROM weights GROUP BY grp"
-    ).fetchall():
-        populations[group] = dict(zip(basis.populations, sizes, strict=True))
-    found = _all_rows(database, queries, max(populations[None].values()) <= _FEW_SITES)
-    counted: dict[Group, dict[str, Counted]] = {group: {} for group in populations}
-    for query in queries:
-        for group, population in populations.items():
-            rows = found[query.id].get(group, {})
-            counted[group][query.id] = _counted(query, group, rows, population)
-    return counted
-
-
-def _all_rows(
-    database: DuckDBPyConnection, queries: Sequence[CountQuery], at_once: bool
-) -> dict[str, _Found]:
-    def ask(facts: Facts, connection: DuckDBPyConnection) -> dict[str, _Found]:
-        connection.execute(f"CREATE TEMP TABLE {facts.name} AS {facts.sql}")
-        found = {each.id: _rows(connection, each) for each in queries if each.facts == facts}
-        connection.execute(f"DROP TABLE {facts.name}")
-        return found
-
-    every = dict.fromkeys(query.facts for query in queries)
-    with ThreadPoolExecutor(_PLANNERS) as threads:
-        if at_once:
-            parts = threads.map(ask, every, [with_settings(database.cursor()) for _ in every])
-        else:
-            parts = (ask(facts, database) for facts in every)
-        return {name: rows for part in parts for name, rows in part.items()}
-
-
-def _rows(database: DuckDBPyConnection, query: CountQuery) -> _Found:
-    sums = ", ".join(
-        f"coalesce({query.counts} FILTER ({column.where}), 0) AS c{index}"
-        for index, column in enumerate(query.columns)
-    )
-    key = query.key or "''"
-    sql = f"SELECT grp, {key} AS label, {sums} FROM {query.facts.name} GROUP BY ALL"
-    if query.most:
-        sql = f"""FROM ({sql})
-            QUALIFY row_number() OVER (PARTITION BY grp ORDER BY c0 DESC, label) <= {query.most}"""
-    found: _Found = {}
-    for group, row, *values in database.execute(f"{sql} ORDER BY c0 DESC, label").fetchall():
-        found.setdefault(group, {})[row] = values
-    return found
-
-
-def _counted(
-    query: CountQuery, group: Group, found: dict[str, list[int]], population: dict[str, int]
-) -> Counted:
-    ids = [column.id for column in query.columns]
-    rows = {}
-    for row in dict.fromkeys([*(query.rows if query.key else [""]), *found]):
-        values = population | dict(zip(ids, found.get(row) or [0] * len(ids), strict=True))
-        rows[row] = {
-            column.id: CitableCount(
-                figure_id(query, row, column, group), values[column.id], values[column.of]
-            )
-            for column in query.columns
-        }
-    return Counted(query, rows)
-
-
-class Cited(NamedTuple):
-    query: CountQuery
-    row: str
-    column: Column
-    group: Group
-
-
-def query_named(queries: Sequence[CountQuery], name: str) -> CountQuery:
-    for query in queries:
-        if query.id.lower() == name.lower():
-            return query
-    known = listed([query.id for query in queries])
-    raise InputError(f"no table {shortened(name)!r}; the tables are {known}")
-
-
-def cited(queries: Sequence[CountQuery], figure: str) -> Cited:
-    """The figure that an id names."""
-    name, _, rest = figure.partition("/")
-    query = query_named(queries, name)
-    columns = {column.id: column for column in query.columns}
-    row_pattern = "(.+?)/" if query.key else "()"
-    match = re.fullmatch(f"{row_pattern}({'|'.join(columns)})(?:@(.*))?", rest, re.DOTALL)
-    if match is None:
-        raise InputError(
-            f"no figure {shortened(figure)!r}; write {query.id}/{'ROW/' if query.key else ''}"
-            f"COLUMN, where COLUMN is {listed(columns, last='or')}"
+    def split(self, database: DuckDBPyConnection, sites: str) -> SiteSplit | None:
+        """The split of the hosts in the view `sites`, if one is asked for."""
+        if self.labels is None:
+            return None if self.by is None else split_by(database, sites, self.by)
+        rows, titles, bad = _read(path := os.fspath(self.labels))
+        wanted = self.by or (titles[0] if len(titles) == 1 else "")
+        if not {wanted.lower(), wanted.lower().rpartition(":")[0]} & {x.lower() for x in titles}:
+            lack = f"has no column {shortened(wanted)!r}" if wanted else "needs --by"
+            choice = f"choose {listed(titles, 12, 'or')}" if titles else "it holds only hosts"
+            raise InputError(f"{path!r} {lack}; {choice}")
+        database.register("label_rows", rows)
+        # A host's own first row counts, or else that of the same host with or without `www`.
+        database.execute(
+            f"""CREATE TABLE labels AS FROM label_rows
+            QUALIFY row_number() OVER (PARTITION BY host ORDER BY place) = 1;
+            CREATE TABLE labelled AS
+            SELECT site.host, NULL AS source, coalesce(own.host, twin.host) AS listed,
+                if(own.host IS NULL, twin.rank, own.rank) AS rank,
+                if(own.host IS NULL, twin.columns, own.columns) AS columns
+            FROM (SELECT DISTINCT host FROM {sites}) AS site LEFT JOIN labels AS own USING (host)
+            LEFT JOIN labels AS twin ON twin.host = if(
+                site.host LIKE 'www.%', site.host[5:], 'www.' || site.host)"""
         )
-    row = next((each for each in query.rows if each.lower() == match[1].lower()), None)
-    if row is None and query.rows:
-        rows = listed(query.rows, 6, "or")
-        raise InputError(f"{query.id} has no row {shortened(match[1])!r}; choose {rows}")
-    return Cited(query, row or match[1], columns[match[2]], match[3])
+        ((size, found),) = database.execute(
+            "SELECT count(*), count(listed) FROM labelled"
+        ).fetchall()
+        if not found:
+            raise InputError(f"no site of the store is in {path!r}")
+        split = split_by(database, "labelled", wanted)
+        ((torn,),) = database.execute(
+            f"""SELECT count(*) FROM (SELECT host FROM label_rows GROUP BY host
+                HAVING count(DISTINCT {split.sql}) > 1)
+            WHERE host IN (SELECT listed FROM labelled)"""
+        ).fetchall()
+        database.execute(
+            f"CREATE TABLE site_groups AS SELECT host AS site, {split.sql} AS grp FROM labelled"
+        )
+        notes = [
+            f"The labels lack {counted(size - found, 'site')}, which count under {UNLABELLED}."
+            * (found < size),
+            f"They give {counted(torn, 'site')} more than one label; the first counts."
+            * bool(torn),
+            f"They have {counted(bad, 'row')} with no host." * bool(bad),
+        ]
+        group = "(SELECT any_value(site_groups.grp) FROM site_groups WHERE site_groups.site = host)"
+        return split._replace(sql=group, is_joined=True, note=" ".join(filter(None, notes)))
 
 
-def sites_of(
-    database: DuckDBPyConnection, basis: Basis, figure: Cited, split: SiteSplit | None
-) -> Iterator[str]:
-    query, row, column, group = figure
-    sites, among = basis.sites, "true"
-    if group is not None:
-        if split is None:
-            raise InputError(f"the figure is for the group {shortened(group)!r}; add its --by")
-        if group not in split.groups:
-            groups = listed(split.groups, 8, "or")
-            raise InputError(f"no group {shortened(group)!r}; choose {groups}")
-        among = f"{split.sql} = {literal(group)}"
-        if split.overlaps:
-            sites += "_by_group"
-    in_row = f"{query.key} = {literal(row)}" if query.key else "true"
-    database.execute(
-        f"""CREATE TEMP VIEW weights AS
-        SELECT NULL::VARCHAR AS grp, host AS site, {basis.kept}, 1 AS n
-        FROM {sites} WHERE {among};
-        CREATE TEMP VIEW profiles AS {basis.profiles}"""
-    )
-    rows = rows_of(
-        database,
-        f"""SELECT DISTINCT site FROM ({query.facts.sql})
-        WHERE {in_row} AND ({column.where}) ORDER BY site""",
-    )
-    return (site for (site,) in rows)
+def _read(path: str) -> tuple[pa.Table, list[str], int]:
+    """The rows, the titles that can be split by, and how many rows have no host."""
+    from botstance.census.collecting.host_lists import read_hosts
+
+    with open_input(path) as opened:
+        data = opened.read()
+    titles: dict[str, None] = {}
+    tables, rows, bad = [_SCHEMA.empty_table()], [], 0
+    for each in read_hosts(data, opened.label):
+        if isinstance(each, InputError):
+            bad += 1
+            continue
+        titles |= dict.fromkeys([*["rank"] * (each.rank is not None), *each.columns])
+        rows.append((each.origin.authority, each.rank, list(each.columns.items())))
+        if len(rows) == _ROWS_AT_ONCE:
+            tables.append(pa.table(list(zip(*rows, strict=True)), schema=_SCHEMA))
+            rows = []
+    tables += [pa.table(list(zip(*rows, strict=True)), schema=_SCHEMA)] if rows else []
+    table = pa.concat_tables(tables)
+    return table.append_column("place", pa.arange(0, table.num_rows)), list(titles), bad

@@ -4,7 +4,6 @@ docs/reference/census.md documents the views that users query.
 """
 
 import os
-import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,21 +11,16 @@ from datetime import date
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
-from typing import Any, NamedTuple
 
 import duckdb
-import pyarrow as pa
-from duckdb import DuckDBPyRelation, StatementType
 
 from botstance._util.files import atomic_file
-from botstance.census.cache import JUDGE, LINT, judged_files
-from botstance.census.counting import latest_captures
-from botstance.census.joins import check_joins
+from botstance.census.cache import JUDGE, LINT, CachedJob, judged_files
 from botstance.census.judging import JudgingPlan, Method, stance_key
-from botstance.census.outcomes import BODY_KEY, add_outcomes, with_outcomes
-from botstance.census.sql_text import literal, parquet, rows_of, values, with_settings
+from botstance.census.outcomes import BODY_KEY, add_outcomes, latest_captures, with_outcomes
+from botstance.census.packed_verdicts import UNBOUND, unpacked, unpacking
+from botstance.census.sql_text import literal, parquet, values, with_settings
 from botstance.census.store import Store
-from botstance.census.verdicts import UNBOUND, unpacked, unpacking
 from botstance.errors import InputError
 from botstance.parallel.engines import IN_PROCESS, Engine
 from botstance.stance.uses import governed_uses
@@ -38,10 +32,10 @@ _MOST_THREADS = 4
 _SERVED = "('parsed', 'empty', 'html')"
 KNOWN = "('parsed', 'empty', 'html', 'absent')"
 
-_NUMBER = re.compile(r"u?(tiny|small|big|huge)int|u?integer|float|double|decimal")
-
 
 class Database:
+    """The views of one store, or of two that are told apart by a prefix."""
+
     def __init__(self, method: Method, engine: Engine, scratch: Path) -> None:
         self.method = method
         self._engine = engine
@@ -97,7 +91,7 @@ class Database:
         method = self.method._replace(reading="standard")
         linted = judged_files(store, LINT, method, self._engine, self._new_folder())
         self.sql.execute(f"CREATE VIEW linted AS SELECT rules, {BODY_KEY} FROM {parquet(linted)}")
-        self._add_twins(
+        self._add_site_and_capture_views(
             "findings",
             "unnest(map_keys(rules)) AS rule, unnest(map_values(rules)) AS severity",
             f"JOIN linted USING (body_key) WHERE outcome IN {_SERVED}",
@@ -107,13 +101,11 @@ class Database:
         """Views of each site's latest signals, or those in force. They may be empty."""
         from botstance.census.evidence import JUDGE_VISITS
 
-        judged = judged_files(store, JUDGE_VISITS, self.method, self._engine, self._new_folder())
-        self.sql.register("no_visits", JUDGE_VISITS.schema.empty_table())
         in_force = "true" if day is None else f"time::DATE <= '{day}'"
         self.sql.execute(
             f"""CREATE TABLE visits AS
             SELECT row_number() OVER () AS visit_id, * FROM (
-                FROM {parquet(judged) if judged else "no_visits"}
+                FROM {self._judged_visits(store, JUDGE_VISITS)}
                 WHERE {in_force} AND host IN (SELECT host FROM sites)
                 QUALIFY row_number() OVER (PARTITION BY host ORDER BY time DESC) = 1
             );
@@ -130,31 +122,39 @@ class Database:
 
     def add_side_files(self, store: Store) -> None:
         """A view of what every visit read."""
-        from botstance.census.evidence import LIST_SIDE_FILES as JOB
+        from botstance.census.evidence import LIST_SIDE_FILES
 
-        files = judged_files(store, JOB, self.method, self._engine, self._new_folder())
-        self.sql.register("no_side_files", JOB.schema.empty_table())
-        self.sql.execute(
-            f"CREATE VIEW side_files AS FROM {parquet(files) if files else 'no_side_files'}"
-        )
+        files = self._judged_visits(store, LIST_SIDE_FILES)
+        self.sql.execute(f"CREATE VIEW side_files AS FROM {files}")
+
+    def _judged_visits(self, store: Store, job: CachedJob) -> str:
+        """The SQL for a job's results, which a store without signals has none of."""
+        if files := judged_files(store, job, self.method, self._engine, self._new_folder()):
+            return parquet(files)
+        self.sql.register(name := f"no_{job.name.replace('-', '_')}", job.schema.empty_table())
+        return name
 
     def add_details(self) -> None:
         """Views with several rows a site or a capture, for users' own queries."""
         files = "JOIN judged USING (body_key)"
         parsed = "WHERE outcome = 'parsed'"
         verdict = unpacked("verdict_of(agents, wildcard, token)")
-        self._add_twins("agents", f"token, {verdict}", f"{files}, tokens {parsed}")
+        self._add_site_and_capture_views("agents", f"token, {verdict}", f"{files}, tokens {parsed}")
         access = f"coalesce(stances[stance], {unpacking('wildcard')['access']}) AS access"
-        self._add_twins("stances", f"vendor, use, {access}", f"{files}, uses {parsed}")
-        self._add_twins("names", "unnest(names) AS name", f"{files} {parsed}")
-        self._add_twins("platforms", "unnest(platforms) AS platform", f"{files} {parsed}")
-        self._add_twins(
+        self._add_site_and_capture_views(
+            "stances", f"vendor, use, {access}", f"{files}, uses {parsed}"
+        )
+        self._add_site_and_capture_views("names", "unnest(names) AS name", f"{files} {parsed}")
+        self._add_site_and_capture_views(
+            "platforms", "unnest(platforms) AS platform", f"{files} {parsed}"
+        )
+        self._add_site_and_capture_views(
             "preferences",
             "unnest(preferences, max_depth := 2)",
             f"{files} WHERE outcome IN {_SERVED}",
         )
 
-    def _add_twins(self, name: str, columns: str, joins: str) -> None:
+    def _add_site_and_capture_views(self, name: str, columns: str, joins: str) -> None:
         """A view of the sites, and one of every capture."""
         # Not `time`, since a natural join on it would lose the undated captures.
         self.sql.execute(
@@ -242,52 +242,3 @@ def open_census(
         if signals:
             database.add_signals(store, day)
         yield database
-
-
-class QueryResult(NamedTuple):
-    header: list[str]
-    rows: Iterator[tuple[Any, ...]]
-
-
-def _prepared(database: Database, query: str) -> DuckDBPyRelation:
-    """The query's result, which is also the view `query_result`."""
-    statements = database.sql.extract_statements(query)
-    if [each.type for each in statements] != [StatementType.SELECT]:
-        hint = (
-            "a PIVOT needs ON column IN (values)"
-            if "pivot" in query.lower()
-            else "the store is read-only"
-        )
-        raise InputError(f"give one SELECT query; {hint}")
-    check_joins(database.sql, query)
-    database.add_details()
-    # The query's own ORDER BY has to outlast the view.
-    database.sql.execute("SET preserve_insertion_order = true")
-    relation = database.sql.sql(statements[0])
-    relation.create_view("query_result")
-    return relation
-
-
-def query_table(database: Database, query: str) -> pa.Table:
-    return _prepared(database, query).to_arrow_table()
-
-
-def save_result(database: Database, query: str, path: str) -> None:
-    _prepared(database, query)
-    database.save_parquet("FROM query_result", path)
-
-
-def run_query(database: Database, query: str, as_json: bool) -> QueryResult:
-    """The query's rows: each one JSON text, or else numbers and DuckDB's spelling of the rest."""
-    relation = _prepared(database, query)
-    if as_json:
-        return QueryResult(
-            ["json"], rows_of(database.sql, "SELECT to_json(query_result) FROM query_result")
-        )
-    columns = ", ".join(
-        f"#{index}" if _NUMBER.fullmatch(kind.id) else f"#{index}::VARCHAR"
-        for index, kind in enumerate(relation.types, 1)
-    )
-    return QueryResult(
-        relation.columns, rows_of(database.sql, f"SELECT {columns} FROM query_result")
-    )

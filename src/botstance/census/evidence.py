@@ -1,4 +1,4 @@
-"""What is kept of a host's pages, so that they can be judged again without a new fetch."""
+"""The stored record of a `--signals` visit, and the report's rows that are judged from it."""
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
@@ -8,7 +8,7 @@ import pyarrow as pa
 from msgspec import Struct
 from msgspec.structs import replace
 
-from botstance.census.cache import Job
+from botstance.census.cache import CachedJob
 from botstance.census.judging import Method
 from botstance.census.rows import digest_of
 from botstance.net.origin import split_url
@@ -143,7 +143,7 @@ def judge_visits(rows: pa.Table, method: Method) -> pa.Table:
     return pa.Table.from_pylist(judged, _JUDGED)
 
 
-JUDGE_VISITS = Job(
+JUDGE_VISITS = CachedJob(
     "signals",
     judge_visits,
     _JUDGED,

@@ -1,4 +1,4 @@
-"""Judges one body for a census. It is a pure function, so each distinct body needs it once.
+"""Each token's verdict on one robots.txt body. It is a pure function, so a body needs it once.
 
 Most files name few of the registry's tokens or none, and the rest share the answer for `*`. Only
 the tokens and stances that depart from it are judged and kept.
@@ -8,7 +8,13 @@ from collections.abc import Sequence
 from datetime import date
 from typing import NamedTuple
 
-from botstance.census.verdicts import DEEP_PATH, UNBOUND_VERDICT, RuleLayout, TokenVerdict, packed
+from botstance.census.packed_verdicts import (
+    DEEP_PATH,
+    UNBOUND_VERDICT,
+    RuleLayout,
+    TokenVerdict,
+    packed,
+)
 from botstance.registry import USAGE_TOKEN, Registry, Token, Use, Vendor
 from botstance.registry.strangers import stranger
 from botstance.robots.file import WILDCARD
@@ -49,7 +55,7 @@ def stance_key(vendor: Vendor, use: Use) -> str:
 
 
 class Method(NamedTuple):
-    """The inputs of a judgement, besides the body."""
+    """What a judgement depends on besides the body: the registry, the reading and the date."""
 
     registry: Registry
     reading: str
@@ -57,7 +63,7 @@ class Method(NamedTuple):
 
 
 class JudgingPlan:
-    """Which questions each name in a file raises, worked out once for a method."""
+    """The tokens and stances that each User-agent name can affect, worked out once."""
 
     def __init__(self, method: Method) -> None:
         registry, reading, as_of = method
@@ -86,11 +92,13 @@ class JudgingPlan:
                 self.doubtful_claims.setdefault(name, []).append(token)
         self.anyone = stranger(WILDCARD)
         # `*` binds these under the `google` reading alone, so its being contested is not theirs.
-        self.aloof = {each.token for each in registry.tokens if not each.follows_wildcard}
-        self.aloof -= self.unbound
+        self.ignoring_wildcard = {
+            each.token for each in registry.tokens if not each.follows_wildcard
+        }
+        self.ignoring_wildcard -= self.unbound
         # For a token, the stances that it bears on; and the stances that `*` never decides.
         self.uses: dict[str, tuple[Vendor, Use]] = {}
-        self.bearing: dict[str, list[str]] = {}
+        self.stances_of: dict[str, list[str]] = {}
         self.always: list[str] = []
         # The stances that are just one token's access.
         self.sole_control: dict[str, str] = {}
@@ -110,7 +118,7 @@ class JudgingPlan:
             if len(names) == 1:
                 self.sole_control[key] = names[0]
             for name in names:
-                self.bearing.setdefault(name, []).append(key)
+                self.stances_of.setdefault(name, []).append(key)
 
     def judge_of(self, body: bytes) -> Judge:
         return Judge(ParsedFile(body, self.reading, self.registry), self.as_of)
@@ -130,7 +138,7 @@ def judge_body(body: bytes, plan: JudgingPlan) -> Judged:
     # Access comes first, as in `check`, so that no lesser question takes its budget.
     levels = {name: judge.level(token) for name, token in bound.items()}
     stances: list[tuple[str, Level]] = []
-    keys = [key for name in bound for key in plan.bearing.get(name, [])]
+    keys = [key for name in bound for key in plan.stances_of.get(name, [])]
     for key in sorted({*keys, *plan.always}):
         level = levels.get(plan.sole_control.get(key, ""))
         if level is None:
@@ -169,7 +177,7 @@ def _in_doubt(judge: Judge, plan: JudgingPlan, trimmed: set[str]) -> list[Token]
     robots, registry = judge.robots, plan.registry
     if plan.reading is not STANDARD or robots.source.has_forgiven or WILDCARD in trimmed:
         touched = registry.touched_by({*robots.names(), *judge.standard.names(), *trimmed})
-        touched.update(plan.aloof)
+        touched.update(plan.ignoring_wildcard)
         return [plan.anyone, *[registry[name] for name in sorted(touched)]]
     doubted = registry.touched_by(trimmed) if trimmed else set()
     names = robots.names()

@@ -9,15 +9,17 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from botstance._util.stored import StoredFormat
 from botstance.errors import InputError
 
 FORMAT = 1
 KIND = "botstance-census"
 MANIFEST_NAME = "manifest.json"
 MOST_SAMPLES = 10
+_STORED = StoredFormat("a census store", FORMAT, f"restore its {MANIFEST_NAME}", KIND)
 
 
-class Part(Struct, frozen=True):
+class StorePart(Struct, frozen=True):
     """One Parquet file of a table. Its content never changes."""
 
     number: int
@@ -26,7 +28,7 @@ class Part(Struct, frozen=True):
     sha256: str | None = None
 
 
-class Source(Struct, frozen=True, kw_only=True):
+class StoreSource(Struct, frozen=True, kw_only=True):
     """One input in one snapshot: `rows` is the sum of the counts below, less `retried`."""
 
     name: str
@@ -72,47 +74,31 @@ class Snapshot(Struct, frozen=True):
     started: datetime
 
 
-class Manifest(Struct, frozen=True, kw_only=True):
+class StoreManifest(Struct, frozen=True, kw_only=True):
     kind: str = KIND
     format: int = FORMAT
     snapshots: tuple[Snapshot, ...]
-    sources: tuple[Source, ...] = ()
-    tables: dict[str, tuple[Part, ...]] = {}
+    sources: tuple[StoreSource, ...] = ()
+    tables: dict[str, tuple[StorePart, ...]] = {}
     next_part: int = 1
     next_id: int = 1
     is_public: bool = False
-    """Whether the files hold only what `privacy.py` lets a store hold."""
+    """Whether the files hold no cookies, credentials or paths. See `migration.py`."""
 
-    def with_table(self, table: str, parts: tuple[Part, ...]) -> "Manifest":
+    def with_table(self, table: str, parts: tuple[StorePart, ...]) -> "StoreManifest":
         return msgspec.structs.replace(self, tables=self.tables | {table: parts})
 
-    def with_part(self, table: str, part: Part) -> "Manifest":
+    def with_part(self, table: str, part: StorePart) -> "StoreManifest":
         return self.with_table(table, (*self.tables.get(table, ()), part))
 
 
-class _Version(Struct):
-    kind: str
-    format: int
-
-
-def read_manifest(folder: Path) -> Manifest:
+def read_manifest(folder: Path) -> StoreManifest:
+    """Raises InputError for a folder that is no store, or is one of a newer format."""
     name = repr(str(folder))
-    no_store = InputError(f"{name} is not a census store; make one with 'botstance census collect'")
     try:
         data = (folder / MANIFEST_NAME).read_bytes()
     except (FileNotFoundError, NotADirectoryError):
-        raise no_store from None
-    try:
-        version = msgspec.json.decode(data, type=_Version)
-        if version.kind != KIND:
-            raise no_store
-        if version.format > FORMAT:
-            raise InputError(
-                f"{name} is a store of format {version.format}, and this version reads up to "
-                f"{FORMAT}; upgrade botstance"
-            )
-        return msgspec.json.decode(data, type=Manifest)
-    except msgspec.DecodeError as error:
-        if KIND.encode() not in data:
-            raise no_store from None
-        raise InputError(f"{name} has a damaged {MANIFEST_NAME}: {error}") from None
+        data = b""
+    if KIND.encode() not in data:
+        raise InputError(f"{name} is not a census store; make one with 'botstance census collect'")
+    return _STORED.read(data, StoreManifest, name)

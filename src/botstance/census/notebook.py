@@ -8,18 +8,18 @@ from collections.abc import Iterable
 import pyarrow as pa
 
 import botstance
+from botstance._util.dates import given_day, in_utc
 from botstance._util.intervals import share_fields
-from botstance._util.wording import counted, shortened
-from botstance.census.database import KNOWN, open_database, query_table
+from botstance._util.wording import counted
+from botstance.census.counting import Grouping
+from botstance.census.database import KNOWN, open_database
 from botstance.census.judging import Method
-from botstance.census.labels import Grouping
-from botstance.census.querying import open_for_query
-from botstance.census.reporting import Request, hosts_behind, run_report, tokens_in
+from botstance.census.packed_verdicts import UNBOUND, unpacking
+from botstance.census.querying import open_for_query, query_table
+from botstance.census.reporting import ReportRequest, hosts_behind, run_report, tokens_in
 from botstance.census.sql_text import values
 from botstance.census.store import Store
-from botstance.census.trend import TREND_TOKENS, Every, trend_of
-from botstance.census.verdicts import UNBOUND, unpacking
-from botstance.errors import InputError
+from botstance.census.trend import TREND_TOKENS, Every, run_trend
 from botstance.parallel.engines import IN_PROCESS, Engine
 from botstance.registry import Registry, load_registry
 from botstance.registry.strangers import notices, with_strangers
@@ -92,7 +92,7 @@ class Census:
         """
         tokens = _texts(agent), _texts(cross), _texts(training), _texts(answers)
         method = self._method_for(*tokens)
-        request = Request(_texts(table), Grouping(by, labels), _day(date), *tokens, lint)
+        request = ReportRequest(_texts(table), Grouping(by, labels), _day(date), *tokens, lint)
         report = run_report(self.store, method, self._engine, request)
         rows = [
             {"id": id_, "table": query.id, "row": row, "column": column.id, "label": column.title}
@@ -105,7 +105,7 @@ class Census:
             for column in query.columns
             for id_, sites, of in [cells[column.id]]
         ]
-        return self._signed(pa.Table.from_pylist(rows, _FIGURES))
+        return self._with_metadata(pa.Table.from_pylist(rows, _FIGURES))
 
     def hosts(
         self,
@@ -119,18 +119,11 @@ class Census:
         answers: Names = (),
     ) -> pa.Table:
         """The `host` of each site behind a figure's `id`. Give the options that `report` had."""
-        request = Request(
-            (),
-            Grouping(by, labels),
-            _day(date),
-            _texts(agent),
-            (),
-            _texts(training),
-            _texts(answers),
-        )
-        method = self._method_for([*request.tokens, *request.training, *request.answers])
+        tokens = _texts(agent), _texts(()), _texts(training), _texts(answers)
+        method = self._method_for(*tokens)
+        request = ReportRequest((), Grouping(by, labels), _day(date), *tokens)
         hosts = hosts_behind(self.store, method, self._engine, request, figure)
-        return self._signed(pa.table({"host": pa.array(hosts, pa.string())}))
+        return self._with_metadata(pa.table({"host": pa.array(hosts, pa.string())}))
 
     def trend(
         self,
@@ -150,24 +143,23 @@ class Census:
         `_low` and `_high`. With `by`, `group` leads, and is null for all sites. A `panel` keeps the
         sites that have a parsed capture in every period. Undated captures are in none.
         """
-        method, tokens = self._about(_texts(agent))
-        first, last = _day(since), _day(until)
-        with open_database(method, self._engine) as database:
-            database.add_store(self.store)
-            trend = trend_of(
-                database,
-                tokens,
-                every,
-                grouping=Grouping(by, labels),
-                panel=panel,
-                since=first,
-                until=last,
-            )
+        method, tokens = self._method_and_tokens(_texts(agent))
+        trend = run_trend(
+            self.store,
+            method,
+            self._engine,
+            tokens,
+            every,
+            grouping=Grouping(by, labels),
+            panel=panel,
+            since=_day(since),
+            until=_day(until),
+        )
         if trend.captured.undated:
             left_out = counted(trend.captured.undated, "undated capture")
             warnings.warn(f"the trend leaves out {left_out}", stacklevel=2)
         schema = pa.schema({name: _trend_type(name) for name in trend.columns()})
-        return self._signed(pa.Table.from_pylist(trend.rows(), schema))
+        return self._with_metadata(pa.Table.from_pylist(trend.rows(), schema))
 
     def verdicts(self, agent: Names = ()) -> pa.Table:
         """A row for each capture, of any date, and crawler: by default, those of `trend`.
@@ -176,7 +168,7 @@ class Census:
         `access` on, and the capture's `id`. A capture with no rules is `open`. One that was refused
         or unreachable is `unknown`, with nulls for the rest. The rows run by host, then by time.
         """
-        method, tokens = self._about(_texts(agent))
+        method, tokens = self._method_and_tokens(_texts(agent))
         fields = unpacking("code")
         fields["access"] = f"coalesce({fields['access']}, 'unknown')"
         columns = ", ".join(f"{sql} AS {name}" for name, sql in fields.items())
@@ -191,7 +183,7 @@ class Census:
         with open_database(method, self._engine) as database:
             database.add_store(self.store)
             database.sql.execute("SET preserve_insertion_order = true")
-            return self._signed(database.sql.sql(query).to_arrow_table())
+            return self._with_metadata(database.sql.sql(query).to_arrow_table())
 
     def sql(self, query: str, *, date: Day = None, agent: Names = ()) -> pa.Table:
         """The answer to one SELECT query on the views of `census sql`.
@@ -202,7 +194,7 @@ class Census:
         """
         method = self._method_for(_texts(agent))
         with open_for_query(self.store, method, self._engine, _day(date), query) as database:
-            return self._signed(query_table(database, query))
+            return self._with_metadata(query_table(database, query))
 
     def _method_for(self, *lists: list[str], depth: int = 3) -> Method:
         registry = with_strangers(self._method.registry, [x for each in lists for x in each])
@@ -210,11 +202,11 @@ class Census:
             warnings.warn(notice, stacklevel=depth)
         return self._method._replace(registry=registry)
 
-    def _about(self, texts: list[str]) -> tuple[Method, list[str]]:
+    def _method_and_tokens(self, texts: list[str]) -> tuple[Method, list[str]]:
         method = self._method_for(texts, depth=4)
         return method, tokens_in(method.registry, texts) or list(TREND_TOKENS)
 
-    def _signed(self, table: pa.Table) -> pa.Table:
+    def _with_metadata(self, table: pa.Table) -> pa.Table:
         registry, reading, as_of = self._method
         return table.replace_schema_metadata(
             {
@@ -235,13 +227,8 @@ def _texts(names: Names) -> list[str]:
 
 def _day(day: Day) -> dt.date | None:
     if isinstance(day, dt.datetime):
-        return (day.astimezone(dt.UTC) if day.tzinfo else day).date()
-    if day is None or isinstance(day, dt.date):
-        return day
-    try:
-        return dt.date.fromisoformat(str(day))
-    except ValueError:
-        raise InputError(f"{shortened(str(day))!r} is no date; write it as YYYY-MM-DD") from None
+        return in_utc(day).date()
+    return day if day is None or isinstance(day, dt.date) else given_day(str(day))
 
 
 def _trend_type(column: str) -> pa.DataType:

@@ -9,8 +9,8 @@ from typing import get_args
 
 from duckdb import DuckDBPyConnection
 
+from botstance.census.parquet_files import footer_of
 from botstance.census.sql_text import literal, parquet, rows_of
-from botstance.census.store import footer_of
 from botstance.stance.capture import Capture, Failure
 from botstance.stance.outcome import CHALLENGE_HEADERS, Outcome, challenge_in_headers, classify
 
@@ -18,6 +18,8 @@ BODY_KEY = "left(digest, 32)::UUID AS body_key"
 # So many judgements can be grouped or joined in memory.
 _BODIES_AT_ONCE = 200_000
 _OUTCOME = f"ENUM {get_args(Outcome)}"
+# More than any capture's id.
+_IDS = 1 << 48
 _SAVED, _CHALLENGE = "saved file", "bot challenge"
 
 
@@ -90,3 +92,14 @@ def _slices(files: list[str]) -> Iterator[list[str]]:
         if rows >= _BODIES_AT_ONCE or end == len(files):
             yield files[start:end]
             start, rows = end, 0
+
+
+def latest_captures(name: str, captures: str, key: str, prefix: str = "") -> str:
+    """The SQL that makes a view of the latest of the captures for each key, and `NAME_ids`."""
+    # Time and id are packed into one number, which an aggregate can keep on disk.
+    return f"""CREATE OR REPLACE TABLE {name}_ids AS
+        SELECT max(epoch_us(coalesce(time, '0001-01-01'))::HUGEINT * {_IDS} + id) AS latest
+        FROM {captures} GROUP BY {key};
+        CREATE OR REPLACE TABLE {name}_ids AS FROM {prefix}outcomes
+        WHERE id IN (SELECT (latest & {_IDS - 1})::BIGINT FROM {name}_ids);
+        CREATE OR REPLACE VIEW {name} AS {with_outcomes(f"{prefix}stored", f"{name}_ids")}"""

@@ -1,28 +1,19 @@
 """The `census report` job: the counted tables, and how they came about."""
 
 from collections.abc import Generator, Iterable, Sequence
-from contextlib import AbstractContextManager
 from datetime import date
 from typing import NamedTuple
 
 from msgspec import Struct
 
 from botstance._util.wording import shortened, words_in
-from botstance.census.counting import (
-    Counted,
-    Group,
-    SiteSplit,
-    cited,
-    count,
-    query_named,
-    sites_of,
-)
+from botstance.census.counting import Grouping, SiteSplit
+from botstance.census.counts import CountedTable, Group, cited, count, query_named, sites_of
 from botstance.census.database import Database, open_census
 from botstance.census.judging import Method
-from botstance.census.labels import Grouping
 from botstance.census.store import Store
 from botstance.census.tables import topics
-from botstance.census.tables.model import REPORT, Questions, Topic, basis_for
+from botstance.census.tables.model import REPORT, Questions, ReportTopic, basis_for
 from botstance.errors import InputError
 from botstance.parallel.engines import Engine
 from botstance.registry import Registry
@@ -37,7 +28,7 @@ _PAIRS = ("GPTBot,Applebot-Extended", "GPTBot,OAI-SearchBot")
 _ALWAYS_COUNTED = ("access", "partial", "measures", "contested", "outcomes", "funnel")
 
 
-class Inputs(Struct, frozen=True):
+class InputRows(Struct, frozen=True):
     """What became of the sources' rows. `rows` is the sum of all the rest."""
 
     rows: int
@@ -65,16 +56,16 @@ class CensusReport(NamedTuple):
     method: Method
     day: date | None
     captured: Captured
-    inputs: Inputs
+    inputs: InputRows
     questions: Questions
-    topics: Sequence[Topic]
+    topics: Sequence[ReportTopic]
     split: SiteSplit | None
-    counted: dict[Group, dict[str, Counted]]
+    counted: dict[Group, dict[str, CountedTable]]
     # The ids of the tables that were asked for. Without any, all were.
     chosen: Sequence[str]
 
 
-class Request(NamedTuple):
+class ReportRequest(NamedTuple):
     """What a user asks of a report. Each text holds tokens in any letter case, with commas."""
 
     tables: Sequence[str] = ()
@@ -88,7 +79,7 @@ class Request(NamedTuple):
 
 
 def run_report(
-    store: Store, method: Method, engine: Engine, request: Request, only: Sequence[str] = ()
+    store: Store, method: Method, engine: Engine, request: ReportRequest, only: Sequence[str] = ()
 ) -> CensusReport:
     """The report. Given the request's tables, or `only`, the others go uncounted if they may."""
     questions = _questions(store, method.registry, request)
@@ -100,12 +91,14 @@ def run_report(
         wanted = {*_ALWAYS_COUNTED, *chosen, *only}
         queries = [each for each in queries if wanted & {each.id, each.id.partition(":")[0]}]
         sections = [x._replace(queries=[y for y in x.queries if y in queries]) for x in sections]
-    with _opened(store, method, engine, request.day, questions) as database:
+    with open_census(
+        store, method, engine, request.day, questions.lint, questions.signals
+    ) as database:
         split = request.grouping.split(database.sql, REPORT.sites)
         counted = count(database.sql, basis_for(questions), queries, split)
         sites, captured = captures_in(database, "sites")
     sources = store.sources
-    inputs = Inputs(
+    inputs = InputRows(
         rows=sum(each.rows + each.retried for each in sources),
         bad=sum(each.bad for each in sources),
         duplicates=sum(each.duplicates for each in sources),
@@ -121,21 +114,17 @@ def run_report(
 
 
 def hosts_behind(
-    store: Store, method: Method, engine: Engine, request: Request, figure: str
+    store: Store, method: Method, engine: Engine, request: ReportRequest, figure: str
 ) -> Generator[str, None, None]:
     """The hosts that the figure with this id counts, in order."""
     request = request._replace(tables=[figure.partition("/")[0]])
     questions = _questions(store, method.registry, request)
     wanted = cited([query for topic in topics(questions) for query in topic.queries], figure)
-    with _opened(store, method, engine, request.day, questions) as database:
+    with open_census(
+        store, method, engine, request.day, questions.lint, questions.signals
+    ) as database:
         split = request.grouping.split(database.sql, REPORT.sites)
         yield from sites_of(database.sql, basis_for(questions), wanted, split)
-
-
-def _opened(
-    store: Store, method: Method, engine: Engine, day: date | None, questions: Questions
-) -> AbstractContextManager[Database]:
-    return open_census(store, method, engine, day, questions.lint, questions.signals)
 
 
 def captures_in(database: Database, sites: str, prefix: str = "") -> tuple[int, Captured]:
@@ -146,7 +135,7 @@ def captures_in(database: Database, sites: str, prefix: str = "") -> tuple[int, 
     return size, Captured(first, last, size - dated, database.stores[prefix].sha256())
 
 
-def _questions(store: Store, registry: Registry, request: Request) -> Questions:
+def _questions(store: Store, registry: Registry, request: ReportRequest) -> Questions:
     # An id is enough to ask for its table.
     asked = [name.lower() for name in request.tables]
     crossed = [name[6:].replace(":", ",") for name in asked if name.startswith("cross:")]

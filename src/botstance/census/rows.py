@@ -1,4 +1,4 @@
-"""The store's tables, and a Capture as a row. docs/reference/store.md is the contract."""
+"""The columns of a store's tables, and captures as rows. docs/reference/store.md describes them."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
@@ -9,44 +9,44 @@ import pyarrow as pa
 from msgspec import Struct
 
 from botstance.net.privacy import public_capture, public_cell
-from botstance.stance.capture import REDIRECT_STATUSES, Capture, Failure, Redirect
+from botstance.stance.capture import Capture, Failure, Redirect
 
 CAPTURES = pa.schema(
-    [
-        ("id", pa.int64()),
-        ("snapshot", pa.int32()),
-        ("host", pa.string()),
-        ("scheme", pa.string()),
-        ("time", pa.timestamp("us", "UTC")),
-        ("source", pa.string()),
-        ("rank", pa.int64()),
-        ("columns", pa.map_(pa.string(), pa.string())),
-        ("url", pa.string()),
-        ("final_url", pa.string()),
-        ("status", pa.int16()),
-        ("headers", pa.list_(pa.struct([("name", pa.string()), ("value", pa.string())]))),
-        ("redirects", pa.list_(pa.struct([("url", pa.string()), ("status", pa.int16())]))),
-        ("failure", pa.string()),
-        ("detail", pa.string()),
-        ("truncated", pa.bool_()),
-        ("digest", pa.string()),
-        ("redirected_at", pa.timestamp("us", "UTC")),
-        ("answered_at", pa.timestamp("us", "UTC")),
-    ]
+    {
+        "id": pa.int64(),
+        "snapshot": pa.int32(),
+        "host": pa.string(),
+        "scheme": pa.string(),
+        "time": pa.timestamp("us", "UTC"),
+        "source": pa.string(),
+        "rank": pa.int64(),
+        "columns": pa.map_(pa.string(), pa.string()),
+        "url": pa.string(),
+        "final_url": pa.string(),
+        "status": pa.int16(),
+        "headers": pa.list_(pa.struct([("name", pa.string()), ("value", pa.string())])),
+        "redirects": pa.list_(pa.struct([("url", pa.string()), ("status", pa.int16())])),
+        "failure": pa.string(),
+        "detail": pa.string(),
+        "truncated": pa.bool_(),
+        "digest": pa.string(),
+        "redirected_at": pa.timestamp("us", "UTC"),
+        "answered_at": pa.timestamp("us", "UTC"),
+    }
 )
 BODIES = pa.schema([("digest", pa.string()), ("size", pa.int64()), ("body", pa.binary())])
 SIGNALS = pa.schema(
-    [
-        ("snapshot", pa.int32()),
-        ("host", pa.string()),
-        ("scheme", pa.string()),
-        ("time", pa.timestamp("us", "UTC")),
-        ("home", pa.string()),
-        ("cause", pa.string()),
-        ("tdm_files", pa.map_(pa.string(), pa.binary())),
-        ("tdm_pages", pa.map_(pa.string(), pa.bool_())),
-        ("evidence", pa.binary()),
-    ]
+    {
+        "snapshot": pa.int32(),
+        "host": pa.string(),
+        "scheme": pa.string(),
+        "time": pa.timestamp("us", "UTC"),
+        "home": pa.string(),
+        "cause": pa.string(),
+        "tdm_files": pa.map_(pa.string(), pa.binary()),
+        "tdm_pages": pa.map_(pa.string(), pa.bool_()),
+        "evidence": pa.binary(),
+    }
 )
 # Responses further apart than this tell of different states of a site.
 CLOSE_IN_TIME = timedelta(days=14)
@@ -54,6 +54,9 @@ CLOSE_IN_TIME = timedelta(days=14)
 CUT_IN_WARC = "the WARC holds only a part of it"
 NO_ORIGINAL = "a revisit record whose original is not in the store"
 LOST_BODY = "it was lost when the store was damaged"
+# A commit is made once this much is waiting.
+COMMIT_BYTES = 32 * 1024 * 1024
+COMMIT_ROWS = 20_000
 # The store numbers the rows as it commits them.
 _UNNUMBERED = CAPTURES.remove(0).remove(0)
 
@@ -73,7 +76,7 @@ class Entry(Struct, frozen=True):
     """And when its target answered. The capture's own time is the later of the two."""
 
 
-class Visit(NamedTuple):
+class VisitRow(NamedTuple):
     """A row of `signals`, less its snapshot."""
 
     host: str
@@ -91,7 +94,7 @@ class Batch(NamedTuple):
 
     captures: pa.Table
     bodies: dict[str, bytes]
-    visits: Sequence[Visit] = ()
+    visits: Sequence[VisitRow] = ()
     retried: Sequence[str] = ()
     """The source of each capture whose row had one already."""
 
@@ -105,7 +108,7 @@ class BatchBuilder:
     def _reset(self) -> None:
         self._rows: list[tuple[object, ...]] = []
         self._bodies: dict[str, bytes] = {}
-        self._visits: list[Visit] = []
+        self._visits: list[VisitRow] = []
         self._retried: list[str] = []
         self.size = 0
         """Roughly the bytes held."""
@@ -113,6 +116,10 @@ class BatchBuilder:
     def __len__(self) -> int:
         """The captures, or the visits if those are more."""
         return max(len(self._visits), len(self._rows))
+
+    @property
+    def is_full(self) -> bool:
+        return self.size >= COMMIT_BYTES or len(self) >= COMMIT_ROWS
 
     def add_body(self, body: bytes, digest: str | None = None) -> str:
         """Add a body, and return its digest."""
@@ -122,7 +129,7 @@ class BatchBuilder:
             self.size += len(body)
         return digest
 
-    def add_visit(self, visit: Visit) -> None:
+    def add_visit(self, visit: VisitRow) -> None:
         self._visits.append(visit)
         self.size += len(visit.evidence) + sum(len(body or b"") for _, body in visit.tdm_files)
 
@@ -212,26 +219,3 @@ def to_entry(row: Mapping[str, Any], body: bytes) -> Entry:
     capture = to_capture(row, body)
     times = row["redirected_at"], row["answered_at"]
     return Entry(row["host"], row["scheme"], capture, row["rank"], dict(row["columns"]), *times)
-
-
-def with_redirect_times(rows: pa.Table, warcs: set[str]) -> pa.Table:
-    """Captures that may lack the last two columns. A WARC's redirect then has its own time."""
-    if "answered_at" in rows.schema.names:
-        return rows
-    sent = none = pa.nulls(rows.num_rows, rows["time"].type)
-    if warcs:
-        cells = (rows[name].to_pylist() for name in ("source", "status", "redirects", "time"))
-        times = [
-            time if source in warcs and (hops or status in REDIRECT_STATUSES) else None
-            for source, status, hops, time in zip(*cells, strict=True)
-        ]
-        sent = pa.array(times, none.type)
-    return pa.table([*rows.columns, sent, none], schema=CAPTURES)
-
-
-def with_columns(rows: pa.Table, **columns: Any) -> pa.Table:
-    """The rows with other cells in these columns."""
-    for name, cells in columns.items():
-        field = rows.schema.field(name)
-        rows = rows.set_column(rows.schema.names.index(name), field, pa.array(cells, field.type))
-    return rows

@@ -1,6 +1,6 @@
 """The capture in force for an origin at a moment, for many at once.
 
-A capture counts from its `time` on, never before; `redirects.py` has set that of a recorded
+A capture counts from its `time` on, never before; `recorded_redirects.py` has set that of a
 redirect. A moment is microseconds since 1970, and an origin is spelt `https://example.com:8080`.
 """
 
@@ -23,8 +23,8 @@ from botstance.stance.outcome import CHALLENGE_HEADERS, challenge_in_headers
 UNDATED: Final = -(1 << 62)
 _CLOSE: Final = CLOSE_IN_TIME // timedelta(microseconds=1)
 
-_LENDING = ("host", "scheme", "url", "final_url", "failure")
-_COLUMNS = (*_LENDING, "id", "time", "answered_at", "status", "headers", "digest")
+_REDIRECT_COLUMNS = ("host", "scheme", "url", "final_url", "failure")
+_COLUMNS = (*_REDIRECT_COLUMNS, "id", "time", "answered_at", "status", "headers", "digest")
 _FAILURES = list(Failure)
 _ORIGIN_CAPTURES = pa.schema(
     {
@@ -42,7 +42,7 @@ _ORIGIN_CAPTURES = pa.schema(
     }
 )
 _LATEST_LAST = [(name, "ascending") for name in ("origin", "time", "is_own", "id")]
-# Seeking more than this in each row group costs what it saves.
+# Picking a few origins out first saves a third. With more than this, it costs what it saves.
 _MOST_ORIGINS_SOUGHT = 2_000
 _GROUPS_JOINED = 16
 
@@ -120,7 +120,7 @@ class CaptureIndex:
         if only is not None:
             only = pa.concat_arrays([only, www_twins(only)])
             if len(only) <= 2 * _MOST_ORIGINS_SOUGHT:
-                captures = _concerning(captures, only)
+                captures = _captures_of(captures, only)
         parts = _by_origin(captures)
         if only is not None:
             wanted = pa.concat_arrays([only, _other_scheme(only)])
@@ -174,21 +174,21 @@ def histories(store: Store, hosts: Collection[str]) -> dict[str, list[Entry]]:
     """As `Store.histories`, with the captures of other hosts that ended at a host's own file."""
     files = [f"{scheme}://{host}{ROBOTS_PATH}" for host in hosts for scheme in ("http", "https")]
     wanted = pa.array(files, pa.string())
-    lent: dict[int, str] = {}
-    for rows in store.scan("captures", [*_LENDING, "id"]):
-        if (kept := rows.filter(_borrowers(rows).is_valid())).num_rows:
+    redirected: dict[int, str] = {}
+    for rows in store.scan("captures", [*_REDIRECT_COLUMNS, "id"]):
+        if (kept := rows.filter(_target_origins(rows).is_valid())).num_rows:
             kept = kept.filter(pc.is_in(kept["final_url"], wanted))
             ends = (url.split("/")[2] for url in kept["final_url"].to_pylist())
-            lent |= dict(zip(kept["id"].to_pylist(), ends, strict=True))
-    return store.histories(hosts, lent)
+            redirected |= dict(zip(kept["id"].to_pylist(), ends, strict=True))
+    return store.histories(hosts, redirected)
 
 
 def hosts_in(store: Store) -> tuple[pa.Array, pa.Array]:
     """The hosts that have captures, and those together with the hosts that redirects ended at."""
     own, ends = [], []
-    for rows in store.scan("captures", _LENDING):
+    for rows in store.scan("captures", _REDIRECT_COLUMNS):
         own += rows["host"].chunks
-        ends += hosts_of(_borrowers(rows).drop_null()).chunks
+        ends += hosts_of(_target_origins(rows).drop_null()).chunks
     return tuple(pa.chunked_array(each, pa.string()).unique() for each in (own, own + ends))
 
 
@@ -233,7 +233,7 @@ def _other_scheme(origins: pa.Array) -> pa.Array:
     )
 
 
-def _concerning(captures: Iterator[pa.Table], origins: pa.Array) -> Iterator[pa.Table]:
+def _captures_of(captures: Iterator[pa.Table], origins: pa.Array) -> Iterator[pa.Table]:
     """The captures of these origins' hosts or that ended at their files, in few tables."""
     hosts = hosts_of(origins)
     both = pa.concat_arrays([origins, _other_scheme(origins)])
@@ -252,21 +252,21 @@ def _origins(rows: pa.Table) -> pa.ChunkedArray:
     return pc.binary_join_element_wise(scheme, rows["host"], "://")
 
 
-def _borrowers(rows: pa.Table) -> pa.ChunkedArray:
+def _target_origins(rows: pa.Table) -> pa.ChunkedArray:
     """For each capture that a redirect took to another origin's own file, that origin."""
     final = rows["final_url"]
     is_file = pc.match_substring_regex(final, r"^https?://[^/?#]+/robots\.txt$")
     targets = pc.utf8_slice_codeunits(final, 0, -len(ROBOTS_PATH))
-    lends = pc.and_(
+    is_redirected = pc.and_(
         pc.and_(is_file, rows["failure"].is_null()), pc.not_equal(targets, _origins(rows))
     )
-    return pc.if_else(lends, targets, None)
+    return pc.if_else(is_redirected, targets, None)
 
 
 def _by_origin(captures: Iterator[pa.Table]) -> Iterator[pa.Table]:
-    """Each capture for its own origin, and for the one that it lends to.
+    """Each capture for its own origin, and for the one at whose file it ended.
 
-    It is lent as of when that origin answered, so it never replaces a later capture of its own.
+    There it counts from when that origin answered, so it never replaces a later capture.
     """
     failures = pa.array([each.value for each in _FAILURES])
     for rows in filter(len, captures):
@@ -285,9 +285,9 @@ def _by_origin(captures: Iterator[pa.Table]) -> Iterator[pa.Table]:
         ]
         own = pa.table(columns, schema=_ORIGIN_CAPTURES)
         yield own
-        borrowers = _borrowers(rows)
-        lent = own.set_column(0, "origin", borrowers).set_column(1, "is_own", pc.invert(own[1]))
-        yield lent.set_column(3, "time", own["answered_at"]).filter(borrowers.is_valid())
+        targets = _target_origins(rows)
+        redirected = own.set_column(0, "origin", targets).set_column(1, "is_own", pc.invert(own[1]))
+        yield redirected.set_column(3, "time", own["answered_at"]).filter(targets.is_valid())
 
 
 def _failure(position: int | None) -> Failure | None:

@@ -12,14 +12,16 @@ from typing import Literal, NamedTuple
 from msgspec import Struct, structs
 
 from botstance._util.intervals import share_fields
-from botstance.census.counting import COLLECTIONS, Group, SiteSplit
-from botstance.census.database import KNOWN, Database
+from botstance.census.counting import COLLECTIONS, Grouping, SiteSplit
+from botstance.census.counts import Group
+from botstance.census.database import KNOWN, Database, open_database
 from botstance.census.judging import Method
-from botstance.census.labels import Grouping
+from botstance.census.packed_verdicts import unpacking
 from botstance.census.reporting import Captured
 from botstance.census.sql_text import literal
-from botstance.census.verdicts import unpacking
+from botstance.census.store import Store
 from botstance.errors import InputError
+from botstance.parallel.engines import Engine
 
 Every = Literal["week", "month"]
 TREND_TOKENS = ("GPTBot", "ClaudeBot", "Google-Extended", "CCBot", "OAI-SearchBot")
@@ -41,7 +43,7 @@ _STATES = _PARSED, _NO_RULES, _UNKNOWN = range(3)
 _Steps = dict[int | None, dict[int, list[int]]]
 
 
-class Period(Struct, frozen=True):
+class TrendPeriod(Struct, frozen=True):
     """The sites with a capture in force on `date`, the period's last day, by its outcome."""
 
     date: date
@@ -53,7 +55,7 @@ class Period(Struct, frozen=True):
     fresh: int
 
 
-class Point(Struct, frozen=True):
+class TrendPoint(Struct, frozen=True):
     """A token's counts in one period, each of `sites`."""
 
     date: date
@@ -73,11 +75,11 @@ class Point(Struct, frozen=True):
         return row
 
 
-class Timeline(NamedTuple):
+class GroupTrend(NamedTuple):
     """One group's counts. The series runs by date, then by token."""
 
-    periods: list[Period]
-    series: list[Point]
+    periods: list[TrendPeriod]
+    series: list[TrendPoint]
 
 
 class Trend(NamedTuple):
@@ -89,21 +91,21 @@ class Trend(NamedTuple):
     captured: Captured
     by: str | None
     # For all sites under None, then for each group.
-    timelines: dict[Group, Timeline]
+    timelines: dict[Group, GroupTrend]
     # On the labels.
     note: str = ""
 
     @property
-    def periods(self) -> list[Period]:
+    def periods(self) -> list[TrendPeriod]:
         return self.timelines[None].periods
 
     @property
-    def series(self) -> list[Point]:
+    def series(self) -> list[TrendPoint]:
         return self.timelines[None].series
 
     def columns(self) -> list[str]:
         """The keys of `rows`, which may be empty."""
-        return ["group"] * bool(self.by) + [*Point(date.min, "", 0, 0, 0, 0, 0).row()]
+        return ["group"] * bool(self.by) + [*TrendPoint(date.min, "", 0, 0, 0, 0, 0).row()]
 
     def rows(self) -> list[dict[str, object]]:
         """One flat table. With a split, `group` leads, and is None for all sites together."""
@@ -114,8 +116,10 @@ class Trend(NamedTuple):
         ]
 
 
-def trend_of(
-    database: Database,
+def run_trend(
+    store: Store,
+    method: Method,
+    engine: Engine,
     tokens: Sequence[str],
     every: Every = "month",
     *,
@@ -124,26 +128,27 @@ def trend_of(
     since: date | None = None,
     until: date | None = None,
 ) -> Trend:
-    """The trend of the database's store, from the period of `since` to that of `until`.
+    """The store's trend, from the period of `since` to that of `until`.
 
     A panel keeps only the sites that have a parsed capture in force in every period.
     """
     if every not in ("week", "month"):
         raise InputError(f"a trend goes by 'week' or 'month', not {every!r}")
-    ((first, last, undated),) = database.sql.execute(
-        "SELECT min(time)::DATE, max(time)::DATE, count(*) - count(time) FROM stored"
-    ).fetchall()
-    captured = Captured(first, last, undated, database.stores[""].sha256())
-    ends = _period_ends(captured, every, since, until)
-    split = grouping.split(database.sql, "stored")
-    groups = split.groups if split else []
-    steps = _count(database, tokens, every, ends, split, panel) if ends else {}
-    timelines: dict[Group, Timeline] = {None: _timeline(steps.get(None, {}), ends, tokens)}
-    for number, group in enumerate(groups):
+    with open_database(method, engine) as database:
+        database.add_store(store)
+        ((first, last, undated),) = database.sql.execute(
+            "SELECT min(time)::DATE, max(time)::DATE, count(*) - count(time) FROM stored"
+        ).fetchall()
+        captured = Captured(first, last, undated, store.sha256())
+        ends = _period_ends(captured, every, since, until)
+        split = grouping.split(database.sql, "stored")
+        steps = _count(database, tokens, every, ends, split, panel) if ends else {}
+    timelines: dict[Group, GroupTrend] = {None: _timeline(steps.get(None, {}), ends, tokens)}
+    for number, group in enumerate(split.groups if split else ()):
         if number in steps:
             timelines[group] = _timeline(steps[number], ends, tokens)
     name, note = (split.name, split.note) if split else (None, "")
-    return Trend(database.method, every, tokens, panel, captured, name, timelines, note)
+    return Trend(method, every, tokens, panel, captured, name, timelines, note)
 
 
 def _period_ends(
@@ -198,7 +203,7 @@ def _add_answers(database: Database, tokens: Sequence[str]) -> list[str]:
         for number, token in enumerate(tokens)
     )
     database.sql.execute(
-        f"""CREATE OR REPLACE TABLE trend_answers AS
+        f"""CREATE TABLE trend_answers AS
         SELECT body_key, {words} FROM (SELECT body_key, {codes} FROM judged);
         CREATE OR REPLACE TABLE trend_answers AS
         SELECT id, {", ".join(bits)}, CASE WHEN outcome = 'parsed' THEN {_PARSED}
@@ -270,21 +275,20 @@ def _count(
     if split and not split.is_joined and split.name.lower() in COLLECTIONS:
         # As in a report, a site counts in each set that holds it, and once among all sites.
         steps = steps_by(f"host || ' ' || ({group})", group) | {None: steps.get(None, {})}
-    database.sql.execute("DROP TABLE trend_spans; DROP TABLE trend_answers")
     return steps
 
 
-def _timeline(steps: dict[int, list[int]], ends: list[date], tokens: Sequence[str]) -> Timeline:
+def _timeline(steps: dict[int, list[int]], ends: list[date], tokens: Sequence[str]) -> GroupTrend:
     totals = [0] * (len(_STATES) + len(MEASURES) * len(tokens))
-    timeline = Timeline([], [])
+    timeline = GroupTrend([], [])
     for index, day in enumerate(ends):
         fresh, *moves = steps.get(index, [0])
         if moves:
             totals = [total + move for total, move in zip(totals, moves, strict=True)]
         sites, no_rules, unknown, *counts = totals
-        timeline.periods.append(Period(day, sites, no_rules, unknown, fresh))
+        timeline.periods.append(TrendPeriod(day, sites, no_rules, unknown, fresh))
         timeline.series.extend(
-            Point(day, token, sites, *counts[start : start + len(MEASURES)])
+            TrendPoint(day, token, sites, *counts[start : start + len(MEASURES)])
             for start, token in zip(range(0, len(counts), len(MEASURES)), tokens, strict=True)
         )
     return timeline

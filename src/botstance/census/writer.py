@@ -1,4 +1,4 @@
-"""Add to a store.
+"""`Writer`, which adds to a store.
 
 A commit writes new files and then replaces the manifest. Whenever the process stops, the manifest
 lists only whole files, and the next writer deletes those that it does not list.
@@ -16,23 +16,30 @@ from pathlib import Path
 
 import msgspec
 import pyarrow as pa
-from filelock import FileLock, Timeout
 from msgspec.structs import replace
 
 from botstance._util import files
-from botstance.census.manifest import MANIFEST_NAME, Manifest, Part, Snapshot, Source, read_manifest
-from botstance.census.rows import BODIES, CAPTURES, SIGNALS, Batch, Entry, Visit, batch_of
-from botstance.census.store import (
+from botstance._util.stored import lock_folder
+from botstance.census.manifest import (
+    MANIFEST_NAME,
+    Snapshot,
+    StoreManifest,
+    StorePart,
+    StoreSource,
+    read_manifest,
+)
+from botstance.census.migration import Migration
+from botstance.census.parquet_files import (
     JUDGED,
-    Store,
     check_part,
     crc32_of,
     footer_of,
     groups_in,
     open_part,
-    sha256_of,
     write_groups,
 )
+from botstance.census.rows import BODIES, CAPTURES, SIGNALS, Batch, Entry, VisitRow, batch_of
+from botstance.census.store import Store, sha256_of
 from botstance.errors import InputError
 
 _LOCK_NAME = ".botstance-lock"
@@ -55,17 +62,12 @@ def open_writer(folder: str | os.PathLike[str]) -> Iterator["Writer"]:
 
 @contextmanager
 def lock_store(folder: str | os.PathLike[str]) -> Iterator["Writer"]:
-    """A writer of a store whose files have not been looked at."""
+    """A writer that has not yet checked or upgraded the store's files, as a repair needs."""
     path = Path(folder)
     _refuse_foreign(path)
-    path.mkdir(parents=True, exist_ok=True)
-    try:
-        held = FileLock(path / _LOCK_NAME).acquire(blocking=False)
-    except Timeout:
-        raise InputError(f"another process is writing to the store {str(path)!r}") from None
-    with held:
+    with lock_folder(path, _LOCK_NAME):
         if not (path / MANIFEST_NAME).exists():
-            _save(path, Manifest(snapshots=(Snapshot(1, datetime.now(UTC)),), is_public=True))
+            _save(path, StoreManifest(snapshots=(Snapshot(1, datetime.now(UTC)),), is_public=True))
         yield Writer(path)
 
 
@@ -95,7 +97,7 @@ class Writer(Store):
         snapshots = (*self.manifest.snapshots, Snapshot(self.snapshot + 1, datetime.now(UTC)))
         self.publish(replace(self.manifest, snapshots=snapshots))
 
-    def current_sources(self) -> dict[str, Source]:
+    def current_sources(self) -> dict[str, StoreSource]:
         """The sources of the latest snapshot, by name."""
         return {each.name: each for each in self.sources if each.snapshot == self.snapshot}
 
@@ -103,7 +105,7 @@ class Writer(Store):
         self,
         batches: Sequence[Batch] = (),
         *,
-        sources: Iterable[Source] = (),
+        sources: Iterable[StoreSource] = (),
         tables: Mapping[str, pa.Table] | None = None,
         clear: Sequence[str] = (),
         forget: Sequence[str] = (),
@@ -132,9 +134,11 @@ class Writer(Store):
         for name, table in (tables or {}).items():
             manifest = self.write_part(manifest, name, table.schema, [table])
         retried = Counter(name for batch in batches for name in batch.retried)
-        self.publish(replace(manifest, sources=self._tallied(sources, added, retried, forget)))
+        self.publish(
+            replace(manifest, sources=self._sources_after(sources, added, retried, forget))
+        )
         if fresh:
-            self._known.update(map(_short, fresh))
+            self._known_digests.update(map(_short_digest, fresh))
 
     def discard(self, unwanted: Callable[[pa.Table], Sequence[bool]]) -> None:
         """Take out the captures that `unwanted` marks in each file. They become pending again."""
@@ -156,7 +160,7 @@ class Writer(Store):
             for each in current
             if lost[each.name]
         ]
-        self.publish(replace(manifest, sources=self._tallied(sources, Counter(), Counter())))
+        self.publish(replace(manifest, sources=self._sources_after(sources, Counter(), Counter())))
 
     def compact(self) -> None:
         """Merge the small files of captures and of bodies, once a table has many.
@@ -185,7 +189,7 @@ class Writer(Store):
         """Rewrite each file of captures for which `change` returns other rows than it is given."""
         self.publish(self._rewritten(change))
 
-    def _rewritten(self, change: Callable[[pa.Table], pa.Table]) -> Manifest:
+    def _rewritten(self, change: Callable[[pa.Table], pa.Table]) -> StoreManifest:
         manifest = self.manifest.with_table("captures", ())
         for part in self.manifest.tables["captures"]:
             with open_part(self.path_of("captures", part)) as file:
@@ -197,44 +201,37 @@ class Writer(Store):
         return manifest
 
     def _upgrade(self) -> None:
-        manifest = replace(self.manifest, sources=tuple(self.sources), is_public=True)
-        for name, parts in self.manifest.tables.items():
-            manifest = manifest.with_table(name, ())
-            for part in parts:
-                if self.is_outdated(name, part):
-                    manifest = self.write_part(manifest, name, *self.upgraded_groups(name, part))
-                else:
-                    manifest = manifest.with_part(name, part)
+        manifest = self._migration.upgraded_manifest(self.write_part)
         if manifest != self.manifest:
             shutil.rmtree(self.folder / JUDGED, ignore_errors=True)
             self.publish(manifest)
 
     @cached_property
-    def _known(self) -> set[int]:
-        return {_short(digest) for (digest,) in self.tuples("bodies", ["digest"])}
+    def _known_digests(self) -> set[int]:
+        return {_short_digest(digest) for (digest,) in self.tuples("bodies", ["digest"])}
 
     def _fresh_bodies(self, batches: Sequence[Batch]) -> dict[str, bytes]:
         return {
             digest: body
             for batch in batches
             for digest, body in batch.bodies.items()
-            if _short(digest) not in self._known
+            if _short_digest(digest) not in self._known_digests
         }
 
-    def _tallied(
+    def _sources_after(
         self,
-        updates: Iterable[Source],
+        updates: Iterable[StoreSource],
         added: Counter[str],
         retried: Counter[str],
         forget: Sequence[str] = (),
-    ) -> tuple[Source, ...]:
+    ) -> tuple[StoreSource, ...]:
         current = self.current_sources()
         for name in forget:
             del current[name]
         for source in updates:
             current[source.name] = replace(source, snapshot=self.snapshot)
         for name, count in added.items():
-            source = current.get(name) or Source(
+            source = current.get(name) or StoreSource(
                 name=name, kind="api", snapshot=self.snapshot, finished=True
             )
             current[name] = replace(
@@ -247,10 +244,10 @@ class Writer(Store):
         return (*earlier, *current.values())
 
     def write_part(
-        self, manifest: Manifest, name: str, schema: pa.Schema, groups: Iterable[pa.Table]
-    ) -> Manifest:
+        self, manifest: StoreManifest, name: str, schema: pa.Schema, groups: Iterable[pa.Table]
+    ) -> StoreManifest:
         """A new file of a table, and the manifest that lists it, which is yet to be published."""
-        path = self.path_of(name, Part(manifest.next_part, 0))
+        path = self.path_of(name, StorePart(manifest.next_part, 0))
         try:
             path.parent.mkdir(exist_ok=True)
             with open(path, "wb") as file:
@@ -260,13 +257,14 @@ class Writer(Store):
         except OSError as error:
             path.unlink(missing_ok=True)
             raise InputError(f"cannot write {str(path)!r}: {error.strerror or error}") from error
-        part = Part(manifest.next_part, rows, crc32_of(path), sha256_of(path))
+        part = StorePart(manifest.next_part, rows, crc32_of(path), sha256_of(path))
         return replace(manifest.with_part(name, part), next_part=manifest.next_part + 1)
 
-    def publish(self, manifest: Manifest) -> None:
+    def publish(self, manifest: StoreManifest) -> None:
         """Replace the manifest, which commits the files that it lists."""
         _save(self.folder, manifest)
         self.manifest = manifest
+        self._migration = Migration(self.folder, manifest)
 
     def sweep(self) -> None:
         """Delete the files that the manifest does not list."""
@@ -299,16 +297,16 @@ def _is_small(path: Path) -> bool:
     return bool(sum(group.total_byte_size for group in groups) < _GROUP_BYTES)
 
 
-def _save(folder: Path, manifest: Manifest) -> None:
+def _save(folder: Path, manifest: StoreManifest) -> None:
     write_atomically(folder / MANIFEST_NAME, msgspec.json.encode(manifest) + b"\n")
 
 
-def _short(digest: str) -> int:
+def _short_digest(digest: str) -> int:
     """A digest's first 128 bits, which take a third of the memory."""
     return int(digest[:32], 16)
 
 
-def _visit_groups(visits: list[Visit], snapshot: int) -> Iterator[pa.Table]:
+def _visit_groups(visits: list[VisitRow], snapshot: int) -> Iterator[pa.Table]:
     for start in range(0, len(visits), _GROUP_VISITS):
         group = visits[start : start + _GROUP_VISITS]
         yield pa.table([[snapshot] * len(group), *zip(*group, strict=True)], schema=SIGNALS)

@@ -1,1 +1,1 @@
-"""Fill a store from host lists, WARCs and folders of saved files."""
+"""Fills a store from host lists, datasets, WARCs, folders of saved files and archives."""

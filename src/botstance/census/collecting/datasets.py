@@ -1,4 +1,4 @@
-"""The sources that are tables: datasets, of which only the hosts are taken, and imports."""
+"""Finds the sources that are datasets or tables of past captures, and reads a dataset's hosts."""
 
 import os
 import re

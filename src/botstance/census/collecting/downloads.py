@@ -1,4 +1,4 @@
-"""A WARC, or a part of one, from wherever fsspec can read it. A busy host is waited for."""
+"""Downloads a WARC, or a range of one, through fsspec, with retries for a busy host."""
 
 import random
 import time
@@ -30,17 +30,17 @@ class TurnedAwayError(InputError):
 
 def download(url: str, copy: str) -> None:
     """Download to a path, since s3fs and others cannot write to an open file."""
-    _patiently(url, lambda system, path: system.get_file(path, copy))
+    _with_retries(url, lambda system, path: system.get_file(path, copy))
 
 
 def read_range(url: str, offset: int, length: int) -> bytes:
     end = offset + length
-    data: bytes = _patiently(url, lambda system, path: system.cat_file(path, offset, end))
+    data: bytes = _with_retries(url, lambda system, path: system.cat_file(path, offset, end))
     # A server may ignore Range.
     return data[offset:end] if len(data) > length else data
 
 
-def _patiently(url: str, read: Callable[[Any, str], Any]) -> Any:
+def _with_retries(url: str, read: Callable[[Any, str], Any]) -> Any:
     options: dict[str, object] = {}
     if url.lower().startswith("http"):
         options = {

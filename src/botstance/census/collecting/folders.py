@@ -1,4 +1,4 @@
-"""Folders of saved files, such as HOST.txt, HOST/DATE.txt or DATE/HOST/robots.txt."""
+"""Stores the saved robots.txt files of a folder, and of a later run only those that changed."""
 
 import mimetypes
 import os
@@ -10,14 +10,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from botstance.census.collecting.row_counts import (
-    COMMIT_BYTES,
-    COMMIT_ROWS,
-    Advance,
-    KnownRecords,
-    RowCounts,
-    stored,
-)
+from botstance.census.collecting.row_counts import Advance, KnownRecords, RowCounts, stored
 from botstance.census.collecting.saved_files import (
     SNIFFED_BYTES,
     has_robots_line,
@@ -75,7 +68,7 @@ def holds_saved_files(folder: str) -> bool:
 
 
 class _Latest:
-    """Each site's latest reading, which may be a return to what the file said before."""
+    """Finds the files that went back to an earlier content, which must become the latest again."""
 
     def __init__(self) -> None:
         # By host and date: the start of the last stored digest, until this run reads that too.
@@ -141,7 +134,7 @@ def _collect(
             latest.read(entry, name, digest, is_new)
         if is_new:
             builder.add(entry, name, digest)
-            if builder.size >= COMMIT_BYTES or len(builder) >= COMMIT_ROWS:
+            if builder.is_full:
                 commit(finished=False)
     commit(finished=True)
     return warcs

@@ -1,4 +1,4 @@
-"""Lists of hosts as people have them: bare, ranked, or a column of a spreadsheet."""
+"""Reads a list of hosts: bare, ranked, or a column of a spreadsheet."""
 
 import re
 from collections.abc import Iterator

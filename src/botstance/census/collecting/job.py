@@ -12,18 +12,20 @@ from botstance.census.collecting.folders import collect_folders
 from botstance.census.collecting.host_lists import Listed
 from botstance.census.collecting.lists import (
     Backlog,
+    FetchCounts,
     FetchPlan,
     count_taken_over,
+    endings,
     forget_private_refusals,
     visited_hosts,
 )
-from botstance.census.collecting.row_counts import Fetched, Progress, Say, endings, no_progress
+from botstance.census.collecting.row_counts import Progress, Say, no_progress
 from botstance.census.collecting.sources import Input, find_inputs
-from botstance.census.manifest import Source
+from botstance.census.manifest import StoreSource
 from botstance.census.writer import Writer, open_writer
 from botstance.errors import InputError
 from botstance.net.origin import Origin, parse_origin
-from botstance.net.privacy import public_name, source_key
+from botstance.net.privacy import public_name, public_text, source_key
 from botstance.net.settings import POLITE, FetchSettings
 from botstance.parallel.engines import IN_PROCESS, Engine
 
@@ -37,7 +39,7 @@ class Collected(Struct, frozen=True):
     snapshot: int
     added: int
     """The captures that this run made."""
-    sources: list[Source]
+    sources: list[StoreSource]
     """Those named, with what earlier runs did for them in this snapshot."""
     failures: dict[str, int]
     """How many listed hosts gave no answer, by the `Failure`."""
@@ -93,7 +95,7 @@ def collect(
     # An engine that cannot run is refused before the store is touched.
     engine.check()
     with open_writer(store) as writer:
-        _name(writer, inputs)
+        _name_sources(writer, inputs)
         current = writer.current_sources()
         begun = [current[each.name] for each in inputs if each.name in current]
         if again and current and all(each.finished or each.unasked for each in begun):
@@ -101,25 +103,23 @@ def collect(
                 _collect_warcs(writer, [], engine, no_progress)
             writer.start_snapshot()
         first_id, visits_before = writer.manifest.next_id, writer.count("signals")
-        _enrol(writer, inputs)
+        _record_sources(writer, inputs)
         undated: dict[str, int] = {}
         if folders := [each for each in inputs if each.kind == "folder"]:
             with progress("file", None) as advance:
                 found, sets = collect_folders(writer, folders, advance)
             undated |= sets
             inputs = list({each.place: each for each in (*inputs, *found)}.values())
-            _name(writer, inputs)
-            _enrol(writer, inputs)
+            _name_sources(writer, inputs)
+            _record_sources(writer, inputs)
         if warcs := [each for each in inputs if each.kind == "warc"]:
             _collect_warcs(writer, warcs, engine, progress)
         gaps, unread = None, [error for x in inputs if x.dataset for error in x.dataset.errors]
         if past := [each for each in inputs if each.kind in _IMPORTED]:
-            from botstance.census.collecting.archives.job import import_all
-
-            done = import_all(writer, past, archive, columns, settings, progress, say)
-            gaps = done.gaps if archive else None
-            unread, undated = unread + done.errors, undated | done.undated
-        fetched, is_new = Fetched(), False
+            gaps = Gaps() if archive else None
+            errors, tables = _import(writer, past, archive, gaps, columns, settings, progress, say)
+            unread, undated = unread + errors, undated | tables
+        fetched, is_new = FetchCounts(), False
         if lists := [each for each in inputs if each.kind == "list"]:
             backlog, is_new = _plan(writer, lists, settings, signals)
             fetched = _fetch(writer, backlog, settings, engine, progress)
@@ -188,7 +188,7 @@ def _listed(origin: Origin | str, source: str) -> Listed | InputError:
         return error
 
 
-def _name(writer: Writer, inputs: list[Input]) -> None:
+def _name_sources(writer: Writer, inputs: list[Input]) -> None:
     """Give each the name that the store has for it, or a new one that holds no folder."""
     known = {each.key: each.name for each in writer.sources}
     taken = {name for each in writer.sources for name in (each.name, *each.formerly)}
@@ -196,12 +196,12 @@ def _name(writer: Writer, inputs: list[Input]) -> None:
         each.name = known.get(source_key(each.place)) or public_name(each.place, taken)
 
 
-def _enrol(writer: Writer, inputs: list[Input]) -> None:
+def _record_sources(writer: Writer, inputs: list[Input]) -> None:
     """Record new sources at once, so that a stopped run is known to be unfinished."""
     known = writer.current_sources()
     if new := [each for each in inputs if each.name not in known]:
         writer.commit(
-            sources=[Source(name=x.name, kind=x.kind, key=source_key(x.place)) for x in new]
+            sources=[StoreSource(name=x.name, kind=x.kind, key=source_key(x.place)) for x in new]
         )
 
 
@@ -229,10 +229,10 @@ def _plan(
 
 def _fetch(
     writer: Writer, backlog: Backlog, settings: FetchSettings, engine: Engine, progress: Progress
-) -> Fetched:
+) -> FetchCounts:
     if not backlog:
-        return Fetched()
-    from botstance.census.collecting.fetching import fetch_backlog
+        return FetchCounts()
+    from botstance.census.collecting.live_fetch import fetch_backlog
 
     with progress("host", len(backlog)) as advance:
         return fetch_backlog(writer, backlog, settings, engine, advance)
@@ -243,3 +243,56 @@ def _collect_warcs(writer: Writer, warcs: list[Input], engine: Engine, progress:
 
     with progress("WARC", len(warcs)) as advance:
         collect_warcs(writer, warcs, engine, advance)
+
+
+def _import(
+    writer: Writer,
+    inputs: list[Input],
+    archive: Archive | None,
+    gaps: Gaps | None,
+    columns: Sequence[str],
+    settings: FetchSettings,
+    progress: Progress,
+    say: Say,
+) -> tuple[list[str], dict[str, int]]:
+    """Import past captures. Returns why any could not be read, and each table's undated rows."""
+    from botstance.census.collecting.archives.capture_tables import import_table
+    from botstance.census.collecting.archives.host_histories import import_histories
+    from botstance.census.collecting.archives.importer import Importer
+    from botstance.census.collecting.archives.ranges import import_ranges
+    from botstance.census.collecting.archives.replay_urls import import_replays
+    from botstance.census.collecting.held_records import store_held_records
+    from botstance.net.client import run_blocking
+
+    importer, undated = Importer(writer), {}
+    errors: list[str] = []
+
+    def read(each: Input) -> list[str]:
+        path = each.location
+        if each.kind == "index":
+            return import_ranges(importer, path, columns, progress)
+        if each.kind == "replays":
+            return run_blocking(import_replays(importer, path, columns, settings, progress, say))
+        if each.kind == "archive" and archive and gaps:
+            rows = each.rows()
+            run_blocking(import_histories(importer, rows, archive, settings, gaps, progress, say))
+            return []
+        with progress("row", None) as advance:
+            if count := import_table(importer, path, columns, advance):
+                undated[each.name] = count
+        return []
+
+    for each in inputs:
+        with importer.reading(each.name):
+            try:
+                errors += (f"{each.name}: {public_text(error)}" for error in read(each))
+            except InputError as error:
+                errors.append(str(error))
+                importer.counts.reject("it could not be read to its end")
+    # What is held for a WARC that is yet to be read must stay so.
+    is_waiting = any(
+        each.size is None if each.kind == "warc" else each.kind == "index" and each.pending
+        for each in writer.current_sources().values()
+    )
+    store_held_records(writer, keeps_held=is_waiting)
+    return errors, undated

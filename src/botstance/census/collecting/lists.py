@@ -1,8 +1,12 @@
-"""Decide which hosts of the lists are still to be fetched."""
+"""The plan of a live fetch: which listed hosts are new, worth another try, or done."""
 
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from enum import Flag
+from functools import cache
+from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
@@ -10,21 +14,41 @@ from msgspec.structs import replace
 
 from botstance.census.collecting.host_lists import Listed
 from botstance.census.collecting.row_counts import RowCounts, stored
-from botstance.census.manifest import Source
+from botstance.census.manifest import StoreSource
 from botstance.census.writer import Writer
 from botstance.errors import InputError
 from botstance.stance.capture import Failure
 from botstance.stance.outcome import cause_may_pass, should_ask_again
 
-# A bare host stands for both schemes, so it repeats either, and either repeats it.
-_SCHEME_BITS = {"http": 1, "https": 2, None: 3}
-_STORED_SHIFT = 2
-_FAILED_SHIFT = 4
-_OWNER_SHIFT = 6
 _PACKED_ROWS = 1_000
 
 # A host, a bad row, or many rows that give no new host.
 Row = Listed | InputError | RowCounts
+
+
+class Schemes(Flag):
+    NONE = 0
+    HTTP = 1
+    HTTPS = 2
+
+
+# A bare host stands for both schemes, so it repeats either, and either repeats it.
+_SCHEMES = {"http": Schemes.HTTP, "https": Schemes.HTTPS, None: Schemes.HTTP | Schemes.HTTPS}
+
+
+class _HostState(NamedTuple):
+    owner: str = ""
+    """The source that stored the host's first capture."""
+    stored: Schemes = Schemes.NONE
+    done: Schemes = Schemes.NONE
+    """Those stored whose last capture is not worth another try."""
+    listed: Schemes = Schemes.NONE
+    """Those that this run has come to."""
+
+
+# A million hosts share a few states.
+_shared_state = cache(_HostState)
+_NEW_HOST = _HostState()
 
 
 class Backlog:
@@ -62,31 +86,43 @@ class DatasetHosts(Struct, frozen=True):
         yield from (Listed(each.origin, source) for each in self.hosts)
 
 
+@dataclass(slots=True)
+class FetchCounts:
+    """How the hosts of a run fared."""
+
+    asked: int = 0
+    answered: int = 0
+    ours: Counter[str] = field(default_factory=Counter)
+    """The hosts that this machine failed to ask, by the `Failure`. They are not stored."""
+    unasked: Counter[str] = field(default_factory=Counter)
+    """Those of them that stay pending, by source."""
+
+    def add(self, other: "FetchCounts") -> None:
+        self.asked += other.asked
+        self.answered += other.answered
+        self.ours += other.ours
+        self.unasked += other.unasked
+
+
 class FetchPlan:
     """The hosts to fetch, known by name and not by line, so a list may change between runs."""
 
-    def __init__(self, writer: Writer, visited: dict[str, int] | None = None) -> None:
+    def __init__(self, writer: Writer, visited: dict[str, Schemes] | None = None) -> None:
         """Plan for a store. Given those `visited`, the other hosts' signals are wanted too."""
         self.backlog = Backlog()
         self._visited = visited
         self.uncaptured = 0
         """The queued hosts that have no capture yet."""
         self._writer = writer
-        sources = list(writer.current_sources().values())
-        self._names = [each.name for each in sources]
-        owners = {name: at for at, name in enumerate(self._names)}
-        owners |= {name: at for at, each in enumerate(sources) for name in each.formerly}
-        # For each host, in one integer: the schemes seen in this run, those stored, those whose
-        # last capture is worth another try, and who stored the first.
-        self._hosts: dict[str, int] = {}
+        sources = writer.current_sources()
+        owners = {old: name for name, each in sources.items() for old in each.formerly}
+        self._hosts: dict[str, _HostState] = {}
         columns = ["host", "scheme", "status", "failure"]
         for source, host, scheme, status, failure in stored(writer, ["list", "api"], columns):
-            schemes = _SCHEME_BITS[scheme]
-            state = self._hosts.get(host, owners[source] << _OWNER_SHIFT)
-            state |= schemes << _STORED_SHIFT | schemes << _FAILED_SHIFT
-            if not should_ask_again(status, failure):
-                state ^= schemes << _FAILED_SHIFT
-            self._hosts[host] = state
+            was, schemes = self._hosts.get(host, _NEW_HOST), _SCHEMES[scheme]
+            done = was.done & ~schemes if should_ask_again(status, failure) else was.done | schemes
+            owner = was.owner or owners.get(source, source)
+            self._hosts[host] = _shared_state(owner, was.stored | schemes, done)
 
     def add_list(self, name: str, rows: Iterable[Row], named: set[str]) -> None:
         """Queue a list's new hosts, and commit its counts. `named` are all the run's sources."""
@@ -123,17 +159,20 @@ class FetchPlan:
             if isinstance(row, RowCounts):
                 counts.add(row)
                 continue
-            host, schemes = row.origin.authority, _SCHEME_BITS[row.origin.scheme]
-            state = self._hosts.get(host, 0)
-            if state & schemes:
+            host, schemes = row.origin.authority, _SCHEMES[row.origin.scheme]
+            was = self._hosts.get(host, _NEW_HOST)
+            if was.listed & schemes:
                 counts.duplicates += 1
                 continue
-            self._hosts[host] = state | schemes
-            if state >> _STORED_SHIFT & schemes:
-                found[self._names[state >> _OWNER_SHIFT]] += 1
-                if not (state >> _STORED_SHIFT & ~(state >> _FAILED_SHIFT) & schemes):
+            self._hosts[host] = _shared_state(was.owner, was.stored, was.done, was.listed | schemes)
+            if was.stored & schemes:
+                found[was.owner] += 1
+                if not was.done & schemes:
                     self.backlog.append(replace(row, is_retry=True, needs_signals=signals))
-                elif self._visited is not None and not self._visited.get(host, 0) & schemes:
+                elif (
+                    self._visited is not None
+                    and not self._visited.get(host, Schemes.NONE) & schemes
+                ):
                     self.backlog.append(replace(row, needs_capture=False, needs_signals=True))
             else:
                 self.uncaptured += 1
@@ -146,7 +185,7 @@ class _Ending(Struct):
     failure: str | None = None
 
 
-class _Answers(Struct):
+class _VisitEndings(Struct):
     """How each request of a visit ended, which is all that is read here of its evidence."""
 
     robots: _Ending
@@ -154,12 +193,12 @@ class _Answers(Struct):
 
 
 class _Evidence(Struct):
-    capture: _Answers
+    capture: _VisitEndings
 
 
-def visited_hosts(writer: Writer, allow_private: bool) -> dict[str, int]:
+def visited_hosts(writer: Writer, allow_private: bool) -> dict[str, Schemes]:
     """The schemes of each host whose last visit in this snapshot met no passing failure."""
-    visited: dict[str, int] = {}
+    visited: dict[str, Schemes] = {}
     decode = msgspec.msgpack.Decoder(_Evidence).decode
     columns = ["snapshot", "host", "scheme", "cause", "evidence"]
     for snapshot, host, scheme, cause, packed in writer.tuples("signals", columns):
@@ -169,13 +208,13 @@ def visited_hosts(writer: Writer, allow_private: bool) -> dict[str, int]:
         endings = [answers.robots, *(each for role in answers.files.values() for each in role)]
         may_pass = any(should_ask_again(each.status, each.failure) for each in endings)
         is_now_admitted = allow_private and cause == Failure.PRIVATE_ADDRESS
-        visited[host] = visited.get(host, 0) | _SCHEME_BITS[scheme]
+        visited[host] = visited.get(host, Schemes.NONE) | _SCHEMES[scheme]
         if is_now_admitted or may_pass or cause_may_pass(cause):
-            visited[host] ^= _SCHEME_BITS[scheme]
+            visited[host] ^= _SCHEMES[scheme]
     return visited
 
 
-def _is_earlier_version(source: Source, found: int) -> bool:
+def _is_earlier_version(source: StoreSource, found: int) -> bool:
     """A list that was sorted or extended under a new name is still one input."""
     is_covered = found == source.captures - source.retried and (found > 0 or not source.finished)
     return source.kind == "list" and is_covered
@@ -189,14 +228,14 @@ def forget_private_refusals(writer: Writer, names: set[str], rows: Iterable[Row]
     refusal = Failure.PRIVATE_ADDRESS.value
     captures = stored(writer, ["list", "api"], ["host", "scheme", "failure"])
     refused = {each[:3] for each in captures if each[3] == refusal}
-    listed = {host: 0 for source, host, _ in refused if source not in names}
+    listed = {host: Schemes.NONE for source, host, _ in refused if source not in names}
     for row in rows if listed else ():
         if isinstance(row, Listed) and row.origin.authority in listed:
-            listed[row.origin.authority] |= _SCHEME_BITS[row.origin.scheme]
+            listed[row.origin.authority] |= _SCHEMES[row.origin.scheme]
     wanted = {
         (writer.snapshot, source, host, scheme, refusal)
         for source, host, scheme in refused
-        if source in names or listed[host] & _SCHEME_BITS[scheme]
+        if source in names or listed[host] & _SCHEMES[scheme]
     }
     columns = ["snapshot", "source", "host", "scheme", "failure"]
     if wanted:
@@ -207,7 +246,7 @@ def forget_private_refusals(writer: Writer, names: set[str], rows: Iterable[Row]
         )
 
 
-def count_taken_over(writer: Writer, before: dict[str, Source], named: set[str]) -> None:
+def count_taken_over(writer: Writer, before: dict[str, StoreSource], named: set[str]) -> None:
     """Another list's hosts that this run fetches in its place are its duplicates, not pending."""
     others = [
         replace(each, duplicates=each.duplicates + lost, finished=before[name].finished)
@@ -216,3 +255,10 @@ def count_taken_over(writer: Writer, before: dict[str, Source], named: set[str])
     ]
     if others:
         writer.commit(sources=others)
+
+
+def endings(writer: Writer, names: set[str]) -> Counter[str | None]:
+    """The failure of the last try at each host of these lists, or None for an answer."""
+    rows = stored(writer, ["list"], ["host", "scheme", "failure"])
+    last = {f"{scheme} {host}": failure for name, host, scheme, failure in rows if name in names}
+    return Counter(last.values())

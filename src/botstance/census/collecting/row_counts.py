@@ -1,6 +1,5 @@
-"""Account for every row of a source, and know which records the store already has."""
+"""The count of what became of each row of a source, and the records that are stored already."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
@@ -8,7 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from botstance.census.manifest import MOST_SAMPLES, Source
+from botstance.census.manifest import MOST_SAMPLES, StoreSource
 from botstance.census.writer import Writer
 from botstance.net.privacy import public_text
 
@@ -17,10 +16,6 @@ Advance = Callable[[int], object]
 Progress = Callable[[str, int | None], AbstractContextManager[Advance]]
 # Tells the user what is about to be done.
 Say = Callable[[str], object]
-
-# A commit is made once this much is waiting.
-COMMIT_BYTES = 32 * 1024 * 1024
-COMMIT_ROWS = 20_000
 
 
 def no_progress(unit: str, total: int | None) -> AbstractContextManager[Advance]:
@@ -48,7 +43,7 @@ class RowCounts:
         self.other += other.other
         self.samples += other.samples[: MOST_SAMPLES - len(self.samples)]
 
-    def applied_to(self, source: Source, waiting: int, *, finished: bool) -> Source:
+    def applied_to(self, source: StoreSource, waiting: int, *, finished: bool) -> StoreSource:
         """The source with these counts, and with `waiting` rows that are yet to become captures."""
         done = source.captures - source.retried
         return replace(
@@ -61,24 +56,6 @@ class RowCounts:
             samples=tuple(self.samples),
             finished=finished,
         )
-
-
-@dataclass(slots=True)
-class Fetched:
-    """How the hosts of a run fared."""
-
-    asked: int = 0
-    answered: int = 0
-    ours: Counter[str] = field(default_factory=Counter)
-    """The hosts that this machine failed to ask, by the `Failure`. They are not stored."""
-    unasked: Counter[str] = field(default_factory=Counter)
-    """Those of them that stay pending, by source."""
-
-    def add(self, other: "Fetched") -> None:
-        self.asked += other.asked
-        self.answered += other.answered
-        self.ours += other.ours
-        self.unasked += other.unasked
 
 
 class KnownRecords:
@@ -112,10 +89,3 @@ def stored(
     snapshot = writer.snapshot
     rows = writer.tuples("captures", ["snapshot", "source", *columns]) if names else ()
     return (row[1:] for row in rows if row[0] == snapshot and row[1] in names)
-
-
-def endings(writer: Writer, names: set[str]) -> Counter[str | None]:
-    """The failure of the last try at each host of these lists, or None for an answer."""
-    rows = stored(writer, ["list"], ["host", "scheme", "failure"])
-    last = {f"{scheme} {host}": failure for name, host, scheme, failure in rows if name in names}
-    return Counter(last.values())

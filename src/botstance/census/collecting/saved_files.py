@@ -50,7 +50,7 @@ def read_saved(file: os.DirEntry[str], most: int = MAX_FILE_BYTES) -> bytes:
         except InputError:
             # Its own message has the whole path, which a store may not hold.
             raise InputError("it cannot be unpacked") from None
-    # A file object would double the system calls, which are most of the cost of a small file.
+    # A file object would double the system calls, and add a fifth to an import.
     descriptor = os.open(file.path, _READING)
     try:
         body = b""

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from functools import lru_cache
 from typing import NamedTuple
 
+from botstance._util.dates import iso_time
 from botstance._util.patterns import regex
 from botstance.census.collecting.host_lists import as_origin
 from botstance.errors import InputError
@@ -40,7 +41,7 @@ _MAY_BE_DATED = regex(r"[\d=]")
 _PARTITION = regex(r"^\w+=")
 _GAPS = "_ .@-"
 
-# Most names: a host as it is stored, with no room for a date.
+# The fast path for most names, a host with no room for a date. It saves a sixth of an import.
 _PLAIN_NAME = regex(r"(?!.*(?:\d\d|robots))((?:[a-z0-9-]{1,60}\.){1,3}[a-z]{2,60})\.txt")
 # A colon cannot be in a file name everywhere.
 _PORT = regex(r"_(\d{1,5})$")
@@ -53,24 +54,8 @@ _SCHEME = regex(r"(https?)(?::|%3A|_)?", re.IGNORECASE)
 # No top-level domain has these, so they are the remains of something else.
 _NOT_A_DOMAIN = regex(r"\.(?!xn--)[^.]*[_-][^.]*$")
 # Top-level domains that are common endings of files too.
-_ALSO_ENDINGS = frozenset(
-    {
-        "ac",
-        "ai",
-        "am",
-        "cab",
-        "cc",
-        "data",
-        "java",
-        "md",
-        "ml",
-        "mk",
-        "mov",
-        "pl",
-        "pm",
-        "properties",
-    }
-    | {"ps", "pt", "pub", "py", "rs", "sh", "so", "tf", "zip"}
+_ALSO_ENDINGS = regex(
+    "ac|ai|am|cab|cc|data|java|md|ml|mk|mov|pl|pm|properties|ps|pt|pub|py|rs|sh|so|tf|zip"
 )
 _ABOUT = regex(r"readme|licen[cs]e|changelog", re.IGNORECASE)
 
@@ -89,17 +74,17 @@ def place_of(above: tuple[str, ...], parents: tuple[str, ...], name: str) -> Pla
     The date is the one nearest to the file. The set is the other folders, or else the one named.
     """
     if plain := _PLAIN_NAME.fullmatch(name):
-        origin, time, group, _ = _place_of_any_host(above, parents)
+        origin, time, group, _ = _place_in_folder(above, parents)
         return Place(Origin(origin.scheme, plain[1]), time, group, True)
-    return _worked_out(above, parents, name)
+    return _place_of_any_name(above, parents, name)
 
 
 @lru_cache(maxsize=16)
-def _place_of_any_host(above: tuple[str, ...], parents: tuple[str, ...]) -> Place:
-    return _worked_out(above, parents, "example.com.txt")
+def _place_in_folder(above: tuple[str, ...], parents: tuple[str, ...]) -> Place:
+    return _place_of_any_name(above, parents, "example.com.txt")
 
 
-def _worked_out(above: tuple[str, ...], parents: tuple[str, ...], name: str) -> Place:
+def _place_of_any_name(above: tuple[str, ...], parents: tuple[str, ...], name: str) -> Place:
     is_text = has_txt_ending(name)
     name = name.removesuffix(".gz")
     name = name[:-4] if is_text else name
@@ -119,7 +104,7 @@ def _worked_out(above: tuple[str, ...], parents: tuple[str, ...], name: str) -> 
     if path and not origin.scheme and (scheme := _SCHEME.fullmatch(path[-1])):
         path, origin = path[:-1], as_origin(f"{scheme[1]}://{origin.authority}")
     time, group = (time, path[len(above) :]) if time else _date_and_set(path, len(above))
-    is_plain = is_text or not is_own_name or ending not in _ALSO_ENDINGS
+    is_plain = is_text or not is_own_name or not _ALSO_ENDINGS.fullmatch(ending)
     return Place(origin, time, "/".join(group) or above[-1], is_plain)
 
 
@@ -155,7 +140,7 @@ def _as_date(text: str) -> datetime | None:
             return None
         *fields, zone = match.group("year", "month", "day", "hour", "minute", "second", "zone")
         spelt = "{}-{:02}-{:02}T{:02}:{:02}:{:02}".format(*(int(each or 0) for each in fields))
-        return datetime.fromisoformat(spelt + (zone or "Z")).astimezone(UTC)
+        return iso_time(spelt + (zone or ""))
     except ValueError:
         raise InputError(f"{text!r} is no date; write it as YYYY-MM-DD") from None
 

@@ -1,7 +1,6 @@
-"""Read one WARC. This is the shard function, so it knows nothing of the store."""
+"""Reads the records of one WARC, past any damage. It runs in a worker, without the store."""
 
 import io
-import re
 import tempfile
 import zlib
 from collections.abc import Iterator
@@ -14,15 +13,15 @@ from fastwarc.warc import ArchiveIterator, WarcRecord, WarcRecordType
 
 from botstance._util.wording import shortened
 from botstance.census.collecting.downloads import READ_ERRORS, TurnedAwayError, download, why_unread
-from botstance.census.collecting.replays import archived, is_replay
-from botstance.census.collecting.revisits import LABELS_SCHEMA, is_revisit
+from botstance.census.collecting.held_records import LABELS_SCHEMA, is_revisit
+from botstance.census.collecting.mementos import archived, is_replay
 from botstance.census.collecting.row_counts import RowCounts
 from botstance.census.collecting.sources import Input
 from botstance.census.collecting.warc_responses import all_headers, recorded, unless_framed
 from botstance.census.manifest import MOST_SAMPLES
 from botstance.census.rows import Batch, BatchBuilder, Entry
 from botstance.errors import InputError
-from botstance.net.origin import Origin, has_scheme, parse_origin, split_url
+from botstance.net.origin import Origin, has_scheme, split_url
 from botstance.net.privacy import public_text
 from botstance.net.targets import MAX_FILE_BYTES
 from botstance.stance.capture import REDIRECT_STATUSES, Capture
@@ -36,7 +35,6 @@ _WARC = b"WARC/"
 
 # A robots.txt WARC has few other pages. Any other WARC has too many to hold.
 _MOST_PAGE_BYTES = 32 * 1024 * 1024
-_PLAIN_URL = re.compile(r"(https?)://([a-z0-9.-]+)/robots\.txt")
 _LABELLING = ("WARC-Record-ID", "WARC-Payload-Digest")
 _Label = tuple[str, str | None, datetime | None]
 
@@ -115,7 +113,7 @@ class WarcResult(NamedTuple):
     """Redirects, and the other pages to which they may lead."""
     counts: RowCounts
     size: int | None
-    """None if the WARC could not be opened, which is the tally's one sample."""
+    """None if the WARC could not be opened, which is then the one sample in `counts`."""
     labels: pa.Table | None = None
     is_turned_away: bool = False
 
@@ -207,13 +205,6 @@ def responses_in(
     return captures
 
 
-def _split(target: str) -> tuple[Origin, str]:
-    """A URL's origin and path. Nearly every one is a host's robots.txt, already spelt right."""
-    if plain := _PLAIN_URL.fullmatch(target):
-        return Origin(plain[1], parse_origin(plain[2]).host), "/robots.txt"
-    return split_url(target)
-
-
 def _labels(record: WarcRecord, capture: Capture) -> list[_Label]:
     """The record's labels. A URL with a query is not named, since it may hold a secret."""
     if capture.failure or "?" in (capture.url or ""):
@@ -234,7 +225,7 @@ def _capture_in(
     try:
         if not has_scheme(target):
             raise InputError(f"{target!r} is no URL")
-        origin, path = _split(target)
+        origin, path = split_url(target)
         capture = recorded(record, url := origin.url(path), block, length > len(block))
         if path == "/robots.txt" or not is_replay(origin, url):
             return origin, capture

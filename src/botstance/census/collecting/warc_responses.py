@@ -1,12 +1,12 @@
 """A recorded HTTP response as the capture that fetching it would have given."""
 
 import re
-from datetime import UTC, datetime
 from typing import Literal
 
 from fastwarc.warc import WarcRecord, WarcRecordType
 from msgspec.structs import replace
 
+from botstance._util.dates import iso_time
 from botstance.census.rows import CUT_IN_WARC, NO_ORIGINAL
 from botstance.errors import InputError
 from botstance.net.decoding import decode, whole_lines
@@ -30,14 +30,9 @@ _REFERENCES = (
 )
 
 
-def warc_time(text: str) -> datetime:
-    when = datetime.fromisoformat(text)
-    return when.replace(tzinfo=when.tzinfo or UTC).astimezone(UTC)
-
-
 def recorded(record: WarcRecord, url: str, block: bytes, is_cut: bool) -> Capture:
     """The capture in a record. A revisit is a failure until its original is found."""
-    when = warc_time(record.headers.get("WARC-Date") or "")
+    when = iso_time(record.headers.get("WARC-Date") or "")
     while interim := _INTERIM.match(block):
         block = block[interim.end() :]
     http = _parsed(block, "none")

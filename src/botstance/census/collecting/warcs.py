@@ -1,4 +1,4 @@
-"""Collect WARCs into the store, each as one shard."""
+"""Stores many WARCs, each read as one shard and committed wholly or not at all."""
 
 import os
 import time
@@ -10,19 +10,18 @@ from pathlib import Path
 import pyarrow as pa
 from msgspec.structs import replace
 
-from botstance.census.collecting.revisits import HELD, LABELS
-from botstance.census.collecting.row_counts import (
-    COMMIT_BYTES,
-    COMMIT_ROWS,
-    Advance,
-    KnownRecords,
-    stored,
+from botstance.census.collecting.held_records import (
+    HELD,
+    LABELS,
+    held_table,
+    record_key,
+    store_held_records,
 )
-from botstance.census.collecting.settling import held_table, record_key, settle
+from botstance.census.collecting.row_counts import Advance, KnownRecords, stored
 from botstance.census.collecting.sources import Input
 from botstance.census.collecting.warc_records import WarcResult, read_warc
-from botstance.census.manifest import Source
-from botstance.census.rows import LOST_BODY, Batch
+from botstance.census.manifest import StoreSource
+from botstance.census.rows import COMMIT_BYTES, COMMIT_ROWS, LOST_BODY, Batch
 from botstance.census.writer import Writer
 from botstance.net.origin import has_scheme
 from botstance.parallel.engines import Engine
@@ -61,7 +60,7 @@ def collect_warcs(writer: Writer, inputs: list[Input], engine: Engine, advance: 
         commits.flush()
     # A redirect's target may be in the WARC that failed, so it waits for a run that has them all.
     if is_whole:
-        settle(writer)
+        store_held_records(writer)
 
 
 def _size(warc: Input) -> int | None:
@@ -77,7 +76,7 @@ def _host(warc: Input) -> str:
     return "/".join(warc.place.split("/")[:3])
 
 
-def _is_read(warc: Input, source: Source) -> bool:
+def _is_read(warc: Input, source: StoreSource) -> bool:
     """Whether the store has all of this WARC. A local one that has changed is read again."""
     if source.size is None or (size := _size(warc)) is None:
         return source.size is not None
@@ -97,7 +96,7 @@ class _Commits:
     def __init__(self, writer: Writer, modified: dict[str, int | None]) -> None:
         self._writer = writer
         self._modified = modified
-        self._firsts: dict[str, int] = {}
+        self._firsts: dict[str, str] = {}
         self._before = writer.current_sources()
         self._known_records = KnownRecords()
         # Each robots.txt whose redirect is still to be followed.
@@ -156,13 +155,13 @@ class _Commits:
 
     def _key(self, url: str, when: datetime, failure: str | None, digest: str) -> str:
         """A record's identity. Two answers within a second are two records, if they differ."""
-        key, content = record_key(url, when), hash(failure or digest)
+        key, content = record_key(url, when), failure or digest[:16]
         return key if self._firsts.setdefault(key, content) == content else f"{key} {content}"
 
     def _reset(self) -> None:
         self._labels: list[pa.Table] = []
         self._batches: list[Batch] = []
         self._held: list[pa.Table] = []
-        self._sources: list[Source] = []
+        self._sources: list[StoreSource] = []
         self._rows = self._bytes = 0
         self._due = time.monotonic() + _COMMIT_SECONDS

@@ -1,7 +1,7 @@
 """The report's tables. To add a section, write a function of `Questions` and list it here."""
 
 from botstance.census.tables import choices, files, signals, tokens
-from botstance.census.tables.model import Questions, Topic
+from botstance.census.tables.model import Questions, ReportTopic
 
 _TOPICS = (
     tokens.access,
@@ -15,5 +15,5 @@ _TOPICS = (
 )
 
 
-def topics(questions: Questions) -> list[Topic]:
+def topics(questions: Questions) -> list[ReportTopic]:
     return [topic for make in _TOPICS if (topic := make(questions)).queries]

@@ -4,19 +4,26 @@ from collections.abc import Iterable
 
 from botstance._util.wording import listed
 from botstance.census.judging import stance_key
+from botstance.census.packed_verdicts import unpacking
 from botstance.census.sql_text import literal
-from botstance.census.tables.model import MEASURES, Column, CountQuery, Facts, Questions, Topic
-from botstance.census.verdicts import unpacking
+from botstance.census.tables.model import (
+    MEASURES,
+    Column,
+    CountQuery,
+    FactQuery,
+    Questions,
+    ReportTopic,
+)
 from botstance.stance.uses import governed_uses
 
 _WILDCARD_ACCESS = unpacking("wildcard")["access"]
-_STANCES = Facts(
+_STANCES = FactQuery(
     "vendor_stances",
     f"""SELECT grp, site, stance, sum(n) AS n,
         coalesce(stances[stance], {_WILDCARD_ACCESS}) AS access
     FROM profiles, uses GROUP BY ALL""",
 )
-_TRADES = Facts(
+_TRADES = FactQuery(
     "trades",
     f"""SELECT grp, site, vendor, sum(n) AS n,
         coalesce(stances[vendor || '/training'], {_WILDCARD_ACCESS}) AS training,
@@ -35,7 +42,7 @@ _LEVELS = {
 }
 
 
-def _combinations(tokens: list[str]) -> Facts:
+def _combinations(tokens: list[str]) -> FactQuery:
     """Whether, by each measure, each token is named, blocked, and open enough to be quoted."""
     codes = ", ".join(
         f"verdict_of(agents, wildcard, {literal(token)}) AS code_{index}"
@@ -54,7 +61,7 @@ def _combinations(tokens: list[str]) -> Facts:
                 ELSE NOT blocked_{index}
             END AS open_{index}"""
         )
-    return Facts(
+    return FactQuery(
         "combinations",
         f"""SELECT grp, site, measure, n, {", ".join(columns)}
         FROM (SELECT grp, site, sum(n) AS n, {codes} FROM profiles GROUP BY ALL),
@@ -62,7 +69,7 @@ def _combinations(tokens: list[str]) -> Facts:
     )
 
 
-def choices(questions: Questions) -> Topic:
+def choices(questions: Questions) -> ReportTopic:
     paired = [token for pair in questions.pairs for token in pair]
     tokens = [*dict.fromkeys([*questions.tokens, *questions.training, *questions.answers, *paired])]
     facts = _combinations(tokens)
@@ -112,7 +119,7 @@ def choices(questions: Questions) -> Topic:
             f"{refuses} AND {test('blocked', questions.answers)}",
         ),
     ]
-    return Topic(
+    return ReportTopic(
         "choices",
         "Training, AI answers and the choices between crawlers",
         "Where a table has a column for each measure of blocking, each counts the same sites anew.",

@@ -2,6 +2,7 @@
 
 from typing import get_args
 
+from botstance.census.packed_verdicts import unpacking
 from botstance.census.sql_text import literal
 from botstance.census.tables.model import (
     REPORT,
@@ -9,17 +10,16 @@ from botstance.census.tables.model import (
     SITES,
     Column,
     CountQuery,
-    Facts,
+    FactQuery,
     Questions,
-    Topic,
+    ReportTopic,
     steps,
 )
-from botstance.census.verdicts import unpacking
 from botstance.registry import USAGE_TOKEN
 from botstance.signals.preferences import SIGNAL_LABELS, SYNTAX_OF_KEY
 from botstance.stance.outcome import Outcome
 
-_ANSWERS = Facts(
+_ANSWERS = FactQuery(
     "answers",
     """SELECT grp, site, outcome, status, outcome || ': ' || cause AS cause,
     weights.cause = 'saved file' AS is_saved, sum(n) AS n FROM weights GROUP BY ALL""",
@@ -29,7 +29,7 @@ _ALL = [Column("sites", "Sites", "true", SITES, shows_share=True)]
 _OK = "(status = 200 OR (status IS NULL AND outcome NOT IN ('refused', 'unreachable')))"
 
 _PARSED_FILES = "weights JOIN judged USING (body_key) WHERE outcome = 'parsed'"
-_NAMES = Facts(
+_NAMES = FactQuery(
     "named_values",
     f"""SELECT grp, site, name, n, sum(n) OVER (PARTITION BY grp, name) AS sites,
         name IN (SELECT lower(token) FROM tokens) AS known,
@@ -39,13 +39,13 @@ _NAMES = Facts(
         FROM (SELECT grp, site, n, unnest(names) AS name FROM {_PARSED_FILES}) GROUP BY ALL
     )""",
 )
-_PLATFORMS = Facts(
+_PLATFORMS = FactQuery(
     "platform_files",
     f"""SELECT grp, site, platform, sum(n) AS n
     FROM (SELECT grp, site, n, unnest(platforms) AS platform FROM {_PARSED_FILES}) GROUP BY ALL""",
 )
 _SYNTAXES = list(SYNTAX_OF_KEY.values())
-_DECLARED = Facts(
+_DECLARED = FactQuery(
     "declared",
     f"""SELECT grp, site, n, syntax, list_filter(preferences, lambda p: p.syntax = syntax) AS said
     FROM (
@@ -53,13 +53,13 @@ _DECLARED = Facts(
         FROM {_PARSED_FILES} AND len(preferences) > 0 GROUP BY ALL
     ), (SELECT unnest({_SYNTAXES}) AS syntax)""",
 )
-_USAGE = Facts(
+_USAGE = FactQuery(
     "usage_token",
     f"""SELECT grp, site, n, {unpacking("code")["access"]} AS access
     FROM (SELECT *, agents[{literal(USAGE_TOKEN)}] AS code FROM profiles)
     WHERE {unpacking("code")["named"]}""",
 )
-_FINDINGS = Facts(
+_FINDINGS = FactQuery(
     "rule_hits",
     f"""SELECT grp, site, rule, severity, sum(n) AS n
     FROM (
@@ -71,7 +71,7 @@ _SITES = [Column("sites", "Sites", "true", shows_share=True)]
 _MOST_NAMES = 100
 
 
-def funnel(_questions: Questions) -> Topic:
+def funnel(_questions: Questions) -> ReportTopic:
     rows = [
         ("sites", "Sites", "true"),
         ("answered", "Gave an answer", "status NOT NULL OR outcome <> 'unreachable' OR is_saved"),
@@ -81,7 +81,7 @@ def funnel(_questions: Questions) -> Topic:
         ("no-file", "No file: absent, or an HTML page", "outcome IN ('absent', 'html')"),
         ("unknown", "Unknown: denied or unreachable", "outcome IN ('refused', 'unreachable')"),
     ]
-    return Topic(
+    return ReportTopic(
         "funnel",
         "What was found",
         "Each site counts once, by one capture.",
@@ -104,7 +104,7 @@ def funnel(_questions: Questions) -> Topic:
     )
 
 
-def names(_questions: Questions) -> Topic:
+def names(_questions: Questions) -> ReportTopic:
     kinds = [
         ("distinct", "Different names", "true"),
         ("singletons", "In one site's file only", "sites = 1"),
@@ -117,7 +117,7 @@ def names(_questions: Questions) -> Topic:
         ("known", "Known crawlers", "known"),
         ("retired", "... and retired", "retired"),
     ]
-    return Topic(
+    return ReportTopic(
         "names",
         "The names that sites write",
         "Every User-agent value but *, as written, in lower case.",
@@ -137,7 +137,7 @@ def names(_questions: Questions) -> Topic:
     )
 
 
-def declarations(_questions: Questions) -> Topic:
+def declarations(_questions: Questions) -> ReportTopic:
     signals = [Column("sites", "States any preference", "len(said) > 0", shows_share=True)]
     signals += [
         Column(
@@ -155,7 +155,7 @@ def declarations(_questions: Questions) -> Topic:
         Column("partial", "... and blocks in part", "access LIKE '%-except'", "named"),
         Column("open", "... and allows everywhere", "access = 'open'", "named"),
     ]
-    return Topic(
+    return ReportTopic(
         "declarations",
         "Platforms and newer signals",
         "A platform's default shows what the platform ships, which its customer may never have "
@@ -181,7 +181,7 @@ def declarations(_questions: Questions) -> Topic:
     )
 
 
-def lint(questions: Questions) -> Topic:
+def lint(questions: Questions) -> ReportTopic:
     queries = []
     if questions.lint:
         from botstance.lint.rules import LINT_RULES
@@ -203,4 +203,4 @@ def lint(questions: Questions) -> Topic:
                 [*LINT_RULES.rules],
             )
         )
-    return Topic("lint", "Mistakes", "Lint always uses the standard reading.", queries)
+    return ReportTopic("lint", "Mistakes", "Lint always uses the standard reading.", queries)

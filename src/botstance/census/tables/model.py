@@ -29,7 +29,7 @@ class Basis(NamedTuple):
     populations: dict[str, str]
 
 
-class Facts(NamedTuple):
+class FactQuery(NamedTuple):
     """A query with the columns `grp`, `site` and `n`, and whatever its tables test.
 
     It reads `weights` (a row for each body and outcome) or `profiles` (a row for each distinct
@@ -55,7 +55,7 @@ class Column(NamedTuple):
 class CountQuery(NamedTuple):
     id: str
     title: str
-    facts: Facts
+    facts: FactQuery
     # The column of the facts that names a row. Without one, the table has a single row.
     key: str | None
     columns: Sequence[Column]
@@ -70,14 +70,18 @@ class CountQuery(NamedTuple):
 
 
 def steps(
-    name: str, title: str, facts: Facts, rows: Iterable[tuple[str, str, str, str]], note: str = ""
+    name: str,
+    title: str,
+    facts: FactQuery,
+    rows: Iterable[tuple[str, str, str, str]],
+    note: str = "",
 ) -> CountQuery:
     """A table of shares down the page. Each row is a column's id, title, test and denominator."""
     columns = [Column(*row, shows_share=True) for row in rows]
     return CountQuery(name, title, facts, None, columns, note, transposed=True)
 
 
-class Topic(NamedTuple):
+class ReportTopic(NamedTuple):
     id: str
     title: str
     intro: str

@@ -2,6 +2,7 @@
 
 from typing import get_args
 
+from botstance.census.packed_verdicts import unpacking
 from botstance.census.sql_text import literal
 from botstance.census.tables.model import (
     HOME,
@@ -10,29 +11,28 @@ from botstance.census.tables.model import (
     VISITED,
     Column,
     CountQuery,
-    Facts,
+    FactQuery,
     Questions,
-    Topic,
+    ReportTopic,
     steps,
 )
-from botstance.census.verdicts import unpacking
 from botstance.stance.questions import about_use
 
 _VISITS = "weights JOIN visits USING (visit_id)"
-_STEPS = Facts(
+_STEPS = FactQuery(
     "visit_steps",
     f"""SELECT grp, site, home || coalesce(': ' || visits.cause, '') AS home, is_home_read,
         is_legal_read, legal_linked > 0 AS links_legal, tdmrep_file, sum(n) AS n
     FROM {_VISITS} GROUP BY ALL""",
 )
-_DIRECTIVES = Facts(
+_DIRECTIVES = FactQuery(
     "directives",
     f"""SELECT grp, site, visit_id, said.signal AS signal, any_value(n) AS n,
         bool_or(said.scope IS NULL) AS is_for_all, list(said.carrier) AS carriers
     FROM (SELECT grp, site, visit_id, n, unnest(page_signals) AS said FROM {_VISITS})
     GROUP BY ALL""",
 )
-_STATEMENTS = Facts(
+_STATEMENTS = FactQuery(
     "statements",
     f"""SELECT grp, site, visit_id, said.kind AS kind, any_value(n) AS n,
         bool_or(said.reserves AND said.use = 'training') AS reserves,
@@ -63,7 +63,7 @@ def _reserved(test: str) -> str:
     return f"len(list_filter(reservations, lambda r: {reserves} AND {test})) > 0"
 
 
-def _prose(tokens: tuple[str, ...]) -> Facts:
+def _prose(tokens: tuple[str, ...]) -> FactQuery:
     def all_open(test: str) -> str:
         """NULL where robots.txt is unknown. Without a group, a site is open."""
         return f"""CASE WHEN outcome = 'parsed' THEN list_bool_and(list_transform(codes,
@@ -71,7 +71,7 @@ def _prose(tokens: tuple[str, ...]) -> Facts:
 
     field = unpacking("code")
     codes = ", ".join(f"verdict_of(agents, wildcard, {literal(token)})" for token in tokens)
-    return Facts(
+    return FactQuery(
         "prose_sites",
         f"""SELECT grp, site, n, tdmrep_file,
             {_reserved("r.is_candidate")} AS has_prose,
@@ -87,8 +87,8 @@ def _prose(tokens: tuple[str, ...]) -> Facts:
     )
 
 
-def signals(questions: Questions) -> Topic:
-    return Topic(
+def signals(questions: Questions) -> ReportTopic:
+    return ReportTopic(
         "beyond",
         "Beyond robots.txt",
         "Each site's home page, the legal pages that it links and its well-known files, read "

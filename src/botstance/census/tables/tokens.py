@@ -3,20 +3,20 @@
 from collections.abc import Sequence
 from functools import partial
 
+from botstance.census.packed_verdicts import DEEP_PATH, unpacked, unpacking
 from botstance.census.tables.model import (
     MEASURES,
     PARSED,
     Column,
     CountQuery,
-    Facts,
+    FactQuery,
     Questions,
-    Topic,
+    ReportTopic,
 )
-from botstance.census.verdicts import DEEP_PATH, unpacked, unpacking
 
 WILDCARD_ROW = "*"
 # Files that do not name a token are counted by subtraction, not by a row for each pair.
-_VERDICTS = Facts(
+_VERDICTS = FactQuery(
     "verdicts",
     f"""SELECT grp, site, token, n, {unpacked("code")},
         {unpacking("wildcard")["access"]} AS wildcard_access,
@@ -73,7 +73,7 @@ def _tally(
     return CountQuery(name, title, _VERDICTS, "token", columns, note, rows)
 
 
-def access(questions: Questions) -> Topic:
+def access(questions: Questions) -> ReportTopic:
     exact = [
         _NAMED,
         *_parted("closed", "Blocked everywhere", "Blocked", _CLOSED),
@@ -121,7 +121,7 @@ def access(questions: Questions) -> Topic:
         ),
     ]
     tally = partial(_tally, questions)
-    return Topic(
+    return ReportTopic(
         "access",
         "Who is blocked",
         "Every possible page of a site is judged, not a sample. A site can block a crawler by "
@@ -164,7 +164,7 @@ def access(questions: Questions) -> Topic:
     )
 
 
-def groups(questions: Questions) -> Topic:
+def groups(questions: Questions) -> ReportTopic:
     def named(name: str, title: str, where: str) -> Column:
         return Column(name, title, f"named AND {where}", "named")
 
@@ -229,7 +229,7 @@ def groups(questions: Questions) -> Topic:
         ),
     ]
     tally = partial(_tally, questions)
-    return Topic(
+    return ReportTopic(
         "groups",
         "Whose rules apply, and what they say",
         "A crawler obeys the rules under its own name. Failing those, some obey another crawler's, "

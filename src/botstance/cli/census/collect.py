@@ -5,7 +5,7 @@ from typing import Literal
 
 import click
 
-from botstance.census.manifest import Source
+from botstance.census.manifest import StoreSource
 from botstance.cli.fetch_options import engine_options, fetch_options, progress_bar
 from botstance.cli.options import complete_path, date_option, format_option
 from botstance.cli.output import Status, complain, complain_of_rows, show
@@ -139,5 +139,5 @@ def command(
     return Status.BAD_INPUT
 
 
-def _gave_something(source: Source) -> bool:
+def _gave_something(source: StoreSource) -> bool:
     return bool(source.captures or source.duplicates or source.pending)

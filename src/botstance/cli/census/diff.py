@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from botstance.cli.census import judged
+from botstance.cli.census import shared_options as shared
 from botstance.cli.options import all_option, date_option
 from botstance.cli.output import Status, deliver
 from botstance.parallel.engines import Engine
 from botstance.render.json_lines import json_line
 
 if TYPE_CHECKING:
+    from botstance.census.counting import Grouping
     from botstance.census.judging import Method
-    from botstance.census.labels import Grouping
 
 
 @click.command("diff")
@@ -24,10 +24,10 @@ if TYPE_CHECKING:
 )
 @date_option("--to", "until", help="The new side's day. Default: the latest captures.")
 @all_option("Show every crawler.")
-@judged.tokens_option("--agent", "tokens", help="Show these crawlers.")
-@judged.hosts_option
-@judged.by_option
-@judged.options("text", "json", "csv", "markdown", "html")
+@shared.tokens_option("--agent", "tokens", help="Show these crawlers.")
+@shared.hosts_option
+@shared.by_option
+@shared.judging_options("text", "json", "csv", "markdown", "html")
 def command(
     old: str,
     new: str | None,
@@ -54,7 +54,7 @@ def command(
       botstance census diff store --hosts closed/GPTBot/newly
     """
     from botstance.census.comparing import CHANGES, add_sides, changes, compare
-    from botstance.census.counting import cited, sites_of
+    from botstance.census.counts import cited, sites_of
     from botstance.census.database import open_database
     from botstance.census.reporting import tokens_in
     from botstance.census.store import Store
@@ -73,7 +73,7 @@ def command(
         split = grouping.split(database.sql, CHANGES.sites)
         if wanted is not None:
             hosts = sites_of(database.sql, CHANGES, wanted, split)
-            deliver(judged.host_lines(hosts, output_format), out)
+            deliver(shared.host_lines(hosts, output_format), out)
             return Status.FINE
         diff = compare(database, sides, split)
     if output_format == "json":

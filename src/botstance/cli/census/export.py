@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from botstance.cli.census import judged
+from botstance.cli.census import shared_options as shared
 from botstance.cli.options import all_option
 from botstance.cli.output import Status, deliver
 from botstance.parallel.engines import Engine
@@ -16,12 +16,12 @@ if TYPE_CHECKING:
 
 
 @click.command("export")
-@judged.store_argument
-@judged.tokens_option("--agent", "tokens", help="Give these tokens for every host.")
+@shared.store_argument
+@shared.tokens_option("--agent", "tokens", help="Give these tokens for every host.")
 @all_option("Give every token for every host.")
-@judged.lint_option
-@judged.day_option
-@judged.options("json", "csv", "parquet")
+@shared.lint_option
+@shared.day_option
+@shared.judging_options("json", "csv", "parquet")
 def command(
     folder: str,
     tokens: tuple[str, ...],
@@ -43,7 +43,7 @@ def command(
       botstance census export store --agent GPTBot,ClaudeBot -o hosts.jsonl
     """
     from botstance.census.database import open_census
-    from botstance.census.exporting import save_records, site_records, table_rows
+    from botstance.census.exporting import SiteExport
     from botstance.census.reporting import tokens_in
     from botstance.census.store import Store
     from botstance.render.formats import csv_lines
@@ -53,10 +53,11 @@ def command(
     store = Store(folder)
     signals = store.count("signals") > 0
     with open_census(store, method, engine, day, lint, signals) as database:
+        export = SiteExport(database, names, lint, signals)
         if output_format == "parquet":
-            save_records(database, names, lint, signals, str(out))
+            export.save_parquet(str(out))
         elif output_format == "csv":
-            deliver(csv_lines(table_rows(database, names, lint, signals)), out)
+            deliver(csv_lines(export.csv_rows()), out)
         else:
-            deliver(map(json_line, site_records(database, names, lint, signals)), out)
+            deliver(map(json_line, export.records()), out)
     return Status.FINE

@@ -2,7 +2,7 @@
 
 import click
 
-from botstance.cli.census import judged
+from botstance.cli.census import shared_options as shared
 from botstance.cli.options import format_option
 from botstance.cli.output import Status, show
 from botstance.render.census.collect import repair_text
@@ -10,7 +10,7 @@ from botstance.render.json_lines import json_line
 
 
 @click.command("repair")
-@judged.store_argument
+@shared.store_argument
 @format_option()
 def command(folder: str, output_format: str) -> Status:
     """Check a store, and set its damaged files aside.
@@ -22,7 +22,7 @@ def command(folder: str, output_format: str) -> Status:
     Example:
       botstance census repair store
     """
-    from botstance.census.repairing import repair
+    from botstance.census.repair import repair
 
     result = repair(folder)
     show([json_line(result)] if output_format == "json" else repair_text(result))

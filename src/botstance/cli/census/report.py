@@ -7,41 +7,41 @@ from typing import TYPE_CHECKING
 
 import click
 
-from botstance.cli.census import judged
+from botstance.cli.census import shared_options as shared
 from botstance.cli.options import all_option
 from botstance.cli.output import Status, deliver
 from botstance.parallel.engines import Engine
 from botstance.render.json_lines import json_line
 
 if TYPE_CHECKING:
+    from botstance.census.counting import Grouping
     from botstance.census.judging import Method
-    from botstance.census.labels import Grouping
-    from botstance.census.reporting import CensusReport, Request
+    from botstance.census.reporting import CensusReport, ReportRequest
 
 
 @click.command("report")
-@judged.store_argument
+@shared.store_argument
 @click.option("--full", "is_full", is_flag=True, help="In text, show every table, not the summary.")
 @all_option("Show every table, with every crawler, vendor and group.")
 @click.option(
     "--table", "tables", metavar="ID", multiple=True, help="Show only this table. May be repeated."
 )
-@judged.hosts_option
-@judged.by_option
-@judged.tokens_option("--agent", "tokens", help="Show these crawlers, and count them together.")
+@shared.hosts_option
+@shared.by_option
+@shared.tokens_option("--agent", "tokens", help="Show these crawlers, and count them together.")
 @click.option(
     "--cross",
     "pairs",
     metavar="TOKEN,TOKEN",
     multiple=True,
-    callback=judged.note_tokens,
+    callback=shared.note_tokens,
     help="Cross-tabulate two crawlers. May be repeated.",
 )
-@judged.tokens_option("--training", help="The crawlers that 'no training' blocks.")
-@judged.tokens_option("--answers", help="The crawlers that 'yes to answers' leaves open.")
-@judged.lint_option
-@judged.day_option
-@judged.options("text", "json", "csv", "markdown", "html")
+@shared.tokens_option("--training", help="The crawlers that 'no training' blocks.")
+@shared.tokens_option("--answers", help="The crawlers that 'yes to answers' leaves open.")
+@shared.lint_option
+@shared.day_option
+@shared.judging_options("text", "json", "csv", "markdown", "html")
 def command(
     folder: str,
     is_full: bool,
@@ -72,12 +72,12 @@ def command(
       botstance census report store --labels tranco.csv --by rank
       botstance census report store --hosts access/GPTBot/closed-by-name
     """
-    from botstance.census.reporting import Request, hosts_behind, run_report
+    from botstance.census.reporting import ReportRequest, hosts_behind, run_report
     from botstance.census.store import Store
-    from botstance.render.census.answer import brief_tables
+    from botstance.render.census.report import brief_tables
 
     store = Store(folder)
-    request = Request(tables, grouping, day, tokens, pairs, training, answers, lint)
+    request = ReportRequest(tables, grouping, day, tokens, pairs, training, answers, lint)
     if figure is None:
         is_brief = output_format == "text" and not (is_full or everything or tables)
         report = run_report(store, method, engine, request, brief_tables(request) * is_brief)
@@ -86,17 +86,20 @@ def command(
     with closing(hosts_behind(store, method, engine, request, figure)) as hosts:
         # A wrong id is refused before a header is printed.
         first = list(islice(hosts, 1))
-        deliver(judged.host_lines(chain(first, hosts), output_format), out)
+        deliver(shared.host_lines(chain(first, hosts), output_format), out)
     return Status.FINE
 
 
 def _lines(
-    report: "CensusReport", request: "Request", output_format: str, is_brief: bool, everything: bool
+    report: "CensusReport",
+    request: "ReportRequest",
+    output_format: str,
+    is_brief: bool,
+    everything: bool,
 ) -> list[str]:
     from msgspec.structs import replace
 
-    from botstance.render.census.answer import brief
-    from botstance.render.census.report import census_document, census_json, ranked
+    from botstance.render.census.report import brief, census_document, census_json, ranked
     from botstance.render.census.tables import ShownParts, major_tokens
     from botstance.render.formats import render
 

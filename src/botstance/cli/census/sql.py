@@ -9,27 +9,27 @@ from typing import TYPE_CHECKING
 
 import click
 
-from botstance.cli.census import judged
+from botstance.cli.census import shared_options as shared
 from botstance.cli.output import Status, deliver
 from botstance.parallel.engines import Engine
 from botstance.render.json_lines import json_line
 
 if TYPE_CHECKING:
-    from botstance.census.database import QueryResult
     from botstance.census.judging import Method
+    from botstance.census.querying import QueryResult
 
 # Text has to see every row to align its columns.
 _MOST_TEXT_ROWS = 10_000
 
 
 @click.command("sql")
-@judged.store_argument
+@shared.store_argument
 @click.argument("query")
-@judged.tokens_option(
+@shared.tokens_option(
     "--agent", help="Add these tokens, which the registry lacks, to the views.", is_passed=False
 )
-@judged.day_option
-@judged.options("text", "json", "csv", "markdown", "parquet")
+@shared.day_option
+@shared.judging_options("text", "json", "csv", "markdown", "parquet")
 def command(
     folder: str,
     query: str,
@@ -51,8 +51,7 @@ def command(
       botstance census sql store "SELECT access, count(*) FROM agents
                                   WHERE token = 'GPTBot' GROUP BY ALL"
     """
-    from botstance.census.database import run_query, save_result
-    from botstance.census.querying import open_for_query
+    from botstance.census.querying import open_for_query, run_query, save_result
     from botstance.census.store import Store
 
     octets = sys.stdin.buffer.read() if query == "-" else query.encode(errors="replace")

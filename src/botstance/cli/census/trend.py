@@ -5,26 +5,26 @@ from typing import TYPE_CHECKING
 
 import click
 
-from botstance.cli.census import judged
+from botstance.cli.census import shared_options as shared
 from botstance.cli.options import date_option
 from botstance.cli.output import Status, complain, deliver
 from botstance.parallel.engines import Engine
 
 if TYPE_CHECKING:
+    from botstance.census.counting import Grouping
     from botstance.census.judging import Method
-    from botstance.census.labels import Grouping
     from botstance.census.trend import Every
 
 
 @click.command("trend")
-@judged.store_argument
+@shared.store_argument
 @click.option(
     "--every",
     type=click.Choice(["week", "month"], case_sensitive=False),
     default="month",
     help="The period. A week ends on Sunday. Default: month.",
 )
-@judged.tokens_option("--agent", "tokens", help="Count these crawlers.")
+@shared.tokens_option("--agent", "tokens", help="Count these crawlers.")
 @click.option(
     "--measure",
     type=click.Choice(["closed-by-name", "closed", "root-disallowed", "named"], False),
@@ -36,8 +36,8 @@ if TYPE_CHECKING:
 @click.option(
     "--panel", is_flag=True, help="Count only the sites that have a parsed file in every period."
 )
-@judged.by_option
-@judged.options("text", "json", "csv", "markdown", "html", "svg")
+@shared.by_option
+@shared.judging_options("text", "json", "csv", "markdown", "html", "svg")
 def command(
     folder: str,
     every: "Every",
@@ -63,19 +63,23 @@ def command(
       botstance census trend store --every week --agent GPTBot,CCBot -o trend.csv
       botstance census trend store --from 2024-01-01 --panel -o trend.svg
     """
-    from botstance.census.database import open_database
     from botstance.census.reporting import tokens_in
     from botstance.census.store import Store
-    from botstance.census.trend import TREND_TOKENS, trend_of
+    from botstance.census.trend import TREND_TOKENS, run_trend
     from botstance.render.census.trend import cautions, trend_lines
 
     chosen = tokens_in(method.registry, tokens) or tokens_in(method.registry, TREND_TOKENS)
-    store = Store(folder)
-    with open_database(method, engine) as database:
-        database.add_store(store)
-        trend = trend_of(
-            database, chosen, every, grouping=grouping, panel=panel, since=since, until=until
-        )
+    trend = run_trend(
+        Store(folder),
+        method,
+        engine,
+        chosen,
+        every,
+        grouping=grouping,
+        panel=panel,
+        since=since,
+        until=until,
+    )
     deliver(trend_lines(trend, measure.replace("-", "_"), output_format), out)
     if output_format in ("json", "csv", "svg"):
         for caution in cautions(trend):

@@ -1,17 +1,17 @@
-"""What `census collect` did, for a terminal."""
+"""What `census collect` and `census repair` did, for a terminal."""
 
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from botstance._util.wording import counted, listed
-from botstance.census.manifest import Source
+from botstance.census.manifest import StoreSource
 from botstance.render.terminal import paragraph, table
 from botstance.stance.capture import Failure
 
 if TYPE_CHECKING:
     from botstance.census.collecting.archives.archive import Gaps
     from botstance.census.collecting.job import Collected
-    from botstance.census.repairing import Repaired
+    from botstance.census.repair import Repaired
 
 _COUNTS = ("rows", "captures", "duplicates", "bad", "other", "gaps", "pending", "retried")
 _MOST_SOURCES = 12
@@ -107,9 +107,9 @@ def repair_text(result: "Repaired") -> list[str]:
     ]
 
 
-def short_name(source: Source) -> str:
+def short_name(source: StoreSource) -> str:
     return source.name.replace("\\", "/").rpartition("/")[2] or source.name
 
 
-def _total(sources: Sequence[Source], count: str) -> int:
+def _total(sources: Sequence[StoreSource], count: str) -> int:
     return sum(getattr(each, count) for each in sources)

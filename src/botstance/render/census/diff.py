@@ -4,16 +4,17 @@ from collections.abc import Sequence
 
 from botstance._util.wording import counted
 from botstance.census.comparing import CensusDiff
-from botstance.census.counting import Counted, SiteSplit
-from botstance.render.census.answer import INTERVALS
+from botstance.census.counting import SiteSplit
+from botstance.census.counts import CountedTable
 from botstance.render.census.tables import (
+    INTERVALS,
     ShownParts,
     days_of,
     figure,
     group_sections,
     groups_json,
     method_json,
-    method_rows,
+    method_section,
     table_of,
     tables_json,
 )
@@ -87,16 +88,7 @@ def diff_document(
     if diff.split:
         sections.insert(1, _split_summary(diff, diff.split, mover, charts))
         sections += group_sections(diff.counted, diff.split.name, selection)
-    settings: list[list[Cell]] = [
-        ["Old captures", days_of(diff.old)],
-        ["New captures", days_of(diff.new)],
-        *method_rows(diff.method),
-        ["Old store (SHA-256)", diff.old.store_sha256],
-        ["New store (SHA-256)", diff.new.store_sha256],
-    ]
-    sections.append(
-        Section("method", "Method", [Table("method", "", ["Setting", "Value"], settings)])
-    )
+    sections.append(method_section(diff.method, {"old ": diff.old, "new ": diff.new}))
     subtitle = f"Old captures: {days_of(diff.old)}. New captures: {days_of(diff.new)}."
     return Document("What changed for AI crawlers", subtitle, sections)
 
@@ -126,7 +118,7 @@ def _split_summary(diff: CensusDiff, split: SiteSplit, token: str, charts: bool)
 
 
 def diff_json(diff: CensusDiff) -> dict[str, object]:
-    def counts(tables: dict[str, Counted]) -> dict[str, object]:
+    def counts(tables: dict[str, CountedTable]) -> dict[str, object]:
         return {
             "sites": {name: each.sites for name, each in tables["sites"].rows[""].items()},
             "tokens": [

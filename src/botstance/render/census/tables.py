@@ -1,18 +1,24 @@
 """Counted tables as a document's tables and as JSON, for `census report` and `census diff`."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from datetime import date
+from typing import NamedTuple, TypeVar
 
 import botstance
 from botstance._util.intervals import share_fields
 from botstance._util.wording import counted
-from botstance.census.counting import CitableCount, Counted, Group
+from botstance.census.counts import CitableCount, CountedTable, Group
 from botstance.census.judging import Method
 from botstance.census.reporting import Captured
 from botstance.census.tables.model import MEASURES, Column
 from botstance.registry import Registry
-from botstance.render.document import Cell, Estimate, Section, Table
+from botstance.render.document import Cell, Estimate, Prose, Section, Table
 
+INTERVALS = (
+    "An interval allows for chance, as if the sites were a random sample. It does not allow for "
+    "how they were chosen."
+)
+_Counts = TypeVar("_Counts")
 _MOST_ROWS = 10
 _WHICH_SITES = {
     "@parsed": " with robots.txt rules",
@@ -85,7 +91,7 @@ def figure(count: CitableCount, shows_share: bool = True) -> Estimate:
     return Estimate(count.sites, count.of, count.id, shows_share)
 
 
-def table_of(table: Counted, selection: ShownParts) -> Table:
+def table_of(table: CountedTable, selection: ShownParts) -> Table:
     query = table.query
     rows = _shown_rows(table, selection)
     columns = [
@@ -113,7 +119,7 @@ def table_of(table: Counted, selection: ShownParts) -> Table:
 
 
 def group_sections(
-    groups: dict[Group, dict[str, Counted]], name: str, selection: ShownParts
+    groups: dict[Group, dict[str, CountedTable]], name: str, selection: ShownParts
 ) -> list[Section]:
     chosen = selection.tables
     return [
@@ -131,7 +137,7 @@ def group_sections(
     ]
 
 
-def _denominators(table: Counted, columns: list[Column]) -> str:
+def _denominators(table: CountedTable, columns: list[Column]) -> str:
     first = next(iter(table.rows.values()))
     totals = {column.of: first[column.id].of for column in columns if column.of.startswith("@")}
     if len(totals) != 1:
@@ -141,7 +147,7 @@ def _denominators(table: Counted, columns: list[Column]) -> str:
     return f"Of {counted(total, nouns.get(name, 'site'))}{_WHICH_SITES.get(name, '')}."
 
 
-def _shown_rows(table: Counted, selection: ShownParts) -> list[str]:
+def _shown_rows(table: CountedTable, selection: ShownParts) -> list[str]:
     query, rows = table.query, list(table.rows)
     if selection.is_whole:
         return [*dict.fromkeys([*selection.tokens, *rows])] if query.key == "token" else rows
@@ -161,7 +167,7 @@ def _shown_rows(table: Counted, selection: ShownParts) -> list[str]:
     return rows
 
 
-def tables_json(tables: dict[str, Counted], chosen: Sequence[str]) -> list[dict[str, object]]:
+def tables_json(tables: dict[str, CountedTable], chosen: Sequence[str]) -> list[dict[str, object]]:
     return [
         {
             "id": query.id,
@@ -181,7 +187,7 @@ def tables_json(tables: dict[str, Counted], chosen: Sequence[str]) -> list[dict[
 
 
 def groups_json(
-    groups: dict[Group, dict[str, Counted]], counts: Callable[..., dict[str, object]]
+    groups: Mapping[Group, _Counts], counts: Callable[[_Counts], dict[str, object]]
 ) -> list[dict[str, object]]:
     return [{"group": name, **counts(each)} for name, each in groups.items() if name is not None]
 
@@ -195,13 +201,25 @@ def method_json(method: Method) -> dict[str, object]:
     }
 
 
-def method_rows(method: Method) -> list[list[Cell]]:
-    return [
+def method_section(
+    method: Method, captures: dict[str, Captured], prose: str = "", day: date | None = None
+) -> Section:
+    """How the figures came about. `captures` has each store by the word before its titles."""
+    rows: list[list[Cell]] = [
+        [f"{side}captures".capitalize(), days_of(each)] for side, each in captures.items()
+    ]
+    rows += [
         ["Reading", method.reading],
         ["Registry", method.registry.version],
         ["Vendors' rules as of", method.as_of.isoformat()],
         ["Software", f"botstance {botstance.__version__}"],
     ]
+    for side, each in captures.items():
+        rows.append([f"{side}store".capitalize() + " (SHA-256)", each.store_sha256])
+    if day:
+        rows.append(["In force on", str(day)])
+    table = Table("method", "", ["Setting", "Value"], rows)
+    return Section("method", "Method", [Prose(prose), table] if prose else [table])
 
 
 def days_of(captured: Captured) -> str:

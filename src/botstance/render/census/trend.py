@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator
 
 from botstance._util.wording import counted
-from botstance.census.counting import Group
-from botstance.census.trend import MEASURES, Point, Timeline, Trend
-from botstance.render.census.tables import days_of, method_json, method_rows
+from botstance.census.counts import Group
+from botstance.census.trend import MEASURES, GroupTrend, Trend, TrendPoint
+from botstance.render.census.tables import days_of, groups_json, method_json, method_section
 from botstance.render.document import (
     Block,
     Cell,
@@ -46,7 +46,7 @@ def trend_lines(trend: Trend, measure: str, output_format: str) -> Iterable[str]
 
 
 def trend_json(trend: Trend) -> dict[str, object]:
-    def counts(timeline: Timeline) -> dict[str, object]:
+    def counts(timeline: GroupTrend) -> dict[str, object]:
         return {"periods": timeline.periods, "series": [point.row() for point in timeline.series]}
 
     return {
@@ -58,11 +58,7 @@ def trend_json(trend: Trend) -> dict[str, object]:
         "captured": trend.captured,
         **counts(trend.timelines[None]),
         "by": trend.by,
-        "groups": [
-            {"group": group, **counts(timeline)}
-            for group, timeline in trend.timelines.items()
-            if group is not None
-        ],
+        "groups": groups_json(trend.timelines, counts),
     }
 
 
@@ -83,13 +79,10 @@ def cautions(trend: Trend) -> Iterator[str]:
 
 
 def _document(trend: Trend, measure: str, charts: bool) -> Document:
-    settings: list[list[Cell]] = [["Captures", days_of(trend.captured)], *method_rows(trend.method)]
-    settings.append(["Store (SHA-256)", trend.captured.store_sha256])
-    method: list[Block] = [Prose(_METHOD), Table("method", "", ["Setting", "Value"], settings)]
     sections = [Section("answer", "", [*_answer(trend, measure)])]
     if any(period.sites for period in trend.periods):
         sections += _counts(trend, measure, charts)
-    sections.append(Section("method", "Method", method))
+    sections.append(method_section(trend.method, {"": trend.captured}, _METHOD))
     title = f"What sites told AI crawlers, by {trend.every}"
     return Document(title, f"Captures: {days_of(trend.captured)}.", sections)
 
@@ -138,7 +131,7 @@ def _counts(trend: Trend, measure: str, charts: bool) -> Iterator[Section]:
         yield Section("groups", f"By {trend.by}", [*drawn, *tables])
 
 
-def _figure(point: Point, measure: str) -> Estimate:
+def _figure(point: TrendPoint, measure: str) -> Estimate:
     return Estimate(getattr(point, measure), point.sites)
 
 

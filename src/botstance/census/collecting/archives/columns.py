@@ -5,7 +5,7 @@ from contextlib import closing, suppress
 from itertools import islice
 
 from botstance._util.patterns import regex
-from botstance.census.collecting.replays import is_replay
+from botstance.census.collecting.mementos import is_replay
 from botstance.errors import InputError
 from botstance.inputs.tables import Record, Records, plain_title, read_table
 from botstance.net.origin import split_url

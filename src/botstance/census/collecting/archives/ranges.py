@@ -1,4 +1,4 @@
-"""Rows of Common Crawl's index, each of which names a WARC record by file, offset and length."""
+"""Imports rows of Common Crawl's index, each the file, offset and length of a WARC record."""
 
 import io
 import time
@@ -7,16 +7,15 @@ from collections.abc import Collection
 from botstance._util.patterns import regex
 from botstance.census.collecting.archives import columns
 from botstance.census.collecting.archives.columns import records_in, text_in
-from botstance.census.collecting.archives.importing import Importer
+from botstance.census.collecting.archives.importer import Importer
 from botstance.census.collecting.downloads import (
     READ_ERRORS,
     TurnedAwayError,
     read_range,
     why_unread,
 )
-from botstance.census.collecting.revisits import is_revisit, resolved
+from botstance.census.collecting.held_records import is_revisit, recorded_entry, resolved
 from botstance.census.collecting.row_counts import Progress, RowCounts
-from botstance.census.collecting.settling import recorded_entry
 from botstance.census.collecting.sources import warc_location
 from botstance.census.collecting.warc_records import responses_in
 from botstance.errors import InputError

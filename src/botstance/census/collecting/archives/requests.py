@@ -1,21 +1,27 @@
-"""Requests to a web archive: one at a time, at its rate, and no more once it turns us away."""
+"""The client of a web archive, which looks captures up in its CDX index and asks for replays.
+
+Requests go one at a time, at the archive's rate, and stop once it turns them away.
+"""
 
 import asyncio
 from datetime import datetime
 from math import inf
 from time import monotonic
+from typing import Any, NamedTuple
 from urllib.parse import quote, urljoin
 
+import msgspec
 from msgspec.structs import replace
 
+from botstance._util.dates import stamp_time
 from botstance.census.collecting.archives.archive import Archive
-from botstance.census.collecting.archives.cdx import Listing, read_page, stamp_of
 from botstance.census.collecting.downloads import LONGEST_WAIT
-from botstance.census.collecting.replays import archived, original_url
+from botstance.census.collecting.mementos import archived, original_url
 from botstance.census.collecting.warc_responses import is_partial
 from botstance.census.evidence import cause_of
+from botstance.errors import InputError
 from botstance.net.client import Client
-from botstance.net.origin import split_url
+from botstance.net.origin import Origin, split_url
 from botstance.net.politeness import retry_wait
 from botstance.net.settings import FetchSettings
 from botstance.stance.capture import Capture, Failure
@@ -34,11 +40,63 @@ _MOST_DATE_REDIRECTS = 5
 _SHORTEST_TIMEOUT = 60
 
 
+class Listing(NamedTuple):
+    """One capture in an archive's index."""
+
+    time: datetime
+    origin: Origin
+    url: str
+    # None for a revisit, which the index lists without one.
+    status: int | None
+    digest: str
+
+
+class CdxPage(NamedTuple):
+    listings: list[Listing]
+    # With those that are left out, such as the rows of a blocked capture.
+    rows: int
+    resume_key: str | None
+
+
+def stamp_of(time: datetime) -> str:
+    return f"{time:%Y%m%d%H%M%S}"
+
+
+def read_page(body: bytes) -> CdxPage:
+    """The Wayback Machine's array of rows, or pywb's object a line. Raises ValueError."""
+    if not body.lstrip().startswith(b"["):
+        rows = [msgspec.json.decode(line, type=dict) for line in body.splitlines() if line.strip()]
+        return CdxPage(_listings(rows), len(rows), None)
+    header, *cells = msgspec.json.decode(body, type=list[list[str]]) or [[]]
+    key = None
+    if len(cells) > 1 and not cells[-2]:
+        *cells, _, (key,) = cells
+    rows = [dict(zip(header, each, strict=True)) for each in cells if each]
+    return CdxPage(_listings(rows), len(rows), key)
+
+
+def _listings(rows: list[dict[str, Any]]) -> list[Listing]:
+    listings = []
+    for row in rows:
+        if "timestamp" not in row:
+            raise ValueError("a row has no time")
+        try:
+            origin, path = split_url(str(row.get("original") or row.get("url")))
+            time = stamp_time(str(row["timestamp"]))
+        except (InputError, ValueError):
+            continue
+        status = str(row.get("statuscode") or row.get("status"))
+        code = int(status) if status.isdecimal() and 200 <= int(status) <= 999 else None
+        digest = str(row.get("digest") or "").strip("-").rpartition(":")[2]
+        listings.append(Listing(time, origin, origin.url(path), code, digest))
+    return listings
+
+
 class GapError(Exception):
     """Why the archive did not give what was asked for."""
 
 
-class StoppedError(Exception):
+class ArchiveStoppedError(Exception):
     """Why the archive is asked nothing more in this run."""
 
 
@@ -48,7 +106,7 @@ def client_for(settings: FetchSettings, rate: float) -> Client:
     return Client(replace(settings, timeout=timeout, max_retry_wait=None, keep_alive=rate < inf))
 
 
-class Requests:
+class ArchiveClient:
     def __init__(self, client: Client, lookups: float, replays: float) -> None:
         """The rates are in requests a minute. Lookups count among the replays too."""
         self._client = client
@@ -122,12 +180,12 @@ class Requests:
             if asked is None:
                 break
             if asked > LONGEST_WAIT:
-                raise StoppedError(f"{cause_of(reply)}, with a wait of {asked:,.0f} s")
+                raise ArchiveStoppedError(f"{cause_of(reply)}, with a wait of {asked:,.0f} s")
             wait = max(wait, _TOO_MANY_WAIT * (reply.status == 429 and self._interval > 0))
             self._due = monotonic() + max(asked, wait * max(1, self._lookup_interval))
         is_down = reply.failure not in (None, Failure.INCOMPLETE_BODY, Failure.BAD_ENCODING)
         is_busy = reply.status in (429, 503) or (is_lookup and (reply.status or 0) >= 500)
         self._failures = self._failures + 1 if (is_down or is_busy) and not is_replayed else 0
         if self._failures >= MOST_FAILURES_IN_A_ROW or reply.failure is Failure.PRIVATE_ADDRESS:
-            raise StoppedError(cause_of(reply))
+            raise ArchiveStoppedError(cause_of(reply))
         return reply

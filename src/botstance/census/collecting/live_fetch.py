@@ -1,4 +1,4 @@
-"""Fetch a backlog into the store: as a stream in this process, or in shards on workers."""
+"""Fetches the planned hosts into the store: as a stream in this process, or on workers."""
 
 import asyncio
 import time
@@ -9,9 +9,9 @@ from itertools import islice, takewhile
 from msgspec.structs import replace
 
 from botstance.census.collecting.host_lists import Listed
-from botstance.census.collecting.lists import Backlog
-from botstance.census.collecting.row_counts import COMMIT_BYTES, COMMIT_ROWS, Advance, Fetched
-from botstance.census.rows import Batch, BatchBuilder, Entry, Visit
+from botstance.census.collecting.lists import Backlog, FetchCounts
+from botstance.census.collecting.row_counts import Advance
+from botstance.census.rows import COMMIT_BYTES, Batch, BatchBuilder, Entry, VisitRow
 from botstance.census.writer import Writer
 from botstance.net.client import Client, run_blocking
 from botstance.net.settings import FetchSettings
@@ -28,14 +28,14 @@ _SHORTEST_INTERVAL, _LONGEST_INTERVAL = 0.5, 30.0
 
 def fetch_backlog(
     writer: Writer, backlog: Backlog, settings: FetchSettings, engine: Engine, advance: Advance
-) -> Fetched:
+) -> FetchCounts:
     # Each worker needs a share of at least one of an address's limit.
     workers = min(engine.size(), settings.per_address or engine.size())
     if engine.stays_in_process(len(backlog) <= _SMALL_LIST) or (
         engine.name == "local" and workers == 1
     ):
         return run_blocking(_stream(writer, backlog, settings, advance))
-    fetched, pool = Fetched(), Engine(engine.name, workers)
+    fetched, pool = FetchCounts(), Engine(engine.name, workers)
     share = replace(
         settings,
         per_host=settings.per_host and max(1, settings.per_host // workers),
@@ -56,16 +56,20 @@ def fetch_backlog(
 
 def fetch_shard(
     hosts: list[Listed], settings: FetchSettings
-) -> tuple[Batch, list[Listed], Fetched]:
+) -> tuple[Batch, list[Listed], FetchCounts]:
     """The captures, the hosts not begun because the batch had grown large, and the counts."""
-    builder, fetched = BatchBuilder(), Fetched()
+    builder, fetched = BatchBuilder(), FetchCounts()
     begun = takewhile(lambda _: builder.size < 2 * COMMIT_BYTES, hosts)
     run_blocking(_fetch_each(begun, settings, partial(_keep, fetched, builder)))
     return builder.build(), hosts[fetched.asked :], fetched
 
 
 def _keep(
-    fetched: Fetched, builder: BatchBuilder, listed: Listed, robots: Capture, visit: Visit | None
+    fetched: FetchCounts,
+    builder: BatchBuilder,
+    listed: Listed,
+    robots: Capture,
+    visit: VisitRow | None,
 ) -> None:
     fetched.asked += 1
     fetched.answered += robots.failure is None
@@ -88,17 +92,17 @@ def _shards(hosts: Iterator[Listed], size: int) -> Iterator[list[Listed]]:
 
 async def _stream(
     writer: Writer, hosts: Backlog, settings: FetchSettings, advance: Advance
-) -> Fetched:
-    builder, fetched = BatchBuilder(), Fetched()
+) -> FetchCounts:
+    builder, fetched = BatchBuilder(), FetchCounts()
 
     def commit() -> None:
         if builder:
             writer.commit([builder.build()])
 
-    def keep(listed: Listed, robots: Capture, visit: Visit | None) -> None:
+    def keep(listed: Listed, robots: Capture, visit: VisitRow | None) -> None:
         _keep(fetched, builder, listed, robots, visit)
         advance(1)
-        if builder.size >= COMMIT_BYTES or len(builder) >= COMMIT_ROWS:
+        if builder.is_full:
             commit()
 
     started = time.monotonic()
@@ -124,14 +128,14 @@ async def _stream(
 async def _fetch_each(
     hosts: Iterator[Listed],
     settings: FetchSettings,
-    keep: Callable[[Listed, Capture, Visit | None], None],
+    keep: Callable[[Listed, Capture, VisitRow | None], None],
 ) -> None:
     async def work(client: Client) -> None:
         for listed in hosts:
             robots = await client.robots(listed.origin)
             visit = None
             if listed.needs_signals and not robots.is_our_failure:
-                from botstance.census.collecting.visiting import visit_host
+                from botstance.census.collecting.signal_visit import visit_host
 
                 visit = await visit_host(client, listed.origin, robots)
             keep(listed, robots, visit)

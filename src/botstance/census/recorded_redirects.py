@@ -6,17 +6,15 @@ that is nearest in time, if that is close, and then counts from the later of the
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 
 from botstance.census.rows import CAPTURES, CLOSE_IN_TIME, LOST_BODY
-from botstance.net.failures import FetchError, next_hop
 from botstance.net.privacy import public_cell, public_text, public_url
 from botstance.net.settings import FetchSettings
-from botstance.stance.capture import REDIRECT_STATUSES, Headers, Redirect
+from botstance.stance.capture import REDIRECT_STATUSES, Redirect
 
 # What a redirect takes from its target's row.
 ANSWER = ("final_url", "status", "headers", "failure", "detail", "truncated", "digest")
@@ -24,7 +22,7 @@ _MOST_REDIRECTS = FetchSettings().max_redirects
 _Row = dict[str, Any]
 
 
-class Response(NamedTuple):
+class RecordedResponse(NamedTuple):
     url: str
     time: datetime
     status: int | None
@@ -35,53 +33,62 @@ class Response(NamedTuple):
     page: int | None = None
 
 
-class _Chain(NamedTuple):
+class _Broken(NamedTuple):
+    """Why a redirect cannot be followed, such as a loop."""
+
+    failure: str
+    detail: str
+
+
+class Chain(NamedTuple):
     """The redirects, and the response that they lead to or else why there is none."""
 
-    hops: list[Response]
-    end: Response | FetchError | None
+    hops: list[RecordedResponse]
+    end: RecordedResponse | _Broken | None
     # The URL for which no response is close in time.
     lacking: str = ""
 
 
-def location_in(headers: Headers | Iterable[tuple[str, str]]) -> str | None:
+class StoredChain(NamedTuple):
+    """What a redirect's row holds of its chain: each URL after the first, with its status."""
+
+    urls: list[str]
+    statuses: list[int | None]
+    answered_at: datetime | None
+    # The last response's Date header, where there is no `answered_at`.
+    date: str
+
+
+def location_in(headers: Iterable[tuple[str, str]]) -> str | None:
     text = next((text for name, text in headers if name.lower() == "location"), None)
     return text and public_cell(text.encode("latin-1", "replace").decode(errors="replace"))
 
 
-class Followed:
+class RedirectChains:
     """Each recorded redirect among the captures, followed through them and the `pages`.
 
-    `sightings` tell when a URL answered, and date a redirect that an outdated file has joined to a
-    page already; failing them, the page's Date header does. With neither, `presumes_close` leaves
-    the two joined. `locations` holds whole the Location headers that a stored row has masked.
+    `locations` holds whole the Location headers that a stored row has masked.
     """
 
     def __init__(
         self,
         captures: Callable[[], Iterable[pa.Table]],
-        pages: Sequence[Response] = (),
-        sightings: Iterable[tuple[str, datetime]] = (),
+        pages: Sequence[RecordedResponse] = (),
         locations: Mapping[tuple[str, datetime], str | None] | None = None,
-        presumes_close: bool = False,
     ) -> None:
-        self._presumes_close = presumes_close
-        self._responses: defaultdict[str, list[Response]] = defaultdict(list)
-        starts = [*_starts(captures(), locations or {})]
+        self._responses: defaultdict[str, list[RecordedResponse]] = defaultdict(list)
+        starts = self._starts = [*_starts(captures(), locations or {})]
         for each in (*pages, *(start for start, _ in starts)):
             self._responses[each.url].append(each)
-        targets = {_target(each) for same in self._responses.values() for each in same}
+        targets = {_target([each]) for same in self._responses.values() for each in same}
         for each in _answers(captures(), targets) if starts else ():
             self._responses[each.url].append(each)
-        undated = {url for _, was in starts if not was.answered_at for url in was.urls}
-        self._sightings: defaultdict[str, list[datetime]] = defaultdict(list)
-        for url, time in sightings if undated else ():
-            if url in undated:
-                self._sightings[url].append(time)
         self._chains = {
             start.id: chain for start, was in starts if (chain := self._chain(start, was))
         }
-        ends = [each.end for each in self._chains.values() if isinstance(each.end, Response)]
+        ends = [
+            each.end for each in self._chains.values() if isinstance(each.end, RecordedResponse)
+        ]
         self.pages = sorted({each.page for each in ends if each.page is not None})
         """The positions of the pages in which a chain ends."""
         self._answers = _rows_by_id(captures(), {each.id for each in ends}) if ends else {}
@@ -101,47 +108,36 @@ class Followed:
             order[at] = new
         return pa.concat_tables([rows, pa.Table.from_pylist(after, CAPTURES)]).take(order)
 
-    def _chain(self, start: Response, was: "_Stored") -> _Chain | None:
+    def _chain(self, start: RecordedResponse, was: StoredChain) -> Chain | None:
         """Where the redirect leads, or None if its row knows that better than the records do."""
         chain = self._follow(start)
         end, known = chain.end, was.answered_at
-        if known and isinstance(end, Response) and end.url == was.urls[-1]:
+        if known and isinstance(end, RecordedResponse) and end.url == was.urls[-1]:
             # An archive's import has a target's response in the redirect's row alone.
             return chain if abs(end.time - start.time) <= abs(known - start.time) else None
         if public_url(chain.lacking) not in was.urls:
             return chain if chain.end or was.urls else None
-        if known:
-            return None
-        said = was.date or (start.time if self._presumes_close else None)
-        if chain.lacking in self._responses:
-            return chain
-        seen = [_nearest(self._sightings[url], start.time) or said for url in was.urls]
-        times = [time for time in seen if time and abs(time - start.time) <= CLOSE_IN_TIME]
-        if len(times) < len(seen):
-            return chain
-        *hops, last = (
-            Response(url, time, status, None, start.id)
-            for url, time, status in zip(was.urls, times, was.statuses, strict=True)
-        )
-        return _Chain([start, *hops], last)
+        return None if known else self._chain_to_lost_page(start, was, chain)
 
-    def _follow(self, response: Response) -> _Chain:
+    def _chain_to_lost_page(self, start: RecordedResponse, was: StoredChain, chain: Chain) -> Chain:
+        """For a row that ends at a page of unknown time, which only an old store has."""
+        return chain
+
+    def _follow(self, response: RecordedResponse) -> Chain:
         began, hops = response.time, []
         while response.status in REDIRECT_STATUSES:
             hops.append(response)
-            try:
-                _, url = next_hop(_redirects(hops), response.location, _MOST_REDIRECTS)
-            except FetchError as error:
-                return _Chain(hops, error)
+            if isinstance(url := _target(hops), _Broken):
+                return Chain(hops, url)
             # Of two at one time, the later was stored to replace the earlier.
             known = reversed(self._responses.get(url, ()))
             found = min(known, key=lambda each: (abs(each.time - began), each.time), default=None)
             if found is None or abs(found.time - began) > CLOSE_IN_TIME:
-                return _Chain(hops, None, url)
+                return Chain(hops, None, url)
             response = found
-        return _Chain(hops, response)
+        return Chain(hops, response)
 
-    def _cells(self, chain: _Chain, pages: Mapping[int, _Row]) -> _Row:
+    def _cells(self, chain: Chain, pages: Mapping[int, _Row]) -> _Row:
         hops, end, _ = chain
         start = hops[0]
         if end is None:
@@ -150,8 +146,8 @@ class Followed:
             lacking = {"failure": None, "detail": "", "truncated": False, "answered_at": None}
             return sent | lacking | {"time": start.time, "redirects": []}
         redirects = [{"url": public_url(each.url), "status": each.status} for each in hops]
-        if isinstance(end, FetchError):
-            failed = {"status": None, "failure": end.failure.value, "answered_at": None}
+        if isinstance(end, _Broken):
+            failed = {"status": None, "failure": end.failure, "answered_at": None}
             said = {"final_url": redirects[-1]["url"], "detail": public_text(end.detail)}
             return failed | said | {"time": start.time, "redirects": redirects}
         if end.page is None:
@@ -163,19 +159,9 @@ class Followed:
         return answer | {"time": time, "answered_at": end.time, "redirects": redirects}
 
 
-class _Stored(NamedTuple):
-    """What a redirect's row holds of its chain: each URL after the first, with its status."""
-
-    urls: list[str]
-    statuses: list[int | None]
-    answered_at: datetime | None
-    # The last response's Date header, where that is all there is.
-    date: datetime | None
-
-
 def _starts(
     captures: Iterable[pa.Table], locations: Mapping[tuple[str, datetime], str | None]
-) -> Iterator[tuple[Response, _Stored]]:
+) -> Iterator[tuple[RecordedResponse, StoredChain]]:
     names = ["id", "url", "redirects", "redirected_at", "answered_at", *ANSWER[:-2]]
     for rows in captures:
         if rows["redirected_at"].null_count == rows.num_rows:
@@ -189,35 +175,29 @@ def _starts(
             if row["failure"] and not row["answered_at"] and urls[-1:] == [hops[-1]["url"]]:
                 # It failed at its last redirect, whose target is not kept.
                 continue
-            location = urls[0] if urls else location_in(map(_pair, row["headers"]))
+            headers = [(each["name"], each["value"]) for each in row["headers"]]
+            location = urls[0] if urls else location_in(headers)
             location = locations.get((url, time)) or location
-            start = Response(url, time, statuses[0], location, row["id"])
+            start = RecordedResponse(url, time, statuses[0], location, row["id"])
             is_joined = row["status"] not in REDIRECT_STATUSES
             answered_at = row["answered_at"] if is_joined else None
-            date = _date_in(row["headers"]) if urls and not answered_at else None
-            yield start, _Stored(urls, statuses[1:], answered_at, date)
+            dates = (text for name, text in headers if name.lower() == "date")
+            yield (
+                start,
+                StoredChain(
+                    urls, statuses[1:], answered_at, "" if answered_at else next(dates, "")
+                ),
+            )
 
 
-def _date_in(headers: list[dict[str, str]]) -> datetime | None:
-    text = next((each["value"] for each in headers if each["name"].lower() == "date"), "")
-    try:
-        return parsedate_to_datetime(text).astimezone(UTC)
-    except (ValueError, OverflowError):
-        return None
-
-
-def _pair(header: dict[str, str]) -> tuple[str, str]:
-    return header["name"], header["value"]
-
-
-def _answers(captures: Iterable[pa.Table], urls: set[str | None]) -> Iterator[Response]:
+def _answers(captures: Iterable[pa.Table], urls: set[str | _Broken]) -> Iterator[RecordedResponse]:
     """The dated captures in which one of these URLs itself answered."""
     names = ["id", "url", "final_url", "time", "status", "redirected_at"]
     for rows in captures:
         places = [at for at, url in enumerate(rows["url"].to_pylist()) if url and url in urls]
         for row in rows.select(names).take(pa.array(places, pa.int64())).to_pylist():
             if row["time"] and row["url"] == row["final_url"] and not row["redirected_at"]:
-                yield Response(row["url"], row["time"], row["status"], None, row["id"])
+                yield RecordedResponse(row["url"], row["time"], row["status"], None, row["id"])
 
 
 def _rows_by_id(
@@ -232,16 +212,13 @@ def _rows_by_id(
     return found
 
 
-def _nearest(times: list[datetime], to: datetime) -> datetime | None:
-    return min(times, key=lambda time: (abs(time - to), time), default=None)
+def _target(hops: list[RecordedResponse]) -> str | _Broken:
+    """The URL to which the last of these redirects leads."""
+    # It imports aiohttp, which a reader of a store seldom needs.
+    from botstance.net.failures import FetchError, next_hop
 
-
-def _redirects(hops: list[Response]) -> list[Redirect]:
-    return [Redirect(each.url, each.status or 0) for each in hops]
-
-
-def _target(response: Response) -> str | None:
+    redirects = [Redirect(each.url, each.status or 0) for each in hops]
     try:
-        return next_hop(_redirects([response]), response.location, 1)[1]
-    except FetchError:
-        return None
+        return next_hop(redirects, hops[-1].location, _MOST_REDIRECTS)[1]
+    except FetchError as error:
+        return _Broken(error.failure.value, error.detail)

@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from botstance.census.evidence import VisitRecord, cause_of
-from botstance.census.rows import Visit, digest_of
+from botstance.census.rows import VisitRow, digest_of
 from botstance.net.client import Client
 from botstance.net.origin import Origin, split_url
 from botstance.net.privacy import public_capture, public_url
@@ -26,7 +26,7 @@ from botstance.stance.outcome import RobotsTxt, challenge_in, classify
 _ROLES: tuple[Role, ...] = ("tdmrep", "ai.txt", "licence", "legal")
 
 
-async def visit_host(client: Client, listed: Origin, robots: Capture) -> Visit | None:
+async def visit_host(client: Client, listed: Origin, robots: Capture) -> VisitRow | None:
     """The row of a visit. None if this machine ran out of resources on the way."""
     time = datetime.now(UTC)
     asked = origin = split_url(robots.url or listed.url("/"))[0]
@@ -65,7 +65,7 @@ async def visit_host(client: Client, listed: Origin, robots: Capture) -> Visit |
     # A redirect from `/` makes it one page with two URLs.
     urls = [asked.url("/"), public_url(home.url)] if home else []
     pages = dict.fromkeys(urls, own[1] if own else None)
-    return Visit(
+    return VisitRow(
         listed.authority,
         listed.scheme,
         time,

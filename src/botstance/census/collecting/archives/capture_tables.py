@@ -1,5 +1,10 @@
-"""A table of URL, time, status and body, as HTTP Archive and researchers publish them."""
+"""Imports a table of URL, time, status and body, such as those of HTTP Archive."""
 
+import ast
+import base64
+import binascii
+import json
+import zlib
 from collections.abc import Collection
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -10,13 +15,12 @@ from msgspec.structs import replace
 from botstance._util.patterns import regex
 from botstance._util.wording import shortened
 from botstance.census.collecting.archives import columns
-from botstance.census.collecting.archives.cells import MISSING, RECORD, body_in
 from botstance.census.collecting.archives.columns import records_in, text_in, title_in
-from botstance.census.collecting.archives.importing import Importer
+from botstance.census.collecting.archives.importer import Importer
+from botstance.census.collecting.held_records import recorded_entry
 from botstance.census.collecting.host_lists import as_origin
-from botstance.census.collecting.replays import original_url, stamp_in
+from botstance.census.collecting.mementos import original_url, stamp_in
 from botstance.census.collecting.row_counts import Advance
-from botstance.census.collecting.settling import recorded_entry
 from botstance.errors import InputError
 from botstance.inputs.datasets.dates import DATE_FAULTS, DAY, as_dates, moments_of, time_of
 from botstance.inputs.datasets.json_lines import object_in
@@ -39,6 +43,16 @@ _JOINED_LINES = regex(rb"(?i)user-agent *:[^\r\n]*disallow *:")
 _REWRITTEN = regex(rb"""(?i)\s*\[b?['"]|[^\r\n]*(?:%0a|\\n)(?:dis)?allow *(?::|%3a)[^\r\n]*\Z""")
 # A spreadsheet cuts a cell off here.
 _SPREADSHEET_CELL = 32_767
+# What programs write for a value that they lack, or that a spreadsheet took for a formula.
+_MISSING = regex(rb"(?i)null|none|nan|n/?a|<na>|\\n|#(?:n/a|name\?|value!|ref!|error!)")
+_PRINTED_BYTES = regex(rb"""(?s)(?:bytearray\()?(b(['"]).*\2)\)?""")
+_GZIP = b"\x1f\x8b"
+_HEX = regex(rb"(?i)(?:\\x|0x)?((?:[0-9a-f]{2}){8,})")
+_BASE64 = regex(rb"(?:[A-Za-z0-9+/]\s?){14,}={0,2}\s?")
+_ESCAPED_LINE_END = regex(rb"(?i)\\(?:[nr]|x0[ad]|u000[ad])\s*(?:#|[a-z-]+ *:|$)")
+_ESCAPE = regex(rb"\\(?:x|u00)([0-9a-fA-F]{2})|\\([nrt\\])")
+_ESCAPED = {b"n": b"\n", b"r": b"\r", b"t": b"\t", b"\\": b"\\"}
+_RECORD = regex(rb"(?i)user-agent *:|sitemap *:|allow *:|\A\W*#|<html|\A\x1f\x8b")
 
 
 def import_table(
@@ -92,7 +106,7 @@ def _time(record: Record, moment: int) -> datetime | None:
 
 def _body(record: Record) -> bytes | None:
     title = title_in(record, columns.BODY)
-    return body_in(record.get(title or ""), title in columns.BASE64)
+    return _body_in(record.get(title or ""), title in columns.BASE64)
 
 
 def _has_line_ends(record: Record) -> bool:
@@ -150,7 +164,7 @@ def _cut(record: Record, body: bytes | None, status: int | None) -> str:
     """What the row's other cells say that its body lacks."""
     size = text_in(record, columns.SIZE).partition(".")[0]
     is_lost = not body and size.isdecimal() and size.strip("0")
-    is_cut = not _is_silent(text_in(record, columns.TRUNCATED))
+    is_cut = not _says_nothing(text_in(record, columns.TRUNCATED))
     return "the table has no whole body" if (is_lost or is_cut) and (status or 200) < 300 else ""
 
 
@@ -161,7 +175,7 @@ def _lack(body: bytes | None, status: int | None, has_line_ends: bool) -> str:
         return "the table has lost its line ends"
     if status is None:
         # Scrapers put their own errors where the body would be.
-        return "" if RECORD.search(text) else "the table has neither a status nor a robots.txt"
+        return "" if _RECORD.search(text) else "the table has neither a status nor a robots.txt"
     if status < 200:
         return "the table records a request that failed"
     if status == 206 or (status < 300 and body is None):
@@ -172,14 +186,60 @@ def _lack(body: bytes | None, status: int | None, has_line_ends: bool) -> str:
 
 def _status(record: Record) -> int | None:
     text = text_in(record, columns.STATUS)
-    if not _is_silent(text_in(record, columns.ERROR)) and text[:1] in ("", "2"):
+    if not _says_nothing(text_in(record, columns.ERROR)) and text[:1] in ("", "2"):
         return 0
     if found := _STATUS.fullmatch(text):
         return int(found[1])
     # Any other word, such as `timeout`, stands for a failure.
-    return None if _is_silent(text) else 0
+    return None if _says_nothing(text) else 0
 
 
-def _is_silent(text: str) -> bool:
+def _says_nothing(text: str) -> bool:
     is_fine = text.lower() in ("", "-", "ok", "success", "0", "false", "no")
-    return is_fine or MISSING.fullmatch(text.encode(errors="replace")) is not None
+    return is_fine or _MISSING.fullmatch(text.encode(errors="replace")) is not None
+
+
+def _body_in(cell: object, is_base64: bool) -> bytes | None:
+    """A file's bytes, however the cell spells them, or None if it has none. Raises InputError."""
+    body = _unescaped(cell, is_base64)
+    # A table has no Content-Encoding to say that the body was stored as it was sent.
+    if body and body.startswith(_GZIP):
+        try:
+            return zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(body, MAX_FILE_BYTES + 1)
+        except zlib.error:
+            return None
+    return body
+
+
+def _unescaped(cell: object, is_base64: bool) -> bytes | None:
+    body = cell.encode(errors="replace") if isinstance(cell, str) else cell
+    if not isinstance(body, bytes) or _MISSING.fullmatch(body):
+        return None
+    if is_base64:
+        try:
+            return base64.b64decode(body)
+        except binascii.Error:
+            raise InputError("the body is not Base64") from None
+    # Excel's own files spell a carriage return so.
+    body = body.replace(b"_x000D_", b"\r")
+    if b":" not in body and _RECORD.search(decoded := _decoded(body)):
+        return decoded
+    if b"\n" in body.strip():
+        return body
+    with suppress(ValueError, SyntaxError):
+        if printed := _PRINTED_BYTES.fullmatch(body):
+            return bytes(ast.literal_eval(printed[1].decode()))
+        if body.startswith(b'"'):
+            return str(json.loads(body)).encode(errors="replace")
+    if _ESCAPED_LINE_END.search(body):
+        return _ESCAPE.sub(lambda x: binascii.unhexlify(x[1]) if x[1] else _ESCAPED[x[2]], body)
+    return body
+
+
+def _decoded(cell: bytes) -> bytes:
+    """What the cell holds if it is bytes as Postgres or BigQuery export them, or else nothing."""
+    if digits := _HEX.fullmatch(cell):
+        return binascii.unhexlify(digits[1])
+    with suppress(binascii.Error):
+        return base64.b64decode(cell) if _BASE64.fullmatch(cell) else b""
+    return b""

@@ -11,9 +11,15 @@ import pyarrow.compute as pc
 from msgspec import Struct
 from msgspec.structs import replace
 
-from botstance.census.manifest import Manifest, Part, Source, read_manifest
+from botstance.census.manifest import StoreManifest, StorePart, StoreSource, read_manifest
+from botstance.census.parquet_files import (
+    JUDGED,
+    DamagedPartError,
+    check_part,
+    groups_in,
+    open_part,
+)
 from botstance.census.rows import BODIES, CAPTURES, LOST_BODY, are_sound, digest_of
-from botstance.census.store import JUDGED, DamagedPartError, check_part, groups_in, open_part
 from botstance.census.writer import Writer, lock_store
 from botstance.stance.capture import Failure
 
@@ -70,7 +76,7 @@ def repair(folder: str | os.PathLike[str]) -> Repaired:
     return Repaired(os.fspath(folder), damaged, unknown.total())
 
 
-def _salvaged(path: Path, table: str, part: Part) -> list[pa.Table] | None:
+def _salvaged(path: Path, table: str, part: StorePart) -> list[pa.Table] | None:
     """The sound rows of a damaged file, or None if it is whole."""
     with suppress(DamagedPartError):
         check_part(path, part, thorough=True)
@@ -93,8 +99,8 @@ def _are_captures(schema: pa.Schema) -> bool:
     return "digest" in schema.names and list(schema) == list(CAPTURES)[: len(schema)]
 
 
-def _without_orphans(writer: Writer, manifest: Manifest, unknown: _BySource) -> Manifest:
-    """The manifest with bodiless captures as failures, lest older ones pass for the latest."""
+def _without_orphans(writer: Writer, manifest: StoreManifest, unknown: _BySource) -> StoreManifest:
+    """Captures whose body is lost become failures, so that no older one passes for the latest."""
     known = {
         digest
         for part in manifest.tables.get("bodies", ())
@@ -124,8 +130,8 @@ def _without_orphans(writer: Writer, manifest: Manifest, unknown: _BySource) -> 
 
 
 def _recount(
-    writer: Writer, manifest: Manifest, unknown: _BySource, is_held_lost: bool
-) -> tuple[Source, ...]:
+    writer: Writer, manifest: StoreManifest, unknown: _BySource, is_held_lost: bool
+) -> tuple[StoreSource, ...]:
     """What was lost becomes pending, and a WARC that gave it is to be read again."""
     left: _BySource = Counter()
     for part in manifest.tables["captures"]:

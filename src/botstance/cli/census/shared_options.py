@@ -1,4 +1,4 @@
-"""What the commands that judge a store share."""
+"""The options that the `census` commands share, and the output of `--hosts`."""
 
 from collections.abc import Iterable
 from datetime import date
@@ -35,7 +35,7 @@ lint_option = click.option("--lint", is_flag=True, help="Also run the lint rules
 
 
 def _grouping(by: str | None, labels: str | None) -> object:
-    from botstance.census.labels import Grouping
+    from botstance.census.counting import Grouping
 
     return Grouping(by, labels)
 
@@ -91,7 +91,7 @@ def _method(registry: Registry, reading: str, as_of: date) -> object:
     return Method(widened, reading, as_of)
 
 
-def options(*formats: str) -> Decorator:
+def judging_options(*formats: str) -> Decorator:
     """Give a command its `output_format`, `out`, `engine` and `method`."""
     method_options = option_group("method", _method, reading_option, registry_option, as_of_option)
     return with_options(format_option(*formats), out_option, engine_options, method_options)

@@ -1,4 +1,4 @@
-"""A list of the URLs at which archives replay robots.txt files."""
+"""Imports a list of the URLs at which archives replay robots.txt files."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -6,18 +6,18 @@ from contextlib import suppress
 from botstance._util.patterns import regex
 from botstance._util.wording import counted, duration
 from botstance.census.collecting.archives.archive import usual_rate
-from botstance.census.collecting.archives.cdx import stamp_of
 from botstance.census.collecting.archives.columns import replay_in
-from botstance.census.collecting.archives.importing import Importer
+from botstance.census.collecting.archives.importer import Importer
 from botstance.census.collecting.archives.requests import (
+    ArchiveClient,
+    ArchiveStoppedError,
     GapError,
-    Requests,
-    StoppedError,
     client_for,
+    stamp_of,
 )
+from botstance.census.collecting.held_records import recorded_entry
 from botstance.census.collecting.row_counts import Progress, Say
-from botstance.census.collecting.settling import recorded_entry
-from botstance.census.redirects import location_in
+from botstance.census.recorded_redirects import location_in
 from botstance.errors import InputError
 from botstance.inputs.datasets.readers import url_batches
 from botstance.inputs.datasets.rows import as_text
@@ -47,7 +47,7 @@ async def import_replays(
     if seconds := len(urls) * 60 / rate:
         say(f"Asking for {counted(len(urls), 'replay')}, which takes at least {duration(seconds)}.")
     async with client_for(settings, rate) as client:
-        requests = Requests(client, rate, rate)
+        requests = ArchiveClient(client, rate, rate)
         with progress("replay", len(urls)) as advance:
             for url, key in urls.items():
                 advance(1)
@@ -56,7 +56,7 @@ async def import_replays(
                 except GapError as error:
                     errors.append(f"the archive did not give {url}: {error}")
                     continue
-                except StoppedError as error:
+                except ArchiveStoppedError as error:
                     hint = "; allow it with --allow-private" * (
                         str(error) == Failure.PRIVATE_ADDRESS
                     )
@@ -72,7 +72,7 @@ async def import_replays(
     return errors
 
 
-async def _with_targets(requests: Requests, url: str) -> list[Capture]:
+async def _with_targets(requests: ArchiveClient, url: str) -> list[Capture]:
     """The capture, and those nearest to it of the URLs to which it redirects."""
     captures = [first := await requests.replay(url)]
     archive, hops = _STAMP.split(url, 1)[0], []

@@ -7,19 +7,20 @@ from msgspec.structs import replace
 
 from botstance._util.wording import counted, duration
 from botstance.census.collecting.archives.archive import Archive, Gaps
-from botstance.census.collecting.archives.cdx import Listing, stamp_of
-from botstance.census.collecting.archives.importing import Importer
+from botstance.census.collecting.archives.importer import Importer
 from botstance.census.collecting.archives.requests import (
+    ArchiveClient,
+    ArchiveStoppedError,
     GapError,
-    Requests,
-    StoppedError,
+    Listing,
     client_for,
+    stamp_of,
 )
+from botstance.census.collecting.held_records import recorded_entry
 from botstance.census.collecting.host_lists import Listed
 from botstance.census.collecting.lists import Row
 from botstance.census.collecting.row_counts import Progress, RowCounts, Say
-from botstance.census.collecting.settling import recorded_entry
-from botstance.census.redirects import location_in
+from botstance.census.recorded_redirects import location_in
 from botstance.census.rows import CLOSE_IN_TIME, Entry
 from botstance.errors import InputError
 from botstance.net.failures import FetchError, next_hop
@@ -62,7 +63,7 @@ async def import_histories(
     if hosts and not gaps.stopped:
         say(_forecast(archive, len(hosts)))
     async with client_for(replace(settings, allow_private=True), archive.rates[1]) as client:
-        requests = Requests(client, *archive.rates)
+        requests = ArchiveClient(client, *archive.rates)
         with progress("host", len(hosts)) as advance:
             for listed in hosts if not gaps.stopped else ():
                 key, history = (
@@ -75,7 +76,7 @@ async def import_histories(
                     gaps.add_host(str(error))
                     importer.counts.gaps += 1
                     importer.note(key, NO_CAPTURE if str(error) == NO_CAPTURE else _TRIED)
-                except StoppedError as error:
+                except ArchiveStoppedError as error:
                     gaps.stopped = str(error)
                     importer.note(key, _TRIED)
                     break
@@ -116,7 +117,7 @@ def _forecast(archive: Archive, hosts: int) -> str:
 class _History:
     """One host's captures. Each lookup is made once, and each distinct body is fetched once."""
 
-    def __init__(self, importer: Importer, requests: Requests, archive: Archive) -> None:
+    def __init__(self, importer: Importer, requests: ArchiveClient, archive: Archive) -> None:
         self._importer, self._requests, self._archive = importer, requests, archive
         self._listings: dict[str, list[Listing]] = {}
 

@@ -1,4 +1,4 @@
-"""One source's recorded captures on their way into the store, each once however often it is run."""
+"""`Importer`, which stores past captures once each, however often an import is run."""
 
 import time
 from collections.abc import Iterator
@@ -8,16 +8,15 @@ from datetime import datetime
 import pyarrow as pa
 from msgspec.structs import replace
 
-from botstance.census.collecting.revisits import HELD
-from botstance.census.collecting.row_counts import (
-    COMMIT_BYTES,
+from botstance.census.collecting.held_records import HELD, held_table
+from botstance.census.collecting.row_counts import KnownRecords, RowCounts, stored
+from botstance.census.rows import (
     COMMIT_ROWS,
-    KnownRecords,
-    RowCounts,
-    stored,
+    LOST_BODY,
+    BatchBuilder,
+    Entry,
+    digest_of,
 )
-from botstance.census.collecting.settling import held_table
-from botstance.census.rows import LOST_BODY, BatchBuilder, Entry, digest_of
 from botstance.census.writer import Writer
 from botstance.stance.capture import Capture
 
@@ -90,9 +89,9 @@ class Importer:
 
     def end_row(self) -> None:
         """Commit if that is due. All that a row gave is in one commit."""
-        builder, now = self._builder, time.monotonic()
+        now = time.monotonic()
         interval = min(max((now - self._began) / 4, _SHORTEST_INTERVAL), _LONGEST_INTERVAL)
-        is_full = builder.size >= COMMIT_BYTES or len(builder) + len(self._pages) >= COMMIT_ROWS
+        is_full = self._builder.is_full or len(self._pages) >= COMMIT_ROWS
         if is_full or (self._fresh_notes and now - self._committed > interval):
             self.commit()
 

@@ -1,12 +1,12 @@
 """A response that a web archive replayed, as the capture that the archive once made."""
 
 import re
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
+from datetime import datetime
 from urllib.parse import urljoin
 
 from msgspec.structs import replace
 
+from botstance._util.dates import http_time, stamp_time
 from botstance.errors import InputError
 from botstance.net.origin import Origin, split_url
 from botstance.net.privacy import KEPT_HEADERS
@@ -89,7 +89,7 @@ def stamp_in(url: str) -> str:
 
 def _time(stamp: str, said: str | None, url: str) -> datetime:
     """When the archive made the capture. A short timestamp only asks for the nearest one."""
-    if not said and len(stamp) < 14:
+    time = http_time(said) if said else stamp_time(stamp) if len(stamp) >= 14 else None
+    if time is None:
         raise InputError(f"the archive does not say when it captured {url}")
-    time = parsedate_to_datetime(said) if said else datetime.strptime(stamp[:14], "%Y%m%d%H%M%S")
-    return time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC)
+    return time
