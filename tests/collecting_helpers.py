@@ -4,6 +4,8 @@ import gzip
 import subprocess
 import sys
 
+import pyarrow.parquet as pq
+
 from botstance.census.store import Store
 
 
@@ -24,6 +26,11 @@ def counts_in(folder):
     """Rows, captures, duplicates, bad and other, over all sources."""
     names = ("rows", "captures", "duplicates", "bad", "other")
     return tuple(sum(getattr(each, name) for each in Store(folder).sources) for name in names)
+
+
+def everything_in(store):
+    tables = [repr(pq.read_table(path).to_pylist()) for path in store.rglob("*.parquet")]
+    return "".join([*tables, (store / "manifest.json").read_text()])
 
 
 def start_collect(*arguments, **options):

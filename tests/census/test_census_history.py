@@ -79,12 +79,16 @@ def test_captures_can_be_chosen_by_today_s_verdict(cli, store):
 @pytest.mark.parametrize("view", ["stances", "names", "platforms", "preferences", "findings"])
 def test_a_view_of_sites_is_a_part_of_its_twin(cli, store, view):
     twin = f"SELECT * EXCLUDE (captured_at) FROM capture_{view} WHERE id IN (SELECT id FROM sites)"
-    assert sorted(rows(cli, store, twin)) == sorted(rows(cli, store, f"FROM {view}"))
+    query = f"(FROM {view} EXCEPT ALL {twin}) UNION ALL ({twin} EXCEPT ALL FROM {view})"
+    result = cli("census", "sql", store, query, "--format", "json")
+    assert (result.status, result.records) == (0, [])
 
 
 def test_each_set_counts_whole(cli, store):
     def report(*options):
-        return cli("census", "report", store, "--format", "json", *options).records[0]
+        return cli("census", "report", store, "--table=access", "--format=json", *options).records[
+            0
+        ]
 
     def sizes(record):
         return {each["group"]: each["sites"] for each in record["groups"]}
@@ -103,7 +107,7 @@ def test_each_set_counts_whole(cli, store):
     "command",
     [
         ["report", "--format", "json", "--by", "sector"],
-        ["report", "--format", "json", "--lint"],
+        ["report", "--format", "json", "--table", "lint"],
         ["report", "--hosts", "access/GPTBot/closed"],
         ["export"],
         [

@@ -1,5 +1,6 @@
 """The census agrees with `check` and with independent answers, and keeps what it judged."""
 
+import shutil
 import csv
 import json
 import random
@@ -8,7 +9,7 @@ from datetime import date
 
 import pytest
 import real_data
-from stores import site, store_of
+from stores import figures, site, store_of
 
 import botstance
 from botstance.census import cache
@@ -23,6 +24,7 @@ DAY = date(2027, 3, 1)
 NAMES = "* * GPTBot Applebot Googlebot ClaudeBot Claude __usage_ai-training msnbot Yandex AI2Bot"
 RULES = ["Disallow: /", "Allow: /", "Disallow: /a", "Allow: /a*b$", "Disalow: /$", "Disallow:", ""]
 FIELDS = ("token", "access", "root_allowed", "bound_by", "naming_matters", "contested")
+TABLES = ("access", "naming", "contested", "stances", "names", "lint")
 DOUBTFUL = [
     b"\xef\xbbUser-agent: *\nDisallow: /",
     b"User-agent: * all\nDisallow: /\nUser-agent: GPTBot\nDisallow: /",
@@ -68,11 +70,13 @@ def test_every_token_and_stance_is_as_check_says(tmp_path, reading):
     assert_agrees_with_check(tmp_path, [*random_files(), *DOUBTFUL, b"", b"<html>"], reading)
 
 
+@pytest.mark.sweep
 def test_real_files_are_as_check_says(tmp_path):
     bodies = random.Random(0).sample(sorted(set(real_data.robots_files().values())), 250)
     assert_agrees_with_check(tmp_path, bodies, "standard")
 
 
+@pytest.mark.sweep
 def test_real_access_levels(cli, tmp_path):
     rows, files = real_data.table("access.tsv.xz"), real_data.robots_files()
     store = store_of(tmp_path, [site(name, files[name]) for name in {row["file"] for row in rows}])
@@ -203,21 +207,28 @@ def test_a_store_that_takes_no_judgements_still_reports(cli, tmp_path):
     assert record["wildcard"]["access"]["closed"] == 1 and sorted(store.rglob("*")) == before
 
 
+@pytest.fixture(scope="module")
+def judged_here(tmp_path_factory):
+    """A store of several shards, and its figures as one process counts them."""
+    store = tmp_path_factory.mktemp("shards")
+    for part in range(4):
+        bodies = [body + b"\n#%d" % part for body in random_files()]
+        store_of(store, [site(f"{part}-{at}", body) for at, body in enumerate(bodies)])
+    rows = botstance.Census(store).report(TABLES).to_pylist()
+    return store, {row["id"]: (row["count"], row["of"]) for row in rows}
+
+
 @pytest.fixture
-def twins(cli, tmp_path):
-    """A store of several shards, and the report on a copy of it in one process."""
-    for name in ("here", "there"):
-        for part in range(4):
-            bodies = [body + b"\n#%d" % part for body in random_files()]
-            store_of(tmp_path / name, [site(f"{part}-{at}", it) for at, it in enumerate(bodies)])
-    options = ("--format", "json", "--lint")
-    (expected,) = cli("census", "report", tmp_path / "here", *options, "--workers", 1).records
-    return ("census", "report", tmp_path / "there", *options), expected
+def twins(judged_here, tmp_path):
+    """The command that reports on an unjudged copy of that store, and the figures to expect."""
+    store, expected = judged_here
+    copy = shutil.copytree(store, tmp_path / "copy", ignore=shutil.ignore_patterns("judged"))
+    return ("census", "report", copy, "--format=json", *(f"--table={x}" for x in TABLES)), expected
 
 
 def test_workers_judge_as_one_process_does(cli, twins):
     command, expected = twins
-    assert cli(*command, "--workers", 2).records == [expected]
+    assert figures(cli(*command, "--workers", 2).records[0]) == expected
 
 
 def test_ray_judges_as_one_process_does(ray_cluster, twins):
@@ -226,4 +237,4 @@ def test_ray_judges_as_one_process_does(ray_cluster, twins):
     ray_cluster.kill_a_busy_worker()
     out, err = process.communicate(timeout=120)
     assert process.returncode == 0, err
-    assert json.loads(out) == expected
+    assert figures(json.loads(out)) == expected

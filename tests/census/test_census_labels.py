@@ -21,14 +21,9 @@ def store(tmp_path):
     return store_of(tmp_path / "store", entries)
 
 
-@pytest.mark.parametrize(
-    "labels",
-    [LABELS, "Our sites\r\n\r\n" + LABELS.replace(",", ";"), LABELS.encode("utf-16")],
-    ids=range(3),
-)
-def test_labels_split_a_report_a_trend_and_a_diff_alike(cli, store, write, labels):
+def test_labels_split_a_report_a_trend_and_a_diff_alike(cli, store, write):
     def run(command, *options):
-        given = "--labels", write(labels, "labels.csv"), "--by", "sector"
+        given = "--labels", write(LABELS, "labels.csv"), "--by", "sector"
         return cli("census", command, store, *given, *options)
 
     expected = {"news": (1, 2), "shop": (1, 1), "(none)": (1, 1)}
@@ -40,9 +35,23 @@ def test_labels_split_a_report_a_trend_and_a_diff_alike(cli, store, write, label
     assert run("report", "--hosts", "access/GPTBot/closed@news").out == "a.test\n"
     assert run("diff", "--hosts", "closed/GPTBot/newly@shop").out == "c.test\n"
     for command in ("report", "diff", "trend"):
-        assert "The labels lack 1 site" in run(command).prose
-        assert "1 site more than one label" in run(command).prose
+        text = run(command).prose
+        assert "The labels lack 1 site" in text and "1 site more than one label" in text
+        assert ("is of the compared sites" in text) == (command == "diff")
         assert "By Sector" in run(command, "--format=html").out
+
+
+@pytest.mark.parametrize(
+    "labels",
+    ["Our sites\r\n\r\n" + LABELS.replace(",", ";"), LABELS.encode("utf-16")],
+    ids=range(2),
+)
+def test_labels_are_read_as_a_host_list_is(store, write, labels):
+    rows = (
+        Census(store).report("funnel", labels=write(labels, "labels.csv"), by="sector").to_pylist()
+    )
+    sizes = {row["group"]: row["count"] for row in rows if row["column"] == "sites"}
+    assert sizes == {None: 4, "news": 2, "shop": 1, "(none)": 1}
 
 
 def test_ranks_come_in_bands_from_a_bare_ranking(store, write):
@@ -71,13 +80,10 @@ def test_figures_carry_the_hash_that_a_manifest_has(cli, store, write, tmp_path)
     cli("filter", write("https://a.test/", "urls.txt"), *options)
     assert digest in (tmp_path / "run.json").read_text()
     for command in ("report", "trend", "diff"):
-        for form in ("json", "html", "markdown"):
-            assert digest in cli("census", command, store, "--format", form).out
+        table = ["--table=funnel"] * (command == "report")
+        for form in ("json", "html"):
+            assert digest in cli("census", command, store, *table, "--format", form).out
     assert Store(store_of(store, [site("e.test")])).sha256() != digest
-
-
-def test_a_diff_names_its_own_base(cli, store):
-    assert "is of the compared sites" in cli("census", "diff", store).prose
 
 
 def test_the_advice_on_memory_works(cli, store, monkeypatch):

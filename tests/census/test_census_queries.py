@@ -1,8 +1,11 @@
 """`census export`, `census sql` and `census diff`."""
 
+import csv
+import json
 import re
 from pathlib import Path
 
+import pyarrow.parquet as pq
 import pytest
 from stores import figures, site, store_of
 
@@ -74,13 +77,15 @@ def test_sql_can_pivot(cli, store):
 
 def test_the_manual_names_each_view_s_columns(cli, store):
     manual = (Path(__file__).parents[2] / "docs/reference/census.md").read_text("utf-8")
-    views = re.findall(
-        r"^\| `(\w+)` \| .*? \| (.*) \|$", manual.partition("## SQL")[2].partition("\n## ")[0], re.M
-    )
-    assert len(views) == 14
+    section = manual.partition("## SQL")[2].partition("\n## ")[0].replace("\n  ", " ")
+    views = re.findall(r"^- `(\w+)`.*?: (.*)$", section, re.M)
+    assert len(views) == 13
+    # Only a query that names a costly view has it.
+    query = f"FROM duckdb_columns() WHERE table_name IN {tuple(view for view, _ in views)}"
+    records = cli("census", "sql", store, query, "--format", "json").records
     for view, columns in views:
-        records = cli("census", "sql", store, f"DESCRIBE {view}", "--format", "json").records
-        assert set(re.findall(r"`(\w+)`", columns)) <= {each["column_name"] for each in records}
+        found = {each["column_name"] for each in records if each["table_name"] == view}
+        assert set(re.findall(r"`(\w+)`", columns)) <= found
 
 
 @pytest.mark.parametrize(
@@ -159,3 +164,52 @@ def test_diff_between_stores(cli, store, tmp_path):
     assert (
         "is after" in cli("census", "diff", store, "--from", "2026-02-01", "--to", "2026-01-01").err
     )
+
+
+def test_the_ending_names_the_format(cli, tmp_path):
+    store = tmp_path / "store"
+    store_of(store, [site("a.test", CLOSED, columns={"kind": "=1"}), site("b.test", status=503)])
+    for command in (
+        ["export", store, "--agent", "GPTBot"],
+        ["sql", store, "FROM sites ORDER BY host"],
+    ):
+        for ending in ("csv", "parquet", "ndjson"):
+            cli("census", *command, "-o", tmp_path / f"{command[0]}.{ending}")
+        out = tmp_path / command[0]
+        tables = [
+            list(csv.DictReader(out.with_suffix(".csv").read_text().splitlines())),
+            pq.read_table(out.with_suffix(".parquet")).to_pylist(),
+            list(map(json.loads, out.with_suffix(".ndjson").read_text().splitlines())),
+        ]
+        for rows in tables:
+            assert [row["outcome"] for row in rows] == ["parsed", "unreachable"]
+    assert (tmp_path / "export.csv").read_text().splitlines()[1].endswith(",open,closed")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "report -o x.parquet",
+        "diff -o x.xlsx",
+        "export -o x.html",
+        "export -o x.jsonl.gz",
+        "export --format parquet",
+    ],
+)
+def test_an_ending_that_cannot_be_kept_is_refused(cli, store, monkeypatch, tmp_path, command):
+    monkeypatch.chdir(tmp_path)
+    result = cli("census", *command.split(), store)
+    assert (result.status, list(tmp_path.glob("x.*"))) == (2, [])
+
+
+def test_saved_error_pages_and_preferences_are_read_as_check_reads_them(cli, tmp_path, write):
+    store = tmp_path / "store"
+    page = "<html><head><title>403 Forbidden</title></head><body><h1>403 Forbidden</h1></body>"
+    bodies = {"a.test": page, "b.test": "Content-Signal: ai-train=no\n"}
+    store_of(store, [site(host, body) for host, body in bodies.items()])
+    checked = [cli("check", write(body), "--format", "json").records[0] for body in bodies.values()]
+    assert [each["outcome"] for each in cli("census", "export", store).records] == [
+        each["outcome"] for each in checked
+    ]
+    (row,) = cli("census", "sql", store, "FROM preferences", "--format", "json").records
+    assert (row["host"], row["allowed"], row["agents"]) == ("b.test", False, [])

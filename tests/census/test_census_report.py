@@ -3,10 +3,18 @@
 import csv
 import io
 import re
+from datetime import date
 
 import pytest
 from stores import figures, site, store_of
 
+from botstance import Store
+from botstance.census.counts import cited, sites_of
+from botstance.census.database import open_census
+from botstance.census.judging import Method
+from botstance.census.reporting import ReportRequest, run_report
+from botstance.census.tables.model import REPORT
+from botstance.parallel.engines import IN_PROCESS
 from botstance.registry import load_registry
 from botstance.render.terminal import width
 from botstance.stance.capture import Failure
@@ -49,13 +57,21 @@ def store(tmp_path_factory):
     return store_of(tmp_path_factory.mktemp("a=b [1] it's") / "store", parsed + others)
 
 
+@pytest.fixture(scope="module")
+def reports():
+    return {}
+
+
 @pytest.fixture
-def report(cli, store):
+def report(cli, store, reports):
+    """The JSON for some options, counted once for all tests."""
+
     def run(*options):
-        result = cli("census", "report", store, "--format", "json", *options)
-        assert (result.status, result.err) == (0, "")
-        (record,) = result.records
-        return record
+        if options not in reports:
+            result = cli("census", "report", store, "--format", "json", *options)
+            assert (result.status, result.err) == (0, "")
+            (reports[options],) = result.records
+        return reports[options]
 
     return run
 
@@ -125,16 +141,25 @@ def test_figures_and_their_denominators(report):
     assert [found[f"values/{kind}"][0] for kind in kinds] == [9, 8, 2, 1]
 
 
-@pytest.mark.parametrize("figure", HOSTS)
-def test_a_figure_lists_its_hosts(cli, store, figure):
-    assert cli("census", "report", store, "--hosts", figure).out.split() == HOSTS[figure][0].split()
+def test_each_figure_lists_its_hosts(cli, store):
+    method = Method(load_registry(), "standard", date.today())
+    report = run_report(Store(store), method, IN_PROCESS, ReportRequest(lint=True))
+    queries = [query for topic in report.topics for query in topic.queries]
+    with open_census(Store(store), method, lint=True) as database:
+        for id_, (hosts, _) in HOSTS.items():
+            found = sites_of(database.sql.cursor(), REPORT, cited(queries, id_), None)
+            assert list(found) == hosts.split(), id_
+    for id_ in ("lint/html-body/sites", "cross:GPTBot:Applebot-Extended/root/first-alone"):
+        assert cli("census", "report", store, "--hosts", id_).out.split() == HOSTS[id_][0].split()
 
 
 def test_the_prefix_reading_binds_a_token_that_is_not_named(report):
     found = figures(report("--reading", "prefix"))
     assert found["root-disallowed/Applebot-Extended/disallowed-by-prefix"][0] == 1
     assert found["access/Applebot-Extended/named"][0] == 1
-    assert figures(report("--reading", "strict"))["access/GPTBot/named"][0] == 6
+    assert (
+        figures(report("--reading", "strict", "--table", "access"))["access/GPTBot/named"][0] == 6
+    )
 
 
 def test_any_tokens_can_be_crossed_and_counted_together(report):
@@ -154,7 +179,8 @@ def test_any_tokens_can_be_crossed_and_counted_together(report):
     ],
 )
 def test_groups_add_up_to_the_whole(report, by, groups):
-    record = report("--by", by)
+    # The groups of every table are summed alike, so one split counts them all.
+    record = report("--by", by, *["--table", "access"] * (by != "sector"))
     assert {each["group"]: each["sites"] for each in record["groups"]} == groups
     found = figures(record)
     for id_, (count, _) in found.items():
@@ -197,7 +223,7 @@ def test_the_summary_fits_two_screens(cli, tmp_path, narrow_screen, options):
     bodies = [*FILES.values(), "", "<title>403 Forbidden</title>"] * 100
     entries = [
         site(
-            f"{index}.com", body, f"2026-01-{index % 28 + 1:02}", columns={"name": f"{index:_>60}"}
+            f"{index}.com", body, f"2026-01-{index % 28 + 1:02}", columns={"name": f"{index % 14:_>60}"}
         )
         for index, body in enumerate(bodies)
     ]
@@ -280,7 +306,9 @@ def test_a_site_counts_once_by_the_capture_in_force(cli, tmp_path):
     store = store_of(tmp_path, entries)
 
     def counts(*options):
-        (record,) = cli("census", "report", store, "--format", "json", *options).records
+        (record,) = cli(
+            "census", "report", store, "--table=access", "--format=json", *options
+        ).records
         closed = record["wildcard"]["access"]["closed"]
         return record["sites"], closed, record["input"]["not_in_force"]
 

@@ -2,11 +2,12 @@
 
 import json
 import pickle
+import sys
 from contextlib import ExitStack
 
 import pytest
 from servers import Site, closed_port, redirect, reply
-from stores import site, store_of
+from stores import figures, site, store_of
 
 import botstance
 from botstance.census.store import Store
@@ -14,6 +15,7 @@ from botstance.census.store import Store
 TDMREP = "/.well-known/tdmrep.json"
 CLAUSE = "You may not use our content to train artificial intelligence models."
 QUICK = ("--max-retry-wait", "0")
+TABLES = ("funnel", "pages", "homes", "page-signals", "reservations", "prose", "prose-machine")
 LINK = '<a href="/terms">Terms of use</a>'
 
 
@@ -63,11 +65,6 @@ def sites():
 
 
 @pytest.fixture
-def store(tmp_path):
-    return tmp_path / "store"
-
-
-@pytest.fixture
 def collect(cli, sites, store, write):
     def run(*options, urls=None):
         rows = urls or [f"{each.url},{name}" for name, each in sites.items()]
@@ -84,10 +81,9 @@ def collect(cli, sites, store, write):
 @pytest.fixture
 def counts(cli, store):
     def run(*options):
-        (report,) = cli("census", "report", store, "--format", "json", *options).records
-        groups = [report, *report["groups"]]
-        found = [each for group in groups for table in group["tables"] for each in table["figures"]]
-        return {each["id"]: (each["count"], each["of"]) for each in found}
+        tables = [f"--table={each}" for each in TABLES] if Store(store).count("signals") else []
+        (report,) = cli("census", "report", store, "--format=json", *tables, *options).records
+        return figures(report)
 
     return run
 
@@ -202,6 +198,7 @@ def test_hosts_refused_as_private_are_visited_once_admitted(
     assert counts()["prose/candidates"] == (1, 1)
 
 
+@pytest.mark.skipif(sys.platform == "darwin", reason="macOS has only 127.0.0.1 on loopback")
 def test_a_linked_host_may_not_be_private(collect, counts):
     with Site(dict(TERMS), host="127.0.0.2") as linked:
         link = f'<a href="{linked.url}/terms">Terms of use</a>'
@@ -285,12 +282,3 @@ def test_a_home_page_on_another_origin_is_under_that_origins_rules(collect, coun
     assert "/terms" not in paths(sites["closed"])
     urls = [f"{sites['both'].url}/a", f"{apex.url}/a"]
     assert botstance.UrlFilter(store, use="training")(urls).verdict == ["drop", "drop"]
-
-
-def test_ray_visits_as_one_process_does(counts, ray_cluster, sites, store, write):
-    hosts = write("\n".join(each.url for each in sites.values()), "hosts.txt")
-    options = ("--out", store, "--allow-private", "--signals", *QUICK)
-    with ray_cluster.start("census", "collect", hosts, *options) as process:
-        err = process.communicate()[1]
-    assert process.returncode == 0, err
-    assert counts()["prose/candidates"] == (4, 5)

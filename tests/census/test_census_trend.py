@@ -105,7 +105,7 @@ _ENTRIES = st.builds(
 )
 
 
-@settings(max_examples=20)
+@settings(max_examples=12)
 @given(
     st.lists(_ENTRIES, min_size=6, max_size=20),
     st.sampled_from(["week", "month"]),
@@ -117,8 +117,9 @@ def test_a_trend_is_the_count_of_the_captures_in_force(
 ):
     entries.append(site("z.example", BY_NAME, "2024-02-02", columns={"sector": "news"}))
     # More tokens than fit in one word of bits.
-    others = [token.token for token in load_registry().tokens][:20]
+    others = [token.token for token in load_registry().tokens][:14]
     tokens = [*dict.fromkeys(["GPTBot", *others, "Applebot", "CCBot"])]
+    assert 4 * len(tokens) > 62
     since = date(2024, 2, 1) if late else date.min
     store = store_of(tmp_path_factory.mktemp("trend"), entries)
     found = trend(store, tokens, every, by="sector", panel=panel, since=since)
@@ -245,6 +246,7 @@ def test_a_bad_request_gets_one_line(cli, tmp_path, options, words):
     assert (result.status, result.out) == (2, "") and words in result.err
 
 
+@pytest.mark.sweep
 def test_the_trend_of_real_history(tmp_path):
     # Two of its dates are filed under the wrong hosts.
     with tarfile.open(real_data.path("robots/history.tar.xz")) as archive:

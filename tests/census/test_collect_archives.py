@@ -26,11 +26,6 @@ OPEN = b"User-agent: *\nDisallow:\n"
 SPAN = "--from", "2024-01-01", "--to", "2024-06-30"
 
 
-@pytest.fixture
-def store(tmp_path):
-    return tmp_path / "store"
-
-
 @contextmanager
 def pywb(folder, data):
     """Yields the URL of a collection that holds the WARC."""
@@ -46,6 +41,7 @@ def pywb(folder, data):
         yield f"{site.url}/past"
 
 
+@pytest.mark.sweep
 def test_real_history_gives_the_trend_that_its_folders_give(tmp_path, write):
     records, hosts = [], set()
     for name, body in real_data.robots_files().items():

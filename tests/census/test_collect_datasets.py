@@ -26,18 +26,6 @@ def rows(sites):
     return [{"caption": "secret words", "url": url, "page": f"{third}/secret"} for url in urls]
 
 
-@pytest.fixture
-def store(tmp_path):
-    return tmp_path / "store"
-
-
-@pytest.fixture
-def run(cli, store):
-    return lambda *more, **options: cli(
-        "census", "collect", *more, "--out", store, "--allow-private", **options
-    )
-
-
 def save(path, rows):
     path.parent.mkdir(parents=True, exist_ok=True)
     if path.suffix == ".parquet":

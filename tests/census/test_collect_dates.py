@@ -1,6 +1,7 @@
 """Dated captures from saved folders and from a web archive's replays."""
 
 import gzip
+import sys
 from datetime import UTC, datetime
 
 import pytest
@@ -14,6 +15,8 @@ NOON = DAY.replace(hour=12)
 @pytest.fixture
 def saved(cli, tmp_path):
     def collect(files, named=""):
+        if sys.platform == "win32" and any(":" in name for name in files):
+            pytest.skip("a file's name cannot hold a colon on Windows")
         for name, body in files.items():
             path = tmp_path / "saved" / name
             path.parent.mkdir(parents=True, exist_ok=True)

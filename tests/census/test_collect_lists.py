@@ -1,4 +1,4 @@
-import resource
+import sys
 import threading
 import time
 from collections import Counter
@@ -41,23 +41,13 @@ class Farm:
 
 @pytest.fixture
 def farm():
+    if sys.platform == "darwin":
+        pytest.skip("macOS has only 127.0.0.1 on loopback")
     sites = [Site(host=f"127.0.0.{2 + number}").__enter__() for number in range(12)]
     yield (farm := Farm(sites))
     farm.gate.set()
     for site in sites:
         site.__exit__()
-
-
-@pytest.fixture
-def store(tmp_path):
-    return tmp_path / "store"
-
-
-@pytest.fixture
-def run(cli, store):
-    return lambda *more, **options: cli(
-        "census", "collect", *more, "--out", store, "--allow-private", **options
-    )
 
 
 def wait_for(condition):
@@ -117,7 +107,7 @@ def test_a_finished_list_is_fetched_only_with_again(run, store, farm, write):
     run(hosts, "--again")
     assert "Nothing new" in run(hosts).out
     assert farm.requests == [1] * 12
-    run(hosts, "--again", "--workers", 2)
+    run(hosts, "--again")
     assert farm.requests == [2] * 12
     assert Counter(row["snapshot"] for row in rows_in(store)) == {1: 12, 2: 12}
 
@@ -149,6 +139,7 @@ def test_workers_die_with_their_parent(store, farm, write):
 
 
 def test_a_full_disk_is_one_line_and_resumes(run, store, farm, write):
+    resource = pytest.importorskip("resource", reason="Windows has no limit on the size of a file")
     hosts = write("\n".join(farm.urls), "hosts")
     with start_collect(
         *(hosts, "--out", store, "--allow-private"),
@@ -187,18 +178,22 @@ def test_ray_collects_what_one_process_does(run, store, farm, write, ray_cluster
     farm.gate.clear()
     there = tmp_path / "ray"
     with ray_cluster.start(
-        "census", "collect", *sources, "-o", there, "--allow-private"
+        "census", "collect", *sources, "-o", there, "--allow-private", "--signals"
     ) as process:
         wait_for(lambda: any(farm.requests[8:]))
         ray_cluster.kill_a_busy_worker({int(url.rpartition(":")[2]) for url in farm.urls[8:]})
         farm.gate.set()
         out, err = process.communicate()
     assert (process.returncode, out.startswith("Source")) == (0, True), err
-    assert max(farm.requests) > 1
-    run(*sources)
+    assert (
+        max([each.path for each in site.requests].count("/robots.txt") for site in farm.sites) > 1
+    )
+    run(*sources, "--signals")
 
     def content(folder):
         rows = [row | {"id": 0, "time": 0} for row in rows_in(folder)]
-        return sorted(rows, key=lambda row: row["host"]), Store(folder).sources
+        visits = sorted(Store(folder).tuples("signals", ["host", "home", "cause", "tdm_files"]))
+        assert len(visits) == len(farm.urls)
+        return sorted(rows, key=lambda row: row["host"]), visits, Store(folder).sources
 
     assert content(there) == content(store)

@@ -18,16 +18,6 @@ from botstance.census.collecting import warcs
 from botstance.census.collecting.job import collect
 
 
-@pytest.fixture
-def store(tmp_path):
-    return tmp_path / "store"
-
-
-@pytest.fixture
-def run(cli, store):
-    return lambda *sources: cli("census", "collect", *sources, "--out", store)
-
-
 def save(folder, files):
     for name, body in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)

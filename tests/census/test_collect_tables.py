@@ -27,11 +27,6 @@ ROWS = [
 ]
 
 
-@pytest.fixture
-def store(tmp_path):
-    return tmp_path / "store"
-
-
 def delimited(rows, separator=",", titles=None):
     text = io.StringIO()
     csv.writer(text, delimiter=separator).writerows(
@@ -180,6 +175,7 @@ def test_a_dataset_of_pages_with_their_text_is_no_table_of_captures(write, store
         assert collect(write(lines(rows), "pages.jsonl"), store).datasets == ["pages.jsonl"]
 
 
+@pytest.mark.sweep
 def test_real_files_survive_a_table(write, store):
     bodies = list(real_data.robots_files().values())[::9]
     rows = [

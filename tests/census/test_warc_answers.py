@@ -9,6 +9,8 @@ import pytest
 from collecting_helpers import counts_in, record, rows_in, warc
 from servers import ROBOTS, Site, redirect, reply
 
+from botstance import Store
+from botstance.stance.outcome import classify
 from botstance.census.collecting import downloads
 
 URL = "https://a.test/robots.txt"
@@ -20,16 +22,6 @@ DIGEST = f"WARC-Payload-Digest: sha1:{base64.b32encode(hashlib.sha1(ROBOTS).dige
 
 
 @pytest.fixture
-def store(tmp_path):
-    return tmp_path / "store"
-
-
-@pytest.fixture
-def run(cli, store):
-    return lambda *sources: cli("census", "collect", *sources, "--out", store, "--allow-private")
-
-
-@pytest.fixture
 def latest(cli, store):
     def of(host="a.test"):
         sites = cli("census", "export", store, "--agent", "GPTBot").records
@@ -37,6 +29,11 @@ def latest(cli, store):
         return site["outcome"], site["agents"][0]["access"]
 
     return of
+
+
+def stored_outcome(store, host="a.test"):
+    """The outcome of a host's last capture, without the cost of a census."""
+    return classify(Store(store).history(host)[-1].capture, True).outcome
 
 
 def day(number):
@@ -60,15 +57,16 @@ def revisit(extra, response=HEAD + b"\r\n", url=URL):
         reply(gzip.compress(ROBOTS), headers=GZIP)[:-9],
     ],
 )
-def test_a_cut_response_is_unreachable_as_when_fetched(run, write, latest, response):
+def test_a_cut_response_is_unreachable_as_when_fetched(run, write, store, response):
     run(write(record(URL, response), "a.warc"))
     with Site({"/robots.txt": lambda request: request.connection.sendall(response)}) as site:
         run(write(site.url, "hosts"), "--max-retry-wait", 0)
-    assert latest() == latest(site.url.removeprefix("http://")) == ("unreachable", "unknown")
+    fetched = stored_outcome(store, site.url.removeprefix("http://"))
+    assert stored_outcome(store) == fetched == "unreachable"
 
 
 @pytest.mark.parametrize("kind", ["length", "time", "disconnect", "unspecified"])
-def test_a_truncated_record_counts_only_past_what_crawlers_read(run, write, latest, store, kind):
+def test_a_truncated_record_counts_only_past_what_crawlers_read(run, write, store, kind):
     long = ROBOTS + b"#\n" * 300_000
     answers = {
         "a.test": reply(),
@@ -78,7 +76,11 @@ def test_a_truncated_record_counts_only_past_what_crawlers_read(run, write, late
     mark = f"WARC-Truncated: {kind}\r\n"
     records = [record(f"https://{k}/robots.txt", v, extra=mark) for k, v in answers.items()]
     run(write(warc(*records), "a.warc.gz"))
-    assert [latest(host)[0] for host in answers] == ["unreachable", "parsed", "absent"]
+    assert [stored_outcome(store, host) for host in answers] == [
+        "unreachable",
+        "parsed",
+        "absent",
+    ]
     assert rows_in(store)[1]["body"] == long
 
 
@@ -98,7 +100,7 @@ def test_a_body_longer_than_its_length_is_unknown(run, write, latest):
     ],
     ids=["declared digest", "computed digest", "id", "date"],
 )
-def test_a_revisit_is_a_capture(run, write, latest, store, again, order):
+def test_a_revisit_is_a_capture(run, write, store, again, order):
     labels = "WARC-Record-ID: <urn:x:1>\r\nWARC-Payload-Digest: sha1:PACKED\r\n"
     closed = record(URL, reply(gzip.compress(ROBOTS), headers=GZIP), day(1), labels)
     before = warc(closed, record(URL, reply(OPEN), day(5)))
@@ -113,7 +115,8 @@ def test_a_revisit_is_a_capture(run, write, latest, store, again, order):
         run(*sources)
         for each in sources:
             os.utime(each, (1, 1))
-    assert latest() == ("parsed", "closed")
+    last = Store(store).history("a.test")[-1].capture
+    assert (last.status, last.body, last.fetched_at.day) == (200, ROBOTS, 9)
     assert (counts_in(store)[0], len(rows_in(store))) == (3, 3 + (order == "revisit first"))
 
 

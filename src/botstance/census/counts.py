@@ -13,7 +13,8 @@ from botstance.census.sql_text import literal, rows_of, with_settings
 from botstance.census.tables.model import Basis, Column, CountQuery, FactQuery
 from botstance.errors import InputError
 
-# Up to here, planning a query on one thread is most of its cost, and memory is no concern.
+# Up to here, planning a query on one thread is most of its cost, and memory is no concern. So
+# several are planned at once: they take half of such a report's time.
 _FEW_SITES = 100_000
 _PLANNERS = 3
 # A value of the split, or None for all sites together.

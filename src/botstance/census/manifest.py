@@ -75,6 +75,8 @@ class Snapshot(Struct, frozen=True):
 
 
 class StoreManifest(Struct, frozen=True, kw_only=True):
+    """The content of `manifest.json`. `tables` lists the committed files of each table."""
+
     kind: str = KIND
     format: int = FORMAT
     snapshots: tuple[Snapshot, ...]

@@ -22,8 +22,10 @@ class TokenVerdict(NamedTuple):
     shape: RuleLayout
     # The defaults hold for a token that `*` binds, or nothing.
     named: bool = False
+    # A platform's default wrote every line that names it.
     named_by_platform: bool = False
     shares_wildcard_group: bool = False
+    # Deleting its User-agent lines would change its verdict on some path, and on `/`.
     naming_matters: bool | None = False
     naming_changes_root: bool = False
     differs_from_wildcard: bool | None = False

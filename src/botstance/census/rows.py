@@ -17,13 +17,17 @@ CAPTURES = pa.schema(
         "snapshot": pa.int32(),
         "host": pa.string(),
         "scheme": pa.string(),
+        # When it was fetched, or the later of the last two columns. Null for an undated file.
         "time": pa.timestamp("us", "UTC"),
         "source": pa.string(),
         "rank": pa.int64(),
+        # The list's other cells that are not blank, by title. For a folder, `set`.
         "columns": pa.map_(pa.string(), pa.string()),
+        # The first URL asked, and the one that answered or failed. Null for a saved file.
         "url": pa.string(),
         "final_url": pa.string(),
         "status": pa.int16(),
+        # Those of the last response that `net.privacy` keeps, in order, as Latin-1.
         "headers": pa.list_(pa.struct([("name", pa.string()), ("value", pa.string())])),
         "redirects": pa.list_(pa.struct([("url", pa.string()), ("status", pa.int16())])),
         "failure": pa.string(),
@@ -34,6 +38,7 @@ CAPTURES = pa.schema(
         "answered_at": pa.timestamp("us", "UTC"),
     }
 )
+# A body is as it was served, with any Content-Encoding undone.
 BODIES = pa.schema([("digest", pa.string()), ("size", pa.int64()), ("body", pa.binary())])
 SIGNALS = pa.schema(
     {
@@ -41,10 +46,13 @@ SIGNALS = pa.schema(
         "host": pa.string(),
         "scheme": pa.string(),
         "time": pa.timestamp("us", "UTC"),
+        # read, closed (to botstance), robots.txt unreachable, absent, refused or unreachable.
         "home": pa.string(),
         "cause": pa.string(),
+        # By origin, null if it has none; and by home page, null if it does not say.
         "tdm_files": pa.map_(pa.string(), pa.binary()),
         "tdm_pages": pa.map_(pa.string(), pa.bool_()),
+        # A `VisitRecord`, as MessagePack.
         "evidence": pa.binary(),
     }
 )
