@@ -1,9 +1,9 @@
 """The census agrees with `check` and with independent answers, and keeps what it judged."""
 
-import shutil
 import csv
 import json
 import random
+import shutil
 from collections import Counter
 from datetime import date
 

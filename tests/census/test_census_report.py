@@ -223,7 +223,10 @@ def test_the_summary_fits_two_screens(cli, tmp_path, narrow_screen, options):
     bodies = [*FILES.values(), "", "<title>403 Forbidden</title>"] * 100
     entries = [
         site(
-            f"{index}.com", body, f"2026-01-{index % 28 + 1:02}", columns={"name": f"{index % 14:_>60}"}
+            f"{index}.com",
+            body,
+            f"2026-01-{index % 28 + 1:02}",
+            columns={"name": f"{index % 14:_>60}"},
         )
         for index, body in enumerate(bodies)
     ]

@@ -10,8 +10,8 @@ from collecting_helpers import counts_in, record, rows_in, warc
 from servers import ROBOTS, Site, redirect, reply
 
 from botstance import Store
-from botstance.stance.outcome import classify
 from botstance.census.collecting import downloads
+from botstance.stance.outcome import classify
 
 URL = "https://a.test/robots.txt"
 OPEN = b"User-agent: *\nDisallow:\n"
