@@ -215,6 +215,11 @@ def test_confirm_says_done_or_what_differs_and_who(cli, write, status, live, exi
     assert said in words(result)
 
 
+def test_confirm_rejects_a_saved_challenge_as_the_published_file(cli, write):
+    result = cli("confirm", write(MINE), write("<title>Just a moment...</title>", "saved.txt"))
+    assert (result.status, result.err.count("\n")) == (2, 1)
+
+
 def confirmed(cli, live, *arguments):
     with Site({"/robots.txt": reply(live.encode())}) as site:
         return words(cli("confirm", site.url, *arguments))

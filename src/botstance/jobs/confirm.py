@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from botstance._util.wording import listed, without_credentials
 from botstance.errors import InputError
-from botstance.jobs.apply import editable
+from botstance.jobs.apply import UnseenError, editable
 from botstance.jobs.diff import difference
 from botstance.jobs.publishing import switch_step
 from botstance.net.settings import FetchSettings
@@ -50,7 +50,10 @@ def confirm(
     """Whether the live file has the effect of the `expected` one, and meets the `policy`."""
     if expected is None and policy is None:
         raise InputError("give the file that you published, or a policy")
-    body = None if expected is None else editable(expected, registry, settings).source.body
+    try:
+        body = None if expected is None else editable(expected, registry, settings).source.body
+    except UnseenError as error:
+        raise InputError(f"cannot compare with the file that you published: {error}") from None
     ((name, live),) = read_targets([target], registry=registry, settings=settings)
     return confirmation(name, live, body, None, policy, as_of or date.today())
 
