@@ -95,6 +95,12 @@ def test_a_finished_shard_is_redone_when_anything_changed(run, data, store, tmp_
     assert [redone(), redone("--evidence"), redone("--evidence", "--workers=1")] == [3, 3, 0]
 
 
+def test_the_output_of_a_removed_input_is_named(run, data):
+    assert "earlier run" not in run("data", "-o", "out").err
+    (data / "1.parquet").unlink()
+    assert "from an earlier run, and in no count: 1.parquet." in run("data", "-o", "out").err
+
+
 def test_a_bad_shard_spoils_only_itself(run, data, tmp_path):
     run("data", "-o", "out")
     (data / "1.parquet").write_text("PAR1 cut")
@@ -226,7 +232,7 @@ def test_max_age_counts_from_the_recorded_day(run, again, write, monkeypatch):
 
     source = write(YES, "urls.txt")
     with monkeypatch.context() as patch:
-        patch.setattr("botstance.filtering.url_filter.datetime", Then)
+        patch.setattr("botstance.filtering.row_judge.datetime", Then)
         assert "keep" in run(source, "--max-age=30", "--manifest=run.json").out
     assert "unknown" in run(source, "--max-age=30").out
     assert again(source).status == 0
@@ -236,6 +242,11 @@ def test_max_age_counts_from_the_recorded_day(run, again, write, monkeypatch):
 def test_another_file_is_no_manifest(again, write, text):
     write(text, "run.json")
     assert "not a manifest" in again(write(YES, "urls.txt")).err
+
+
+def test_a_later_manifest_asks_for_an_upgrade(again, write):
+    write('{"kind": "botstance-filter", "schema_version": 2}', "run.json")
+    assert "upgrade botstance" in again(write(YES, "urls.txt")).err
 
 
 @pytest.mark.parametrize("name", ["in.jsonl", "in.csv", "in.parquet"])

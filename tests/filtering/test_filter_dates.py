@@ -16,7 +16,7 @@ from servers import Site, reply
 
 from botstance import InputError, UrlFilter
 from botstance.census.writer import open_writer
-from botstance.filtering.codes import CODES
+from botstance.filtering.reason_codes import CODES
 from botstance.inputs.datasets.dates import DATE_FAULTS, as_dates, moments_of
 from botstance.jobs.check import report_on
 from botstance.stance.capture import Capture, Failure

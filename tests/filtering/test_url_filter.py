@@ -159,7 +159,7 @@ def test_the_shortcut_spells_an_origin_as_the_client_does(url):
 @pytest.mark.parametrize("shared_bytes", [1, 1 << 30])
 def test_real_urls_get_the_verdicts_of_allowed(tmp_path, monkeypatch, shared_bytes):
     monkeypatch.setattr("botstance.census.bodies._MOST_BYTES_IN_MEMORY", shared_bytes)
-    monkeypatch.setattr("botstance.filtering.url_filter._BODY_BYTES_A_SHARD", 50_000)
+    monkeypatch.setattr("botstance.filtering.row_judge._BODY_BYTES_A_SHARD", 50_000)
     files = real_data.robots_files()
     lists = {name: urls for name, urls in corpus.url_lists().items() if name in files}
     hosts = {name.split("/")[1].removesuffix(".txt"): name for name in list(lists)[::8]}
@@ -213,6 +213,27 @@ def test_a_table_is_judged_by_its_url_column(ruled, as_table):
     assert list(map(str, verdicts)) == ["drop", "keep"]
     with pytest.raises(TypeError, match="named 'url'"):
         ruled(as_table({"id": [1, 2], "link": URLS}))
+
+
+@pytest.mark.parametrize("as_table", [dict, Frame, pa.table, lambda x: pa.table(x).to_pandas()])
+@pytest.mark.parametrize(
+    ("title", "cells"),
+    [
+        ("headers", [{"Age": "1"}, None, {"X-Robots-Tag": "noai"}]),
+        ("http_headers", ["Age: 1", None, "TDM-Reservation: 1"]),
+        ("x_robots_tag", [["noindex"], None, ["noindex", "noai"]]),
+        ("tdm_reservation", [0, None, 1]),
+    ],
+)
+def test_a_tables_own_headers_may_refuse(ruled, monkeypatch, as_table, title, cells):
+    monkeypatch.setattr("botstance.filtering.url_filter.ROWS_AT_ONCE", 2)
+    verdicts = ruled(as_table({"url": [URLS[1]] * 3, title: cells})).verdict
+    assert list(map(str, verdicts)) == ["keep", "keep", "drop"]
+
+
+def test_headers_count_in_a_nested_column(ruled):
+    table = pa.table({"url": URLS[1:], "meta": [{"headers": "X-Robots-Tag: noai"}]})
+    assert ruled(table).verdict.to_pylist() == ["drop"]
 
 
 @pytest.mark.parametrize(

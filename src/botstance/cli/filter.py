@@ -9,16 +9,14 @@ import click
 
 from botstance._util.wording import counted
 from botstance.cli.fetch_options import engine_options, fetch_options, progress_bar
-from botstance.cli.filter_dates import date_options
 from botstance.cli.options import complete_path, complete_token, complete_use, registry_option
 from botstance.cli.output import Status, complain, deliver, leaving_on_broken_pipe, show
 from botstance.net.settings import FetchSettings
 from botstance.parallel.engines import Engine
 from botstance.registry import USES, Registry
-from botstance.render.terminal import safe
 
 if TYPE_CHECKING:
-    from botstance.filtering.job import Collect
+    from botstance.filtering.run import Collect
 
 _FETCHED = "fetched by filter"
 _MOST_ERRORS = 10
@@ -67,7 +65,33 @@ _REPORT_FORMATS = {".html": "html", ".htm": "html", ".md": "markdown", ".markdow
     help="A column of response headers. Default: each whose name ends in 'headers'.",
 )
 @click.option("--kept-only", is_flag=True, help="Write only the rows marked keep.")
-@date_options
+@click.option(
+    "--date",
+    metavar="DATE",
+    help="Judge by the captures in force at the end of this day (UTC), not the latest.",
+)
+@click.option(
+    "--date-column",
+    metavar="NAME",
+    help="Judge each row by the capture in force at the date in this column.",
+)
+@click.option(
+    "--also-now",
+    is_flag=True,
+    help="With a date, drop a row that was refused then, or is now (in the last 90 days).",
+)
+@click.option(
+    "--max-age",
+    metavar="DAYS",
+    type=click.IntRange(0, 36_500),
+    help="A row is unknown if its capture is older. --fetch collects such a host again.",
+)
+@click.option(
+    "--share-www",
+    is_flag=True,
+    help="Judge a host that has no capture by the same host with or without www.",
+)
+@click.option("--evidence", is_flag=True, help="Add the columns code, captured_at and digest.")
 @click.option(
     "--manifest",
     metavar="FILE",
@@ -139,60 +163,58 @@ def command(
         raise click.UsageError("--manifest needs a file.")
     if report is not None:
         _check_report(report, [*sources, output, manifest, reproduce])
-    from botstance.filtering.manifests import Options, read_manifest
-    from botstance.filtering.reproducing import compare
-    from botstance.filtering.runs import Request, run_filter
-    from botstance.render.filtering.runs import files_text, reproduction_text
-    from botstance.render.filtering.summary import summary_text
+    from botstance.filtering.manifest import compare, read_manifest
+    from botstance.filtering.row_judge import FilterOptions
+    from botstance.filtering.run import FilterRequest, run_filter
+    from botstance.render.filtering.summary import files_text, reproduction_text, summary_text
     from botstance.stance.questions import questions_about
 
     earlier = None if reproduce is None else read_manifest(reproduce)
-    options = earlier.options if earlier else Options(**given)
+    options = earlier.options if earlier else FilterOptions(**given)
     questions = questions_about(options.use, options.agent, registry)
     collect = _collector(census, settings, engine) if fetch else None
     for name in (each.tokens[0] for each in questions if each.is_one_crawler):
         if registry.token(name) is None:
             complain(f"{name!r} is not in the registry, so only its Allow and Disallow rules count")
-    request = Request(
+    request = FilterRequest(
         sources,
         census,
         output,
         options,
         registry,
         engine,
-        safe,
         progress_bar,
         collect,
         manifest,
         earlier,
-        report is not None,
+        is_reported=report is not None,
     )
     with leaving_on_broken_pipe():
-        outcome = run_filter(request)
-    summary, fetched, errors = outcome.summary, outcome.fetched, outcome.errors
-    if report is not None and outcome.manifest:
+        result = run_filter(request)
+    summary, errors = result.summary, result.errors
+    if report is not None and result.manifest:
         from botstance.render.filtering.report import report_document
         from botstance.render.formats import render
 
         is_kept = manifest is not None
-        document = report_document(outcome.manifest, summary, questions, datetime.now(UTC), is_kept)
+        document = report_document(result.manifest, summary, questions, datetime.now(UTC), is_kept)
         deliver(render(document, _REPORT_FORMATS[Path(report).suffix.lower()]), report)
     uses = {each.use for each in questions}
     lines = summary_text(summary, options, uses, sources, census, fetch)
-    show([*(files_text(outcome) if outcome.is_folder else ()), *lines], sys.stderr)
+    show([*(files_text(result) if result.is_folder else ()), *lines], sys.stderr)
     for error in errors[:_MOST_ERRORS]:
         complain(error)
     if len(errors) > _MOST_ERRORS:
         complain(f"{len(errors) - _MOST_ERRORS:,} more failed; a manifest lists every file")
-    if earlier and outcome.manifest:
-        result = compare(earlier, outcome.manifest)
-        show(reproduction_text(result), sys.stderr if output == "-" else sys.stdout)
-        return Status.NO if result.faults else Status.FINE
+    if earlier and result.manifest:
+        reproduction = compare(earlier, result.manifest)
+        show(reproduction_text(reproduction), sys.stderr if output == "-" else sys.stdout)
+        return Status.NO if reproduction.mismatches else Status.FINE
     status = Status.FINE
-    if fetched.is_unanswered:
-        complain(f"of {counted(fetched.hosts, 'host')} fetched, none answered")
+    if result.is_unanswered:
+        complain(f"of {counted(result.fetched, 'host')} fetched, none answered")
         # Hosts that stay dead are asked on every run, and must not fail each.
-        if fetched.is_any_new or summary.rows("unknown") == summary.counts.total():
+        if result.is_any_new or summary.rows("unknown") == summary.counts.total():
             status = Status.UNKNOWN
     return Status.BAD_INPUT if errors else status
 

@@ -5,7 +5,6 @@ Each origin's file is kept as RFC 9309 says (2.3 and 2.4), and fetched once at a
 
 import asyncio
 import logging
-import re
 import threading
 import time
 from collections import OrderedDict
@@ -18,6 +17,7 @@ from typing import TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
+from botstance._util.cache_control import lifetime
 from botstance.errors import InputError
 from botstance.net.client import Client
 from botstance.net.origin import Origin, has_scheme, parse_origin
@@ -37,14 +37,11 @@ _LONGEST_OUTAGE = 30 * _DAY
 _SHORTEST_LIFE = 60
 _LONGEST_RETRY_WAIT = 3600
 _ENDLESS_REDIRECTS = (Failure.REDIRECT_LOOP, Failure.TOO_MANY_REDIRECTS)
-_MAX_AGE = re.compile(r'(?<![\w-])max-age\s*=\s*"?([0-9]+)')
-_NO_CACHE = re.compile(r"\bno-(?:cache|store)\b(?!=)")
-
 _AFTER_SCHEME = len("https://")
 _log = logging.getLogger("botstance")
 
 
-class _Shift:
+class _LoopThread:
     """A thread, its event loop and its client, shared by the jobs that overlap in time."""
 
     def __init__(self) -> None:
@@ -64,48 +61,55 @@ class _Shift:
             await self.over.wait()
 
 
-class Background:
+class _Fetcher:
+    """Runs fetches in a thread that lives only while there are any, so nothing needs closing."""
+
     def __init__(self, settings: FetchSettings) -> None:
         self._settings = settings
         self._lock = threading.Lock()
-        self._shift: _Shift | None = None
+        self._thread: _LoopThread | None = None
 
     def start(self, job: Callable[[Client], Awaitable[Result]]) -> Future[Result]:
         """Start a fetch. It cannot be cancelled, so a waiter who gives up fails no other."""
         future: Future[Result] = Future()
         future.set_running_or_notify_cancel()
         with self._lock:
-            shift = self._shift = self._shift or _Shift()
-            shift.jobs += 1
-        asyncio.run_coroutine_threadsafe(self._work(shift, job, future), shift.loop)
+            thread = self._thread = self._thread or _LoopThread()
+            thread.jobs += 1
+        asyncio.run_coroutine_threadsafe(self._work(thread, job, future), thread.loop)
         return future
 
     async def _work(
-        self, shift: _Shift, job: Callable[[Client], Awaitable[Result]], future: Future[Result]
+        self,
+        thread: _LoopThread,
+        job: Callable[[Client], Awaitable[Result]],
+        future: Future[Result],
     ) -> None:
         try:
             try:
-                if shift.client is None:
-                    shift.client = await shift.resources.enter_async_context(Client(self._settings))
-                result = await job(shift.client)
+                if thread.client is None:
+                    thread.client = await thread.resources.enter_async_context(
+                        Client(self._settings)
+                    )
+                result = await job(thread.client)
             finally:
-                # Before the waiters wake, so that one who then forks inherits no shift.
-                self._leave(shift)
+                # Before the waiters wake, so that one who then forks inherits no thread.
+                self._leave(thread)
         except Exception as error:
             future.set_exception(error)
         else:
             future.set_result(result)
 
-    def _leave(self, shift: _Shift) -> None:
+    def _leave(self, thread: _LoopThread) -> None:
         with self._lock:
-            shift.jobs -= 1
-            if not shift.jobs:
-                self._shift = None
-                shift.over.set()
+            thread.jobs -= 1
+            if not thread.jobs:
+                self._thread = None
+                thread.over.set()
 
 
 class CachedRobots(Struct, frozen=True):
-    """Where a crawler stands with one origin."""
+    """An origin's robots.txt as a crawler must obey it, and until when."""
 
     robots: ParsedFile | None
     """None when everything is disallowed for want of a file."""
@@ -145,25 +149,19 @@ def _is_unavailable(capture: Capture) -> bool:
 
 
 def _lifetime(capture: Capture) -> float:
-    control = _header(capture, "cache-control")
-    if _NO_CACHE.search(control):
-        return _SHORTEST_LIFE
-    if (max_age := _MAX_AGE.search(control)) is None:
-        return _DAY
-    age = _header(capture, "age")
-    left = float(max_age[1]) - (float(age) if age.isdecimal() else 0)
-    return min(max(_SHORTEST_LIFE, left), _DAY)
+    control, age = _header(capture, "cache-control"), _header(capture, "age")
+    return lifetime(control, age, least=_SHORTEST_LIFE, usual=_DAY, most=_DAY)
 
 
 def _header(capture: Capture, name: str) -> str:
-    return ",".join(value for key, value in capture.headers if key.lower() == name).lower()
+    return ",".join(value for key, value in capture.headers if key.lower() == name)
 
 
-class Cache:
+class _RobotsCache:
     def __init__(
         self, settings: FetchSettings, max_origins: int, max_bytes: int, clock: Callable[[], float]
     ) -> None:
-        self._background = Background(settings)
+        self._fetcher = _Fetcher(settings)
         self._max_origins = max_origins
         self._max_bytes = max_bytes
         self._clock = clock
@@ -190,7 +188,7 @@ class Cache:
                 return cached
             fetch = self._fetches.get(origin)
             if fetch is None or fetch.done():
-                fetch = self._background.start(partial(self._refresh, origin, cached))
+                fetch = self._fetcher.start(partial(self._refresh, origin, cached))
                 self._fetches[origin] = fetch
             return fetch
 
@@ -245,7 +243,7 @@ class Decision(Struct, frozen=True, kw_only=True):
         return self.reason
 
 
-class _Answers:
+class _CachingClient:
     """What the two clients share: the cache, and the answers drawn from it."""
 
     def __init__(
@@ -269,7 +267,7 @@ class _Answers:
             settings or FetchSettings(), user_agent=user_agent, allow_private=allow_private
         )
         self._agent = token or user_agent
-        self._cache = Cache(settings, max_origins, max_cache_bytes, clock)
+        self._cache = _RobotsCache(settings, max_origins, max_cache_bytes, clock)
 
     def _allowed(self, cached: CachedRobots, url: str) -> bool:
         robots = cached.robots
@@ -304,7 +302,7 @@ class _Answers:
         )
 
 
-class RobotsClient(_Answers):
+class RobotsClient(_CachingClient):
     """Fetches and caches robots.txt for a crawler. Threads may share one. Nothing to close."""
 
     def allowed(self, url: str) -> bool:
@@ -324,7 +322,7 @@ class RobotsClient(_Answers):
         return found if isinstance(found, CachedRobots) else found.result()
 
 
-class AsyncRobotsClient(_Answers):
+class AsyncRobotsClient(_CachingClient):
     """The `RobotsClient` for asyncio. Tasks and event loops may share one."""
 
     async def allowed(self, url: str) -> bool:

@@ -1,4 +1,7 @@
-"""The loop over URLs, a shard at a time. It needs no store, so it runs on any machine."""
+"""The loop that marks each path by its site's robots.txt and side files.
+
+It needs no store, so workers on any machine run it. The build compiles it.
+"""
 
 from collections.abc import Sequence
 from typing import Any, Final, NamedTuple
@@ -6,7 +9,7 @@ from typing import Any, Final, NamedTuple
 from mypy_extensions import i64
 
 from botstance.census.timeline import Response
-from botstance.filtering.codes import GAP_CAUSES, GARBLED, Gap, Mark, mark_of
+from botstance.filtering.reason_codes import GAP_CAUSES, GARBLED, LookupGap, Mark, mark_of
 from botstance.registry import Registry
 from botstance.robots.paths import resolved_path
 from botstance.stance.capture import Capture
@@ -31,24 +34,26 @@ _BYTES_A_SITE: Final = 2_000
 _BYTES_A_BYTE: Final = 10
 
 
-class Group(NamedTuple):
+class UrlGroup(NamedTuple):
     """URLs that are judged alike."""
 
-    response: Response | Gap
+    response: Response | LookupGap
     # Empty where the workers have all the bodies.
     body: bytes
     is_http_only: bool
-    # The host's, packed, and whether they are too old.
+    # What the host's side files say, as in `VisitIndex.opt_outs`, and whether they are too old.
     opt_outs: bytes
     are_old: bool
     size: int
 
 
-class Shard(NamedTuple):
-    groups: list[Group]
+class PathShard(NamedTuple):
+    """A worker's task."""
+
+    groups: list[UrlGroup]
     # An Arrow array of what follows the origin in each URL, group by group.
     paths: Any
-    # Whether the cache needs the room for dates.
+    # Whether its rows have dates and need so many files that the cache must be larger.
     needs_room: bool
 
 
@@ -73,9 +78,9 @@ class RefusalCache:
         self._weight = 0
         self.most_bytes = _MOST_BYTES_REMEMBERED
 
-    def refusals(self, group: Group, shared: Sequence[bytes]) -> _Refusals:
+    def refusals(self, group: UrlGroup, shared: Sequence[bytes]) -> _Refusals:
         response = group.response
-        if isinstance(response, Gap):
+        if isinstance(response, LookupGap):
             return _Refusals(mark_of("unknown", GAP_CAUSES[response]))
         was_visited = len(group.opt_outs) > 0 and not group.are_old
         key = response, group.is_http_only, was_visited
@@ -130,7 +135,7 @@ class RefusalCache:
 
 
 def judge_shard(
-    shard: Shard, cache: RefusalCache, shared: Sequence[bytes]
+    shard: PathShard, cache: RefusalCache, shared: Sequence[bytes]
 ) -> tuple[list[Mark], Any]:
     """The distinct marks, and the position of each URL's among them.
 
@@ -142,44 +147,46 @@ def judge_shard(
         cache.most_bytes = _MOST_BYTES_FOR_DATES
     paths: list[str] = shard.paths.to_pylist()
     marks: dict[Mark, int] = {}
-    codes: list[int] = []
+    indices: list[int] = []
     for group in shard.groups:
         site = cache.refusals(group, shared)
-        start: i64 = len(codes)
+        start: i64 = len(indices)
         unrefused = marks.setdefault(site.otherwise, len(marks))
-        codes += [unrefused] * group.size
+        indices += [unrefused] * group.size
         if site.objectors:
-            _mark_refused(site.objectors, paths, codes, start, marks)
+            _mark_refused(site.objectors, paths, indices, start, marks)
         if group.opt_outs:
-            from botstance.filtering.visits import reserved_paths
+            from botstance.filtering.side_files import reserved_paths
 
             # A refusal in robots.txt, or a doubt about it, stays the reason.
             reserved = reserved_paths(group.opt_outs, cache.questions, cache.registry)
-            for row in range(start, len(codes)):
-                mark = reserved.mark(resolved_path(paths[row])) if codes[row] == unrefused else None
+            for row in range(start, len(indices)):
+                mark = (
+                    reserved.mark(resolved_path(paths[row])) if indices[row] == unrefused else None
+                )
                 if mark is not None and group.are_old:
                     cause = "the side files are too old"
                     mark = Mark("unknown", cause, cause, mark.captured_at, mark.digest)
                 if mark is not None and mark.verdict != site.otherwise.verdict:
-                    codes[row] = marks.setdefault(mark, len(marks))
+                    indices[row] = marks.setdefault(mark, len(marks))
         for objector in site.garbled:
-            for row in range(start, len(codes)):
-                if codes[row] == unrefused and objector.objection(resolved_path(paths[row])):
-                    codes[row] = marks.setdefault(mark_of("unknown", GARBLED), len(marks))
-    return list(marks), pa.array(codes, pa.int32())
+            for row in range(start, len(indices)):
+                if indices[row] == unrefused and objector.objection(resolved_path(paths[row])):
+                    indices[row] = marks.setdefault(mark_of("unknown", GARBLED), len(marks))
+    return list(marks), pa.array(indices, pa.int32())
 
 
 def _mark_refused(
     objectors: list[Objector],
     paths: list[str],
-    codes: list[int],
+    indices: list[int],
     start: i64,
     marks: dict[Mark, int],
 ) -> None:
     """Mark the rows from `start` on that an objector refuses."""
     last = ""
-    code = 0
-    for row in range(start, i64(len(codes))):
+    index = 0
+    for row in range(start, i64(len(indices))):
         path = resolved_path(paths[row])
         for objector in objectors:
             reason = objector.objection(path)
@@ -187,6 +194,6 @@ def _mark_refused(
                 # An objector has one string for each of its rules, and neighbours often share it.
                 if reason is not last:
                     last = reason
-                    code = marks.setdefault(Mark("drop", reason, objector.label), len(marks))
-                codes[row] = code
+                    index = marks.setdefault(Mark("drop", reason, objector.label), len(marks))
+                indices[row] = index
                 break

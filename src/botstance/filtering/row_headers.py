@@ -12,9 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from botstance._util.patterns import regex
-from botstance.filtering.codes import Mark, mark_of
-from botstance.inputs.datasets.picking import HEADER_NAMES
-from botstance.inputs.datasets.rows import text_of
+from botstance.filtering.reason_codes import Mark, mark_of
+from botstance.inputs.datasets.rows import HEADER_NAMES, text_of
 from botstance.signals.preferences import DECLARED_USES, SYNTAX_OF_KEY, read_declaration
 from botstance.stance.questions import Question
 from botstance.stance.refusals import refusal_label
@@ -48,21 +47,25 @@ class HeaderJudge:
         """Whether any header speaks of a use that was asked about."""
         return bool(self._uses)
 
-    def refusal(self, headers: object) -> Mark | None:
+    def _refusal(self, headers: object) -> Mark | None:
         """The mark that a map, list of pairs, JSON or raw text earns, if any."""
         try:
-            return self._judged(tuple(_pairs(headers))) if self._uses else None
+            return self._judged(tuple(_pairs(headers)))
         except _UNREADABLE:
             return _UNREAD
 
-    def refusals(self, title: str, cells: pa.Array) -> tuple[dict[int, Mark], pa.Array]:
-        """The marks of a column by row, and whether each row has headers."""
-        if _is_name(name := title.rpartition(".")[2]):
-            cells = pa.StructArray.from_arrays([cells], [name], mask=cells.is_null())
-        rows = pc.indices_nonzero(_may_refuse(cells)).to_pylist()
-        values = cells.to_pylist() if 8 * len(rows) > len(cells) else None
-        marks = ((at, self.refusal(values[at] if values else cells[at].as_py())) for at in rows)
-        return {at: mark for at, mark in marks if mark}, _has_headers(cells)
+    def refusals(self, title: str, cells: pa.Array | list[object]) -> dict[int, Mark]:
+        """The marks that a column earns, by row."""
+        name = title.rpartition(".")[2]
+        is_one_header = _is_name(name)
+        if isinstance(cells, list):
+            values = {at: _plain(each) for at, each in enumerate(cells) if each is not None}
+        else:
+            rows = pc.indices_nonzero(cells.is_valid() if is_one_header else _may_refuse(cells))
+            # Arrow cannot `take` from a type that holds string views.
+            values = {at: cells[at].as_py() for at in rows.to_pylist()}
+        marks = ((at, self._refusal({name: x} if is_one_header else x)) for at, x in values.items())
+        return {at: mark for at, mark in marks if mark}
 
     def _judge(self, pairs: tuple[_Pair, ...]) -> Mark | None:
         from botstance.signals.mining import page_reservation
@@ -85,10 +88,25 @@ class HeaderJudge:
         return None
 
 
+def has_headers(title: str, cells: pa.Array) -> pa.Array:
+    """Whether each row of a column has any header."""
+    return cells.is_valid() if _is_name(title.rpartition(".")[2]) else _has_headers(cells)
+
+
+def _plain(value: object) -> object:
+    """The value, or the text that it prints if it is an object of some library."""
+    value = _unwrapped(value)
+    return value if isinstance(value, str | bytes | float | Mapping | list | tuple) else str(value)
+
+
+def _unwrapped(value: object) -> object:
+    """A NumPy array, which is how a data frame holds a list, as that list."""
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
 def _pairs(value: object) -> Iterator[_Pair]:
     """The headers that may refuse, in whichever way a program saved them."""
-    if hasattr(value, "tolist"):
-        value = value.tolist()
+    value = _unwrapped(value)
     if isinstance(value, str | bytes):
         yield from _pairs_in_text(_text(value).strip())
     elif isinstance(value, Mapping):
@@ -113,6 +131,7 @@ def _pairs(value: object) -> Iterator[_Pair]:
 
 
 def _named(name: object, value: object) -> Iterator[_Pair]:
+    value = _unwrapped(value)
     if _is_name(name):
         for each in value if isinstance(value, list | tuple) else [value]:
             # A data frame with gaps turns 1 into 1.0.

@@ -8,8 +8,8 @@ import pyarrow.compute as pc
 from msgspec import Struct, structs
 
 from botstance.census.timeline import hosts_of
-from botstance.filtering.in_force import CaptureAges
-from botstance.filtering.marks import Marked
+from botstance.filtering.capture_in_force import CaptureAges
+from botstance.filtering.marks import MarkedRows
 
 _KEYS = ["verdict", "cause", "code"]
 MOST_HOSTS = 5_000
@@ -88,27 +88,24 @@ class FilterSummary(Struct):
         return structs.replace(self, unknown_hosts=unknown, kept_hosts=kept)
 
 
-def summary_of(
-    marked: Marked, is_kept: pa.Array, has_headers: dict[str, pa.Array], counts_kept_hosts: bool
-) -> FilterSummary:
+def summary_of(marked: MarkedRows, is_kept: pa.Array, counts_kept_hosts: bool) -> FilterSummary:
     """The counts of one batch."""
-    codes, counts = pc.value_counts(marked.codes).flatten()
-    used = pa.table(marked.marks.select(_KEYS).take(codes)).append_column("rows", counts)
+    indices, counts = pc.value_counts(marked.indices).flatten()
+    used = pa.table(marked.marks.select(_KEYS).take(indices)).append_column("rows", counts)
     summary = FilterSummary(_tallies(used), ages=marked.ages)
     if marked.is_home_read is not None and marked.is_home is not None:
         is_home_read = marked.is_home_read.filter(is_kept)
         summary.kept_with_files = len(is_home_read) - is_home_read.null_count
         summary.kept_with_home = is_home_read.true_count
         summary.kept_home_pages = pc.and_(marked.is_home, is_kept).true_count
-    if has_headers:
-        summary.kept_with_headers = pc.and_(
-            reduce(pc.or_, has_headers.values()), is_kept
-        ).true_count
+    if has_headers := marked.has_headers:
+        has_any = reduce(pc.or_, has_headers.values())
+        summary.kept_with_headers = pc.and_(has_any, is_kept).true_count
         summary.header_columns = [title for title, each in has_headers.items() if each.true_count]
     if marked.has_twin_only is not None:
         summary.with_twin_only = marked.has_twin_only.true_count
     if summary.rows("unknown"):
-        is_unknown = pc.equal(marked.marks["verdict"], "unknown").take(marked.codes)
+        is_unknown = pc.equal(marked.marks["verdict"], "unknown").take(marked.indices)
         summary.unknown_hosts = _top_hosts(marked.origins, is_unknown)
     if counts_kept_hosts:
         summary.kept_hosts = _top_hosts(marked.origins, is_kept)

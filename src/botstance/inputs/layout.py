@@ -60,7 +60,7 @@ class Layout(NamedTuple):
             number, position = number + text.count("\n", position, end), end
 
 
-class _Row(NamedTuple):
+class _SampleRow(NamedTuple):
     cells: list[str]
     end: int
     is_comment: bool
@@ -115,17 +115,17 @@ def _trial(
     return fit, Layout(separator, titles, start, len(titles) or width, 0), below
 
 
-def _rows(text: str, separator: str, kind: Kind) -> Iterator[_Row]:
+def _rows(text: str, separator: str, kind: Kind) -> Iterator[_SampleRow]:
     position = 0
     for cells, end, _ in records(text, separator):
         if not is_blank(cells):
             is_comment = bool(COMMENT.match(text, position, end))
             values = [at for at, cell in enumerate(cells) if not is_comment and kind.matches(cell)]
-            yield _Row(cells, end, is_comment, values)
+            yield _SampleRow(cells, end, is_comment, values)
         position = end
 
 
-def _is_one_url(row: _Row) -> bool:
+def _is_one_url(row: _SampleRow) -> bool:
     """Whether the cells are the pieces of a URL such as `https://a.test/7,12,story.html`."""
     first, rest = row.cells[0], ",".join(row.cells[1:])
     if row.values[0] or not rest or " " in rest:
@@ -134,8 +134,13 @@ def _is_one_url(row: _Row) -> bool:
 
 
 def _header(
-    above: list[_Row], kind: Kind, wanted: str | None, column: int, width: int, has_values: bool
-) -> tuple[_Row | None, bool]:
+    above: list[_SampleRow],
+    kind: Kind,
+    wanted: str | None,
+    column: int,
+    width: int,
+    has_values: bool,
+) -> tuple[_SampleRow | None, bool]:
     """The row with a known title, else the first that is all names. Also, which it was."""
 
     def has_title(cells: list[str]) -> bool:

@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -54,14 +55,25 @@ def find_shards(
                 f"{source!r} {'matches' if _is_glob(source) else 'holds'} no data file"
             )
         roots |= {Path(os.path.abspath(each)): Path(os.path.abspath(root)) for each in files}
-    base = Path(os.path.commonpath(list(roots.values())))
-    # Sources that share no folder would be named by the machine's own layout.
-    is_scattered = len(set(roots.values())) > 1 and base in (base.parent, *Path.home().parents)
-    shards = [
-        Shard(str(path), path.relative_to(root.parent if is_scattered else base).as_posix())
-        for path, root in roots.items()
-    ]
+    base = _shared_folder(set(roots.values()))
+    shards = [Shard(str(path), _name(path, root, base)) for path, root in roots.items()]
     return sorted(shards, key=lambda shard: shard.name)
+
+
+def _shared_folder(roots: set[Path]) -> Path | None:
+    """The folder that holds all these. None if there is none but the machine's own layout."""
+    try:
+        base = Path(os.path.commonpath(list(roots)))
+    except ValueError:
+        # They are on two of Windows's drives.
+        return None
+    return None if len(roots) > 1 and base in (base.parent, *Path.home().parents) else base
+
+
+def _name(path: Path, root: Path, base: Path | None) -> str:
+    """A file's path below the shared folder, or else from its own source's drive and folder."""
+    drive = "" if base else re.sub(r"\W+", "_", path.drive).strip("_")
+    return Path(drive, path.relative_to(base or root.parent)).as_posix()
 
 
 def refuse_collisions(shards: Sequence[Shard], names: Sequence[str]) -> None:

@@ -1,7 +1,7 @@
 """A datatrove step that removes the documents whose sites refuse a use or a crawler."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -10,12 +10,11 @@ from datatrove.pipeline.filters.base_filter import BaseFilter
 from datatrove.pipeline.writers.disk_base import DiskWriter
 
 from botstance.errors import InputError
-from botstance.filtering.row_marks import mark_rows
-from botstance.filtering.url_filter import UrlFilter
+from botstance.filtering.row_judge import FilterOptions, Names, RowJudge
+from botstance.filtering.url_filter import Date
 from botstance.inputs.datasets.dates import as_dates
-from botstance.inputs.datasets.picking import header_columns
-from botstance.inputs.datasets.rows import Rows
-from botstance.registry import Registry
+from botstance.inputs.datasets.rows import Rows, header_columns
+from botstance.registry import Registry, load_registry
 
 # If so many documents all lack a key, it is misspelt.
 _TELLING_BATCH = 20
@@ -33,13 +32,13 @@ class RobotsFilter(BaseFilter):  # type: ignore[misc]
         self,
         census: str | os.PathLike[str],
         *,
-        use: str | Iterable[str] | None = None,
-        agent: str | Iterable[str] | None = None,
+        use: Names = None,
+        agent: Names = None,
         registry: Registry | None = None,
         url_key: str | Sequence[str] = "url",
         date_key: str | None = None,
         headers_key: str | None = None,
-        date: object = None,
+        date: Date | None = None,
         also_now: bool = False,
         max_age: int | None = None,
         keep_unknown: bool = False,
@@ -49,21 +48,19 @@ class RobotsFilter(BaseFilter):  # type: ignore[misc]
         batch_size: int = 2_000,
     ) -> None:
         super().__init__(exclusion_writer, batch_size)
-        self._judge = UrlFilter(
-            census,
-            use=use,
-            agent=agent,
-            registry=registry,
-            date=date,
+        # datatrove records a step's attributes in executor.json.
+        self.options = FilterOptions.given(
+            use,
+            agent,
+            date,
             date_column=date_key,
             also_now=also_now,
             max_age=max_age,
             evidence=True,
             share_www=share_www,
         )
-        # datatrove records a step's attributes in executor.json.
+        self._judge = RowJudge(census, self.options, registry or load_registry())
         self.census, self.questions = os.fspath(census), self._judge.questions
-        self.dating = self._judge.dating
         self.url_keys = [url_key] if isinstance(url_key, str) else list(url_key)
         self.date_key, self.headers_key = date_key, headers_key
         self.keep_unknown, self.evidence = keep_unknown, evidence
@@ -73,11 +70,10 @@ class RobotsFilter(BaseFilter):  # type: ignore[misc]
         return self.filter_batch([doc])[0]
 
     def filter_batch(self, batch: list[Document]) -> list[bool | tuple[bool, str]]:
-        ((marked, _),) = mark_rows(self._judge, [self._rows(batch)], self.url_keys)
-        judged = marked.marks.select(self._judge.columns).take(marked.codes).to_pydict().values()
-        keys = [f"botstance_{name}" for name in self._judge.columns]
+        added = self._judge.added_columns([self._rows(batch)], self.url_keys).to_pydict()
+        keys = [f"botstance_{name}" for name in added]
         results: list[bool | tuple[bool, str]] = []
-        for doc, *mark in zip(batch, *judged, strict=True):
+        for doc, *mark in zip(batch, *added.values(), strict=True):
             verdict, _, code, *_ = mark
             is_kept = verdict == "keep" or (verdict == "unknown" and self.keep_unknown)
             if self.evidence or self.keep_unknown or not is_kept:
@@ -92,20 +88,11 @@ class RobotsFilter(BaseFilter):  # type: ignore[misc]
     def _rows(self, batch: list[Document]) -> Rows:
         urls, *more = (_texts(self._values(batch, key)) for key in self.url_keys)
         dates = None if self.date_key is None else as_dates(self._values(batch, self.date_key))
-        return Rows([], urls, dates=dates, more_urls=more, headers=list(self._headers(batch)))
-
-    def _headers(self, batch: list[Document]) -> Iterator[tuple[str, pa.Array]]:
         names = dict.fromkeys(str(key) for doc in batch for key in doc.metadata)
-        columns = {key: [doc.metadata.get(key) for doc in batch] for key in header_columns(names)}
+        headers = [(x, [doc.metadata.get(x) for doc in batch]) for x in header_columns(names)]
         if self.headers_key:
-            columns = {self.headers_key: self._values(batch, self.headers_key)}
-        for key, values in columns.items():
-            yield key, _texts(values)
-            # Dicts and lists differ in shape, so they go as the text that Python prints.
-            printed = (
-                None if isinstance(x, str | bytes | None) else repr({key: x}) for x in values
-            )
-            yield "headers", _texts(printed)
+            headers = [(self.headers_key, self._values(batch, self.headers_key))]
+        return Rows([], urls, dates=dates, more_urls=more, headers=headers)
 
     def _values(self, batch: list[Document], key: str) -> list[Any]:
         if key in self._seen_keys or any(key in doc.metadata for doc in batch):

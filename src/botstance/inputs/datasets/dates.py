@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
+from enum import IntEnum
 from typing import Final
 
 import pyarrow as pa
@@ -38,19 +39,29 @@ _ODD_CLOCK = regex(r"(\d\d?)([-.])(\d\d)(?:\2(\d\d))?")
 _TWELVE_HOURS = ("%Y-%m-%d %I:%M:%S %p", "%Y-%m-%d %I:%M %p")
 _LONGEST = 64
 
-# In place of a moment, why a cell has none. No moment is negative, since none is before 1990.
-NO_DATE: Final = -1
-INVALID_DATE: Final = -2
-AMBIGUOUS_DATE: Final = -3
-DATE_FAULTS: Final = {
-    NO_DATE: "no date",
-    INVALID_DATE: "invalid date",
-    AMBIGUOUS_DATE: "ambiguous date",
+
+class DateFault(IntEnum):
+    """Why a cell has no moment. It stands in the moment's place, since no moment is negative."""
+
+    MISSING = -1
+    INVALID = -2
+    AMBIGUOUS = -3
+
+
+DATE_FAULTS: Final[dict[int, str]] = {
+    DateFault.MISSING: "no date",
+    DateFault.INVALID: "invalid date",
+    DateFault.AMBIGUOUS: "ambiguous date",
 }
 
 
+def is_moment(moments: pa.Array) -> pa.Array:
+    """Whether each is a moment, and no `DateFault`."""
+    return pc.greater(moments, max(DateFault))
+
+
 def moment_of(value: object) -> int:
-    """The moment of one date. Raises InputError if it is not plain."""
+    """The moment of one date. Raises InputError if it is missing, invalid or ambiguous."""
     moment: int = moments_of(as_dates([value]))[0].as_py()
     if moment in DATE_FAULTS:
         raise InputError(f"{DATE_FAULTS[moment]} {value!r}; write it as YYYY-MM-DD")
@@ -69,10 +80,10 @@ def as_dates(values: Iterable[object]) -> pa.Array:
 
 
 def moments_of(cells: pa.Array) -> pa.Array:
-    """Each cell's moment, or else one of `DATE_FAULTS`."""
+    """Each cell's moment, or else its `DateFault`."""
     kind = cells.type
     if pa.types.is_dictionary(kind):
-        return moments_of(cells.dictionary).take(cells.indices).fill_null(NO_DATE)
+        return moments_of(cells.dictionary).take(cells.indices).fill_null(DateFault.MISSING)
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
         moments = _of_times(cells)
     elif pa.types.is_integer(kind) or pa.types.is_float64(kind) or pa.types.is_decimal(kind):
@@ -81,7 +92,7 @@ def moments_of(cells: pa.Array) -> pa.Array:
         moments = _of_texts(as_text(cells))
     else:
         raise InputError(f"the dates are of type {kind}; give text, integers, dates or timestamps")
-    return moments.fill_null(NO_DATE)
+    return moments.fill_null(DateFault.MISSING)
 
 
 def _spelt(value: object) -> str | None:
@@ -99,7 +110,7 @@ def _of_times(times: pa.Array) -> pa.Array:
 
 def _plausible(moments: pa.Array) -> pa.Array:
     """The moments, less placeholders such as 1970-01-01 and 9999-12-31."""
-    return pc.if_else(_within(moments, _FIRST * SECOND, _LAST * SECOND), moments, INVALID_DATE)
+    return pc.if_else(_within(moments, _FIRST * SECOND, _LAST * SECOND), moments, DateFault.INVALID)
 
 
 def _within(numbers: pa.Array, first: float, end: float) -> pa.Array:
@@ -108,8 +119,8 @@ def _within(numbers: pa.Array, first: float, end: float) -> pa.Array:
 
 def _of_numbers(numbers: pa.Array) -> pa.Array:
     """Epochs in any unit, `20220304` and `20220304101500`."""
-    moments = pc.if_else(pc.is_nan(numbers), NO_DATE, INVALID_DATE)
-    moments = pc.if_else(_within(numbers, *_SERIALS), AMBIGUOUS_DATE, moments)
+    moments = pc.if_else(pc.is_nan(numbers), DateFault.MISSING, DateFault.INVALID)
+    moments = pc.if_else(_within(numbers, *_SERIALS), DateFault.AMBIGUOUS, moments)
     for unit in (1e6, 1e3, 1.0, 1e-3):
         fits = _within(numbers, _FIRST * SECOND / unit, _LAST * SECOND / unit)
         if fits.true_count:
@@ -125,24 +136,24 @@ def _of_numbers(numbers: pa.Array) -> pa.Array:
 
 
 def _of_stamps(stamps: pa.Array, digits: int, as_epochs: pa.Array) -> pa.Array | int:
-    """Numbers of a year and so many more digits."""
+    """The moments of numbers that are a year and `digits` more digits, such as `20220304`."""
     if digits < 4:
-        return AMBIGUOUS_DATE
+        return DateFault.AMBIGUOUS
     days, clock = _divided(stamps, 10 ** (digits - 4))
     days = days.dictionary_encode()
     ends = pa.array((_of_text(str(each)) for each in days.dictionary.to_pylist()), pa.int64())
     ends = ends.take(days.indices)
     if digits == 4:
         return ends
-    is_day = pc.greater(ends, 0)
+    is_day = is_moment(ends)
     if digits == 6:
-        return pc.if_else(pc.and_(is_day, pc.less(clock, 24)), AMBIGUOUS_DATE, as_epochs)
+        return pc.if_else(pc.and_(is_day, pc.less(clock, 24)), DateFault.AMBIGUOUS, as_epochs)
     hours, rest = _divided(clock, 10_000)
     minutes, seconds = _divided(rest, 100)
     is_time = pc.and_(pc.less(hours, 24), pc.less(pc.max_element_wise(minutes, seconds), 60))
     seconds = pc.add(pc.multiply(pc.add(pc.multiply(hours, 60), minutes), 60), seconds)
     moments = pc.add(pc.subtract(ends, DAY - 1), pc.multiply(seconds, SECOND))
-    return pc.if_else(pc.and_(is_day, is_time), moments, INVALID_DATE)
+    return pc.if_else(pc.and_(is_day, is_time), moments, DateFault.INVALID)
 
 
 def _divided(numbers: pa.Array, divisor: int) -> tuple[pa.Array, pa.Array]:
@@ -187,28 +198,28 @@ def _of_uniform(texts: pa.Array) -> pa.Array:
 
 def _of_text(text: str) -> int:
     if len(text) > _LONGEST:
-        return INVALID_DATE
+        return DateFault.INVALID
     if _NO_DAY.fullmatch(text):
-        return AMBIGUOUS_DATE
+        return DateFault.AMBIGUOUS
     if (worded := _WORDED_DAY.fullmatch(text)) and (named := _named_day(*worded.group(1, 2))):
         if len(worded[2]) < 4:
-            return AMBIGUOUS_DATE
+            return DateFault.AMBIGUOUS
         text = f"{named} {worded[3] or ''}"
     if numeric := _NUMERIC_DAY.fullmatch(text):
         year, _, month, day, clock = numeric.groups()
         if len(year) < 4:
             low, high = sorted((int(year), int(month)))
             if len(day) < 4 or low < high <= 12:
-                return AMBIGUOUS_DATE
+                return DateFault.AMBIGUOUS
             year, month, day = day, str(low), str(high)
         if odd := _ODD_CLOCK.fullmatch(clock):
             clock = ":".join(filter(None, odd.group(1, 3, 4)))
         text = f"{year}-{month:0>2}-{day:0>2} {re.sub(r'^(?=[0-9]:)', '0', clock)}".rstrip()
     when = _parsed(text)
     if when is None:
-        return INVALID_DATE
+        return DateFault.INVALID
     moment = (when.replace(tzinfo=when.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1)
-    return moment if _FIRST * SECOND <= moment < _LAST * SECOND else INVALID_DATE
+    return moment if _FIRST * SECOND <= moment < _LAST * SECOND else DateFault.INVALID
 
 
 def _named_day(day_and_month: str, year: str) -> date | None:

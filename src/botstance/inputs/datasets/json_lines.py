@@ -1,10 +1,12 @@
 """JSON Lines. On the way to JSON Lines, a row's own text is passed on as it is."""
 
 import json
+import pickle
 import re
-from collections.abc import Callable, Iterator
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, suppress
-from functools import partial
+from functools import lru_cache, partial
 from itertools import chain, islice
 from operator import attrgetter
 from typing import Any
@@ -13,15 +15,15 @@ import msgspec
 import pyarrow as pa
 
 from botstance.inputs.columns import URLS, pick_column
-from botstance.inputs.datasets.picking import header_columns, pick_columns
 from botstance.inputs.datasets.rows import (
     SAMPLE_ROWS,
     Dataset,
     Format,
     Rows,
     Wanted,
+    header_columns,
     names_beside_ours,
-    spooled,
+    pick_columns,
     text_of,
 )
 
@@ -65,13 +67,27 @@ def read_json_lines(
     blocks = chain([first], blocks)
     if output in (None, "jsonl"):
         schema = pa.schema({"line": pa.binary()})
-        read = partial(_as_lines, path, wanted.added, _decoder(path, str, wanted.added))
+        read = partial(_as_lines, path, wanted.added)
     else:
         # A table needs its columns first, and any row may bring a new key.
-        again = spooled(blocks, stack)
+        again = _spooled(blocks, stack)
         schema, blocks = _schema(again(), typed=output == "parquet"), again()
         read = partial(_as_columns, path, schema)
     return Dataset("jsonl", schema, map(partial(filled, read), blocks), picked.urls)
+
+
+def _spooled(blocks: Iterable[bytes], stack: ExitStack) -> Callable[[], Iterator[bytes]]:
+    """A function that gives the blocks again on each call, from a file that `stack` closes."""
+    spool = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+
+    def again() -> Iterator[bytes]:
+        spool.seek(0)
+        while spool.peek(1):
+            yield pickle.load(spool)
+
+    for block in blocks:
+        pickle.dump(block, spool)
+    return again
 
 
 def _lines(block: bytes) -> list[bytes]:
@@ -134,15 +150,8 @@ def _url_in(record: object, path: _Path) -> str | None:
 
 def _cells(path: _Path, block: bytes) -> pa.Array:
     """Each line's value: a string as it is, and any other as JSON."""
-    lines, decoder = _lines(block), _decoder(path, Any, ())
-    values: list[object] = []
-    rest = iter(lines)
-    while len(values) < len(lines):
-        if decoder is not None:
-            with suppress(*_UNREADABLE):
-                values.extend(map(_part_at(path), map(decoder.decode, rest)))
-        if len(values) < len(lines):
-            values.append(_value_in(object_in(lines[len(values)]), path))
+    lines = _lines(block)
+    values = _values(lines, path, Any, (), lambda at: _value_in(object_in(lines[at]), path))
     try:
         cells = [x if x is None or type(x) is str else msgspec.json.encode(x) for x in values]
         return pa.array(cells, pa.string())
@@ -150,14 +159,27 @@ def _cells(path: _Path, block: bytes) -> pa.Array:
         return pa.array([each if each is None else _as_cell(each) for each in values], pa.string())
 
 
-def _part_at(path: _Path) -> Callable[[Any], Any]:
-    return attrgetter(".".join(["part"] * len(path)))
+def _values(
+    lines: list[bytes], path: _Path, kind: Any, added: tuple[str, ...], slowly: Callable[[int], Any]
+) -> list[Any]:
+    """Each line's value at `path`. That of a line which `_decoder` rejects is `slowly(index)`."""
+    decoder, value_of = _decoder(path, kind, added), attrgetter(".".join(["part"] * len(path)))
+    values: list[Any] = []
+    rest = iter(lines)
+    while len(values) < len(lines):
+        if decoder is not None:
+            with suppress(*_UNREADABLE):
+                values.extend(map(value_of, map(decoder.decode, rest)))
+        if len(values) < len(lines):
+            values.append(slowly(len(values)))
+    return values
 
 
 def _encodable(text: str) -> str:
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
 
 
+@lru_cache(maxsize=64)
 def _decoder(path: _Path, kind: Any, added: tuple[str, ...]) -> msgspec.json.Decoder[Any] | None:
     """A quick decoder of the usual row, which has a value of this kind and no key of ours."""
     if path[0] in added or not all(re.fullmatch(r"[\w .-]*", key) for key in path):
@@ -168,28 +190,23 @@ def _decoder(path: _Path, kind: Any, added: tuple[str, ...]) -> msgspec.json.Dec
     return msgspec.json.Decoder(kind)
 
 
-def _as_lines(
-    path: _Path, added: tuple[str, ...], decoder: msgspec.json.Decoder[Any] | None, block: bytes
-) -> Rows:
+def _as_lines(path: _Path, added: tuple[str, ...], block: bytes) -> Rows:
     lines = _lines(block)
-    url_of = _part_at(path)
-    urls: list[str | None] = []
     malformed = []
-    rest = iter(lines)
-    while len(urls) < len(lines):
-        if decoder is not None:
-            with suppress(*_UNREADABLE):
-                urls.extend(map(url_of, map(decoder.decode, rest)))
-        if (at := len(urls)) < len(lines):
-            record = object_in(lines[at])
-            urls.append(_url_in(record, path))
-            if record is None:
-                malformed.append(at)
-                lines[at] = msgspec.json.encode({_UNREAD_KEY: text_of(lines[at])})
-            elif not record:
-                lines[at] = b"{}"
-            elif any(name in record for name in added):
-                lines[at] = _renamed(lines[at], record, added)
+
+    def mended_url(at: int) -> str | None:
+        """The URL of an odd line, which is rewritten so that the added keys can follow."""
+        record = object_in(lines[at])
+        if record is None:
+            malformed.append(at)
+            lines[at] = msgspec.json.encode({_UNREAD_KEY: text_of(lines[at])})
+        elif not record:
+            lines[at] = b"{}"
+        elif any(name in record for name in added):
+            lines[at] = _renamed(lines[at], record, added)
+        return _url_in(record, path)
+
+    urls = _values(lines, path, str, added, mended_url)
     return Rows([pa.array(lines, pa.binary())], pa.array(urls, pa.string()), malformed)
 
 

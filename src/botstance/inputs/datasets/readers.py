@@ -17,7 +17,6 @@ from botstance.errors import InputError
 from botstance.inputs.columns import URLS, pick_column
 from botstance.inputs.datasets.delimited import read_delimited
 from botstance.inputs.datasets.json_lines import read_json_lines
-from botstance.inputs.datasets.picking import pick_columns
 from botstance.inputs.datasets.rows import (
     ROWS_AT_ONCE,
     SAMPLE_ROWS,
@@ -26,6 +25,8 @@ from botstance.inputs.datasets.rows import (
     Rows,
     Wanted,
     as_text,
+    nested_columns,
+    pick_columns,
     split_lines,
     text_of,
 )
@@ -141,7 +142,7 @@ def _read_parquet(stream: IO[bytes], label: str, wanted: Wanted, whole_rows: boo
     file = open_parquet(stream)
     schema = file.schema_arrow
     sample = next(file.iter_batches(SAMPLE_ROWS), pa.RecordBatch.from_pylist([], schema))
-    every = _nested_columns(sample)
+    every = nested_columns(sample)
     leaves = {name: cells for name, cells in every.items() if not pa.types.is_struct(cells.type)}
     texts = {
         name: as_text(cells).to_pylist() for name, cells in leaves.items() if _is_text(cells.type)
@@ -163,7 +164,7 @@ def _read_parquet(stream: IO[bytes], label: str, wanted: Wanted, whole_rows: boo
     def rows() -> Iterator[Rows]:
         with naming_damage(label):
             for batch in file.iter_batches(at_once, None, None if whole_rows else read, False):
-                cells = _nested_columns(batch)
+                cells = nested_columns(batch)
                 yield picked.fill(Rows(batch.columns, cells[name]), cells.__getitem__)
 
     times = {x.physical_type == "INT96" for x in file.schema if _is_time(x)}
@@ -189,7 +190,7 @@ def open_parquet(stream: IO[bytes]) -> pq.ParquetFile:
     has_nanoseconds = False
     batches = (each.iter_batches(columns=names, use_threads=False) for each in (fine, coarse))
     for pair in zip(*batches, strict=True):
-        for exact, rough in zip(*(_nested_columns(each).values() for each in pair), strict=True):
+        for exact, rough in zip(*(nested_columns(each).values() for each in pair), strict=True):
             if pa.types.is_timestamp(exact.type):
                 nanos, micros = exact.cast(pa.int64()), rough.cast(pa.int64())
                 if pc.greater(pc.abs(micros), (1 << 63) // 1000).true_count:
@@ -216,19 +217,6 @@ def naming_damage(label: str) -> Iterator[None]:
         yield
     except (OSError, pa.ArrowException) as error:
         raise InputError(f"cannot read {label}: {' '.join(str(error).split())}") from None
-
-
-def _nested_columns(batch: pa.RecordBatch) -> dict[str, pa.Array]:
-    """The columns, each struct followed by its fields as `metadata.url`."""
-    found = {}
-    pending = [*zip(batch.schema.names, batch.columns, strict=True)][::-1]
-    while pending:
-        name, cells = pending.pop()
-        found[name] = cells
-        if pa.types.is_struct(cells.type):
-            titles = (f"{name}.{each.name}" for each in cells.type)
-            pending += [*zip(titles, cells.flatten(), strict=True)][::-1]
-    return found
 
 
 def _is_text(kind: pa.DataType) -> bool:

@@ -1,20 +1,22 @@
-"""Batches of rows, which every reader gives and the writer takes."""
+"""Batches of rows, which every reader gives and the writer takes, and the columns to read."""
 
-import pickle
-import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
+
+from botstance._util.patterns import regex
+from botstance.inputs.columns import URLS, pick_column
 
 Format = Literal["text", "csv", "tsv", "jsonl", "parquet"]
 ADDED_COLUMNS = ("verdict", "reason")
 ROWS_AT_ONCE = 125_000
 SAMPLE_ROWS = 200
-
-_Item = TypeVar("_Item")
+# The response headers that can refuse a use.
+HEADER_NAMES = "x[-_]robots[-_]tag|tdm[-_]reservation|content[-_]signal|content[-_]usage"
+_TITLE = regex(rf"(?i)(headers|(http|response)[ _-]?header|(^|\.)\s*({HEADER_NAMES}))\s*$")
+_OF_REQUEST = regex(r"(?i)request|(^|[._])req[._]")
 
 
 class Rows(NamedTuple):
@@ -29,7 +31,7 @@ class Rows(NamedTuple):
     # The cells of each further URL column.
     more_urls: Sequence[pa.Array] = ()
     # Each column of response headers, with its title.
-    headers: Sequence[tuple[str, pa.Array]] = ()
+    headers: Sequence[tuple[str, pa.Array | list[object]]] = ()
 
 
 class Wanted(NamedTuple):
@@ -76,18 +78,37 @@ class Dataset(NamedTuple):
     has_int96: bool = False
 
 
-def spooled(items: Iterable[_Item], stack: ExitStack) -> Callable[[], Iterator[_Item]]:
-    """A function that gives the items again on each call, from a file that `stack` closes."""
-    spool = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+def header_columns(names: Iterable[str]) -> list[str]:
+    """The columns whose titles say that they hold a response's headers, or one such header."""
+    titled = [name for name in names if _TITLE.search(name) and not _OF_REQUEST.search(name)]
+    return [name for name in titled if not any(name.startswith(f"{each}.") for each in titled)]
 
-    def again() -> Iterator[_Item]:
-        spool.seek(0)
-        while spool.peek(1):
-            yield pickle.load(spool)
 
-    for item in items:
-        pickle.dump(item, spool)
-    return again
+def pick_columns(url: str, titles: Iterable[str], wanted: Wanted, label: str) -> Picked:
+    """The columns to read beside `url`, the first column of URLs."""
+    samples = dict.fromkeys(titles, ())
+
+    def title(name: str) -> str:
+        return pick_column(samples, URLS, label, name)
+
+    return Picked(
+        list(dict.fromkeys([url, *map(title, wanted.urls[1:])])),
+        None if wanted.date is None else title(wanted.date),
+        list(map(title, wanted.headers)) or header_columns(samples),
+    )
+
+
+def nested_columns(batch: pa.RecordBatch | pa.Table) -> dict[str, pa.Array]:
+    """The columns, each struct followed by its fields as `metadata.url`."""
+    found = {}
+    pending = [*zip(batch.schema.names, batch.columns, strict=True)][::-1]
+    while pending:
+        name, cells = pending.pop()
+        found[name] = cells
+        if pa.types.is_struct(cells.type):
+            titles = (f"{name}.{each.name}" for each in cells.type)
+            pending += [*zip(titles, cells.flatten(), strict=True)][::-1]
+    return found
 
 
 def names_beside_ours(names: Sequence[str], ours: Sequence[str]) -> list[str]:

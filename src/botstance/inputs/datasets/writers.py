@@ -1,12 +1,20 @@
-"""The input's rows with their verdicts, in each format. Arrow works on whole columns."""
+"""Writes the input's rows with their verdicts, in each format, to a file, pipe or terminal."""
 
-from typing import IO
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from importlib import import_module
+from typing import IO, cast
 
 import msgspec
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from botstance._util.files import atomic_file
+from botstance._util.wording import printable
+from botstance.errors import InputError
 from botstance.inputs.datasets.rows import (
     Dataset,
     Format,
@@ -15,7 +23,9 @@ from botstance.inputs.datasets.rows import (
     names_beside_ours,
     split_lines,
 )
+from botstance.inputs.files import ZSTD
 
+_UNWRITTEN = (".xls", ".xlsx", ".zip")
 _SIGNS = (b"=", b"+", b"-", b"@")
 _NUMBER = r"^\s*[+-][\d.,]+([eE][+-]?\d+)?%?\s*$"
 _ANY_FORMULA = r"^\s*[=+@-]"
@@ -24,6 +34,46 @@ _LIVE_FORMULA = r"(?s)^\s*(=|[+@-].*([A-Za-z][\w.]*\s*\(|\|.*!))"
 
 # Columns, and the bytes that stand between them in every row.
 _Parts = list[pa.Array | bytes]
+
+
+@contextmanager
+def open_output(target: str) -> Iterator[IO[bytes]]:
+    """Standard output for `-`, or else a file that appears only once it is whole."""
+    if target.lower().endswith(_UNWRITTEN):
+        raise InputError(f"cannot write {target!r}: use .txt, .csv, .tsv, .jsonl, .parquet or .gz")
+    with ExitStack() as stack:
+        stream = sys.stdout.buffer if target == "-" else stack.enter_context(atomic_file(target))
+        stack.callback(stream.flush)
+        yield stream
+
+
+def compressing(stream: IO[bytes], name: str) -> IO[bytes] | None:
+    """A stream that compresses as the name says, and records no time or name."""
+    # Higher levels take several times as long as all the rest.
+    match name.lower().rpartition(".")[2] if "." in name else "":
+        case "gz":
+            packed = import_module("gzip").GzipFile("", "wb", 1, stream, mtime=0)
+        case "zst" | "zstd":
+            zstd = import_module(ZSTD)
+            packed = zstd.open(stream, "wb", options={zstd.CompressionParameter.checksum_flag: 1})
+        case "bz2":
+            packed = import_module("bz2").open(stream, "wb")
+        case "xz":
+            packed = import_module("lzma").open(stream, "wb", preset=1)
+        case _:
+            return None
+    return cast(IO[bytes], packed)
+
+
+class TerminalStream:
+    """A stream of whole lines that escapes control characters, but for tabs and line feeds."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream = stream
+
+    def write(self, data: bytes) -> None:
+        text = bytes(data).decode(errors="backslashreplace")
+        self._stream.write(re.sub(r"[^\t\n]+", lambda run: printable(run[0]), text).encode())
 
 
 class RowWriter:
@@ -57,10 +107,10 @@ class RowWriter:
             header = [pa.array([name]) for name in (*self._names, *self._added)]
             stream.write(contents(_joined([*self._cells(header, self._escapes)[:-1], b"\n"])))
 
-    def write(self, columns: list[pa.Array], marks: pa.RecordBatch, codes: pa.Array) -> None:
-        """`marks` has a row for each distinct verdict and reason, and `codes` picks one a row."""
+    def write(self, columns: list[pa.Array], marks: pa.RecordBatch, indices: pa.Array) -> None:
+        """`marks` has a row for each distinct verdict and reason, and `indices` picks one a row."""
         if self._format == "parquet":
-            every = [*self._typed(columns), *marks.take(codes).columns]
+            every = [*self._typed(columns), *marks.take(indices).columns]
             self._parquet.write_batch(pa.record_batch(every, schema=self._parquet.schema))
             return
         if self._format == "jsonl":
@@ -72,7 +122,7 @@ class RowWriter:
         # What follows a row's last column is joined once for each mark, not once for each row.
         while isinstance(parts[-1], bytes):
             ending.insert(0, parts.pop())
-        self._stream.write(contents(_joined([*parts, _joined(ending).take(codes)])))
+        self._stream.write(contents(_joined([*parts, _joined(ending).take(indices)])))
 
     def close(self) -> None:
         if self._format == "parquet":

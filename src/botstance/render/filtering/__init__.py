@@ -1,1 +1,1 @@
-"""What `filter` says of a run."""
+"""The summary that `filter` prints, and its report for a lawyer."""

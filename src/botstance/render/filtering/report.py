@@ -6,8 +6,9 @@ from datetime import datetime
 from hashlib import sha256
 
 from botstance._util.wording import counted, listed, moment
-from botstance.filtering.in_force import DAYS_OF_NOW
-from botstance.filtering.manifests import VERDICTS, Manifest, manifest_text
+from botstance.filtering.capture_in_force import DAYS_OF_NOW
+from botstance.filtering.manifest import FilterManifest, manifest_text
+from botstance.filtering.reason_codes import VERDICTS
 from botstance.filtering.summary import FilterSummary, TopHosts
 from botstance.inputs.datasets.dates import time_of
 from botstance.net.guess import domain_of
@@ -61,7 +62,7 @@ _NEVER_CHECKED = (
 
 
 def report_document(
-    manifest: Manifest,
+    manifest: FilterManifest,
     summary: FilterSummary,
     questions: tuple[Question, ...],
     now: datetime,
@@ -89,7 +90,7 @@ def report_document(
     return Document("Opt-outs checked for a dataset", subtitle, sections)
 
 
-def _answer(manifest: Manifest, summary: FilterSummary, asked: str) -> Iterator[Block]:
+def _answer(manifest: FilterManifest, summary: FilterSummary, asked: str) -> Iterator[Block]:
     rows, counts = manifest.rows, manifest.verdicts
     yield Prose(
         f"This run looked for the machine-readable opt-outs that sites address to {asked}. It "
@@ -114,7 +115,7 @@ def _answer(manifest: Manifest, summary: FilterSummary, asked: str) -> Iterator[
 
 
 def _method(
-    manifest: Manifest, summary: FilterSummary, asked: str, now: datetime
+    manifest: FilterManifest, summary: FilterSummary, asked: str, now: datetime
 ) -> Iterator[Block]:
     options, span = manifest.options, [time_of(each).date() for each in summary.ages.span]
     when = "The latest stored file of each site, whenever the row was crawled."
@@ -229,7 +230,7 @@ def _domains(summary: FilterSummary) -> Iterator[Block]:
     yield _table("domains", f"{title} among the rows marked keep", ["Domain", "Rows"], rows, note)
 
 
-def _hashes(manifest: Manifest, is_manifest_kept: bool) -> Iterator[Block]:
+def _hashes(manifest: FilterManifest, is_manifest_kept: bool) -> Iterator[Block]:
     text = manifest_text(manifest)
     hashes = [
         ("Store of the sites' files", manifest.store.sha256),

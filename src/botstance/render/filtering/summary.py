@@ -1,4 +1,4 @@
-"""The summary of a run of `filter`: the verdicts, and which opt-outs stand behind each `keep`."""
+"""What `filter` prints: files, verdicts, the opt-outs checked, the next step, a reproduction."""
 
 import shlex
 from bisect import bisect_left
@@ -8,11 +8,16 @@ from datetime import timedelta
 from itertools import accumulate
 
 from botstance._util.wording import counted, listed
-from botstance.filtering.in_force import DAYS_OF_NOW
-from botstance.filtering.manifests import VERDICTS, Options
+from botstance.filtering.capture_in_force import DAYS_OF_NOW
+from botstance.filtering.manifest import Reproduction
+from botstance.filtering.reason_codes import VERDICTS
+from botstance.filtering.row_judge import FilterOptions
+from botstance.filtering.run import FilterResult
 from botstance.filtering.summary import FilterSummary
 from botstance.inputs.datasets.dates import time_of
-from botstance.render.terminal import paragraph, safe, table
+from botstance.render.document import Table
+from botstance.render.formats import text_table
+from botstance.render.terminal import paragraph, safe
 from botstance.signals.preferences import DECLARED_USES
 
 _MOST_HOSTS = 5
@@ -21,11 +26,18 @@ _LACKING = {"not-stored", "http-only", "not-captured-yet", "capture-undated", "c
 _PASSING = {"robots-unreachable", "tdmrep-unread", "ai-txt-unread", "side-files-too-old"}
 _OF_DATES = {"no-date", "ambiguous-date", "invalid-date"}
 _OF_ROWS = {"no-url", "invalid-url", "malformed-row"}
+_MISMATCHES = {
+    "missing": "Not in the input",
+    "unlisted": "Not in the manifest",
+    "input": "The input differs",
+    "failed": "Could not be filtered",
+    "output": "The output differs",
+}
 
 
 def summary_text(
     summary: FilterSummary,
-    options: Options,
+    options: FilterOptions,
     uses: Set[str | None],
     sources: Sequence[str],
     census: str,
@@ -34,11 +46,9 @@ def summary_text(
     counts = summary.counts
     totals = ", ".join(f"{summary.rows(verdict):,} {verdict}" for verdict in VERDICTS)
     lines = [f"{counted(counts.total(), 'row')}: {totals}"]
-    width = max(len("Rows"), len(f"{max(counts.values(), default=0):,}"))
     order = sorted(counts, key=lambda key: (VERDICTS.index(key[0]), -counts[key], key[1]))
-    rows = [(key[0], f"{counts[key]:>{width},}", key[1]) for key in order]
-    if rows:
-        lines += table(("Verdict", "Rows".rjust(width), "Reason"), rows)
+    if rows := [(verdict, counts[verdict, cause], cause) for verdict, cause in order]:
+        lines += text_table(Table("verdicts", "", ("Verdict", "Rows", "Reason"), rows))
         lines += ["", *(line for each in ages_of(summary) for line in paragraph(each))]
     if summary.rows("keep"):
         lines += ["", *_coverage(summary, uses)]
@@ -57,13 +67,15 @@ def _unknown_hosts(summary: FilterSummary) -> Iterator[str]:
         yield from paragraph(f"Most unknown rows: {listed(named)}.")
 
 
-def _collect_command(options: Options, sources: Sequence[str], census: str) -> str:
+def _collect_command(options: FilterOptions, sources: Sequence[str], census: str) -> str:
     columns = [f"--column={each}" for each in options.column]
     inputs = sources if len(sources) == 1 and sources[0] != "-" else ["INPUT"]
     return shlex.join(["botstance", "census", "collect", *inputs, *columns, "--out", census])
 
 
-def _step(summary: FilterSummary, options: Options, collect: str, fetched: bool) -> Iterator[str]:
+def _step(
+    summary: FilterSummary, options: FilterOptions, collect: str, fetched: bool
+) -> Iterator[str]:
     """The one step that could settle most of the unknown rows."""
     is_dated = options.date is not None or options.date_column is not None
     steps: Counter[str] = Counter()
@@ -176,13 +188,55 @@ def _coverage(summary: FilterSummary, uses: Set[str | None]) -> Iterator[str]:
     kept = summary.rows("keep")
     checked, notes = opt_outs_checked(summary, uses)
     if len(checked) > 1:
-        rows = [(name, f"{count:>7,}", f"{kept - count:>11,}") for name, count in checked.items()]
-        yield from table(
-            (f"Opt-outs, for the {counted(kept, 'kept row')}", "Checked", "Not checked"), rows
-        )
+        header = f"Opt-outs, for the {counted(kept, 'kept row')}", "Checked", "Not checked"
+        rows = [(name, count, kept - count) for name, count in checked.items()]
+        yield from text_table(Table("checked", "", header, rows))
         if summary.kept_with_files < kept:
             notes.append(
                 f"For {counted(kept - summary.kept_with_files, 'kept row')} the store holds only "
                 "robots.txt. `botstance census collect --signals` reads the rest for listed hosts."
             )
     yield from (line for each in notes for line in paragraph(each))
+
+
+def files_text(result: FilterResult) -> Iterator[str]:
+    failed = len(result.errors)
+    written = len(result.files) - failed - result.resumed
+    yield (
+        f"{counted(len(result.files), 'file')}: {written:,} filtered, "
+        f"{result.resumed:,} already done, {failed:,} failed"
+    )
+    if result.skipped:
+        yield from paragraph(f"Left out as no data: {_names(sorted(set(result.skipped)))}.")
+    if result.left_over:
+        names = _names(result.left_over)
+        yield from paragraph(f"Still in the folder from an earlier run, and in no count: {names}.")
+
+
+def reproduction_text(result: Reproduction) -> Iterator[str]:
+    if result.mismatches:
+        yield "Not reproduced."
+    else:
+        yield f"Reproduced: {counted(result.files, 'file')} as in the manifest, byte for byte."
+    for mismatch, names in result.mismatches.items():
+        yield from paragraph(f"{_MISMATCHES[mismatch]}: {_names(names)}.")
+    if "output" in result.mismatches:
+        changed = (
+            f"At least {counted(result.rows_changed, 'row')} changed."
+            if result.rows_changed
+            else "No code's count changed: evidence or spelling did, or rows swapped codes."
+        )
+        rules = "The rules of `filter` changed after this manifest was written; see the changelog. "
+        yield from paragraph(changed if result.is_same_rules else rules + changed)
+    if not result.is_same_store:
+        yield "The store is not the one that the manifest records."
+    if not result.is_same_registry:
+        yield "The registry is not the one that the manifest records."
+    for name, before, after in result.versions:
+        yield safe(f"{name} was {before}, and is {after}.")
+    for code, was, has_become in result.codes:
+        yield safe(f"Rows with the code {code}: {was:,} in the manifest, {has_become:,} now.")
+
+
+def _names(names: list[str]) -> str:
+    return safe(listed(names, most=5))

@@ -1,14 +1,15 @@
-"""The mark that a URL gets, and the code of each cause."""
+"""A URL's mark, which is its verdict and reason, and the stable code of each reason."""
 
 from datetime import datetime
 from enum import IntEnum
 from functools import lru_cache
 from typing import Final, NamedTuple
 
-from botstance.inputs.datasets.dates import DATE_FAULTS
+from botstance.inputs.datasets.dates import DATE_FAULTS, DateFault
 
 # Raised when the same input, store and options may give other rows, so that a manifest can say so.
 RULES_VERSION: Final = 2
+VERDICTS: Final = ("keep", "drop", "unknown")
 
 
 class Mark(NamedTuple):
@@ -21,14 +22,13 @@ class Mark(NamedTuple):
     digest: str | None = None
 
 
-class Gap(IntEnum):
-    """Why a URL has no response to be judged by."""
+class LookupGap(IntEnum):
+    """Why the look-up of a row gave no capture to judge it by."""
 
     NOT_STORED = 0
     NOT_CAPTURED_YET = 1
     UNDATED_CAPTURE = 2
     TOO_OLD = 3
-    # With those below, the row itself is at fault, and no side file is asked about it.
     INVALID_URL = 4
     NO_URL = 5
     MALFORMED_ROW = 6
@@ -37,16 +37,26 @@ class Gap(IntEnum):
     AMBIGUOUS_DATE = 9
 
 
-GAP_CAUSES: Final = {
-    Gap.NOT_STORED: "host not in the store",
-    Gap.NOT_CAPTURED_YET: "no capture by that date",
-    Gap.UNDATED_CAPTURE: "the capture has no date",
-    Gap.TOO_OLD: "the capture is too old",
-    Gap.INVALID_URL: "invalid URL",
-    Gap.NO_URL: "no URL",
-    Gap.MALFORMED_ROW: "malformed row",
-    **dict(zip(list(Gap)[Gap.NO_DATE :], DATE_FAULTS.values(), strict=True)),
+# From this gap on, the row itself is at fault, and neither side files nor fetching can help.
+FIRST_ROW_FAULT: Final = LookupGap.INVALID_URL
+DATE_GAPS: Final = {
+    DateFault.MISSING: LookupGap.NO_DATE,
+    DateFault.INVALID: LookupGap.INVALID_DATE,
+    DateFault.AMBIGUOUS: LookupGap.AMBIGUOUS_DATE,
 }
+_CAUSES_AND_CODES: Final = {
+    LookupGap.NOT_STORED: ("host not in the store", "not-stored"),
+    LookupGap.NOT_CAPTURED_YET: ("no capture by that date", "not-captured-yet"),
+    LookupGap.UNDATED_CAPTURE: ("the capture has no date", "capture-undated"),
+    LookupGap.TOO_OLD: ("the capture is too old", "capture-too-old"),
+    LookupGap.INVALID_URL: ("invalid URL", "invalid-url"),
+    LookupGap.NO_URL: ("no URL", "no-url"),
+    LookupGap.MALFORMED_ROW: ("malformed row", "malformed-row"),
+    LookupGap.NO_DATE: (DATE_FAULTS[DateFault.MISSING], "no-date"),
+    LookupGap.INVALID_DATE: (DATE_FAULTS[DateFault.INVALID], "invalid-date"),
+    LookupGap.AMBIGUOUS_DATE: (DATE_FAULTS[DateFault.AMBIGUOUS], "ambiguous-date"),
+}
+GAP_CAUSES: Final = {gap: cause for gap, (cause, _) in _CAUSES_AND_CODES.items()}
 GARBLED: Final = "a broken encoding hides a refusal in robots.txt"
 # The code of each cause, by how it starts. Users' programs depend on the codes, so none changes.
 CODES: Final = {
@@ -76,16 +86,7 @@ CODES: Final = {
     "the side files are too old": "side-files-too-old",
     "the terms may reserve it": "terms",
     "only http is in the store": "http-only",
-    GAP_CAUSES[Gap.NOT_STORED]: "not-stored",
-    GAP_CAUSES[Gap.NOT_CAPTURED_YET]: "not-captured-yet",
-    GAP_CAUSES[Gap.UNDATED_CAPTURE]: "capture-undated",
-    GAP_CAUSES[Gap.TOO_OLD]: "capture-too-old",
-    GAP_CAUSES[Gap.INVALID_URL]: "invalid-url",
-    GAP_CAUSES[Gap.NO_URL]: "no-url",
-    GAP_CAUSES[Gap.MALFORMED_ROW]: "malformed-row",
-    GAP_CAUSES[Gap.NO_DATE]: "no-date",
-    GAP_CAUSES[Gap.INVALID_DATE]: "invalid-date",
-    GAP_CAUSES[Gap.AMBIGUOUS_DATE]: "ambiguous-date",
+    **dict(_CAUSES_AND_CODES.values()),
 }
 
 

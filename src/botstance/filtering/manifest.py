@@ -1,56 +1,36 @@
-"""The manifest of a run of `filter`: what it takes to write the same bytes again.
+"""The manifest of a run of `filter`: what it takes to repeat it, and how a repeat differs.
 
 Users keep these records. A field may be added with a default; none may change its meaning.
 """
 
-import datetime
 import hashlib
 import os
 import platform
 import zlib
+from collections import Counter
 from contextlib import suppress
 from importlib import import_module
 from io import RawIOBase
-from typing import IO, Any, Literal
+from typing import IO, Any, Literal, NamedTuple
 
 import msgspec
 import pyarrow as pa
 from msgspec import Struct
 
 import botstance
+from botstance._util.stored import StoredFormat
 from botstance.census.store import sha256_of
 from botstance.errors import InputError
-from botstance.filtering.codes import RULES_VERSION
-from botstance.filtering.job import Job
+from botstance.filtering.reason_codes import RULES_VERSION, VERDICTS
+from botstance.filtering.row_judge import FilterOptions, RowJudge
 from botstance.filtering.summary import FilterSummary
-from botstance.filtering.url_filter import UrlFilter
-from botstance.inputs.datasets.rows import Wanted
 from botstance.inputs.files import ZSTD, open_input
 from botstance.inputs.text import decode
 from botstance.registry import Registry
 from botstance.signals.preferences import DECLARED_USES
 
 KIND = "botstance-filter"
-SCHEMA_VERSION = 1
-VERDICTS = ("keep", "drop", "unknown")
-
-
-class Options(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """Every option that bears on the output."""
-
-    use: tuple[str, ...] = ()
-    agent: tuple[str, ...] = ()
-    column: tuple[str, ...] = ()
-    headers_column: tuple[str, ...] = ()
-    kept_only: bool = False
-    # The day from which ages count.
-    today: datetime.date | None = None
-    date: str | None = None
-    date_column: str | None = None
-    also_now: bool = False
-    max_age: int | None = None
-    evidence: bool = False
-    share_www: bool = False
+_FORMAT = StoredFormat("a manifest of `filter`", 1, kind=KIND, version_field="schema_version")
 
 
 class FileDigest(Struct, frozen=True):
@@ -76,7 +56,7 @@ class Recipe(Struct, frozen=True):
     versions: dict[str, str]
     registry: RegistryIdentity
     store: StoreIdentity
-    options: Options
+    options: FilterOptions
     rules: int = RULES_VERSION
 
     @property
@@ -93,23 +73,24 @@ class FileRecord(Struct, frozen=True, omit_defaults=True):
     error: str | None = None
 
 
-class Signal(Struct, frozen=True):
+class CheckedSignal(Struct, frozen=True):
     """An opt-out that counted, and for how many of the kept rows it was read."""
 
     name: str
     kept_rows_checked: int
 
 
-class Manifest(Struct, frozen=True, kw_only=True):
+class FilterManifest(Struct, frozen=True, kw_only=True):
     kind: str = KIND
-    schema_version: int = SCHEMA_VERSION
+    schema_version: int = _FORMAT.version
     versions: dict[str, str]
+    # The first manifests had no such field.
     rules: int = 1
     registry: RegistryIdentity
     store: StoreIdentity
-    options: Options
+    options: FilterOptions
     tokens: list[str]
-    signals: list[Signal]
+    signals: list[CheckedSignal]
     header_columns: list[str]
     rows: int
     verdicts: dict[str, int]
@@ -119,12 +100,7 @@ class Manifest(Struct, frozen=True, kw_only=True):
     files: list[FileRecord]
 
 
-class _Version(Struct):
-    kind: str
-    schema_version: int = 0
-
-
-class Digesting(RawIOBase):
+class HashingStream(RawIOBase):
     """A stream that hashes what is written, and passes it on if there is somewhere to."""
 
     def __init__(self, stream: IO[bytes] | None) -> None:
@@ -152,38 +128,20 @@ class Digesting(RawIOBase):
 
 def digest_of(path: str | os.PathLike[str], name: str) -> FileDigest:
     try:
-        return FileDigest(spelt(name), os.path.getsize(path), sha256_of(path))
+        return FileDigest(name_in_json(name), os.path.getsize(path), sha256_of(path))
     except OSError as error:
         raise InputError(f"cannot read {os.fspath(path)!r}: {error.strerror}") from None
 
 
-def spelt(name: str) -> str:
+def name_in_json(name: str) -> str:
     """A file's name as JSON can hold it."""
     return os.fsencode(name).decode(errors="backslashreplace")
 
 
-def job_of(options: Options, census: str, registry: Registry) -> Job:
-    url_filter = UrlFilter(
-        census,
-        use=options.use,
-        agent=options.agent,
-        registry=registry,
-        date=options.date,
-        date_column=options.date_column,
-        also_now=options.also_now,
-        max_age=options.max_age,
-        evidence=options.evidence,
-        share_www=options.share_www,
-    )
-    if options.today is not None:
-        url_filter.dating = msgspec.structs.replace(url_filter.dating, today=options.today)
-    wanted = Wanted(options.column, options.date_column, options.headers_column, url_filter.columns)
-    return Job(url_filter, wanted, options.kept_only)
-
-
-def recipe_of(options: Options, job: Job, registry: Registry) -> Recipe:
+def recipe_of(judge: RowJudge, registry: Registry) -> Recipe:
+    options, store = judge.options, judge.store
     if options.max_age is not None or options.also_now:
-        options = msgspec.structs.replace(options, today=job.url_filter.dating.today)
+        options = msgspec.structs.replace(options, today=judge.today)
     versions = {
         "botstance": botstance.__version__,
         "python": platform.python_version(),
@@ -193,16 +151,19 @@ def recipe_of(options: Options, job: Job, registry: Registry) -> Recipe:
         "zstd": import_module(ZSTD).zstd_version,
     }
     known = RegistryIdentity(registry.version, _sha256(registry.vendors))
-    store = job.url_filter.store
     stored = StoreIdentity(store.count(), store.count("signals"), store.sha256(reread=True))
     return Recipe(versions, known, stored, options)
 
 
 def manifest_of(
-    recipe: Recipe, job: Job, summary: FilterSummary, files: list[FileRecord], is_folder: bool
-) -> Manifest:
-    questions = job.url_filter.questions
-    return Manifest(
+    recipe: Recipe,
+    judge: RowJudge,
+    summary: FilterSummary,
+    files: list[FileRecord],
+    is_folder: bool,
+) -> FilterManifest:
+    questions = judge.questions
+    return FilterManifest(
         **msgspec.structs.asdict(recipe),
         tokens=list(dict.fromkeys(name for each in questions for name in each.audience)),
         signals=_signals({each.use for each in questions}, summary),
@@ -216,24 +177,16 @@ def manifest_of(
     )
 
 
-def manifest_text(manifest: Manifest) -> bytes:
+def manifest_text(manifest: FilterManifest) -> bytes:
     return msgspec.json.format(msgspec.json.encode(manifest)) + b"\n"
 
 
-def read_manifest(path: str) -> Manifest:
+def read_manifest(path: str) -> FilterManifest:
     with open_input(path) as opened:
         text = decode(opened.read(), opened.label)
-    try:
-        version = msgspec.json.decode(text, type=_Version)
-        if version.kind != KIND:
-            raise msgspec.DecodeError(f"its kind is {version.kind!r}")
-        if version.schema_version > SCHEMA_VERSION:
-            raise InputError(f"{opened.label} was written by a later botstance; upgrade it")
-        manifest = msgspec.json.decode(text, type=Manifest)
-        if not manifest.files:
-            raise msgspec.DecodeError("it lists no file")
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise InputError(f"{opened.label} is not a manifest of `filter`: {error}") from None
+    manifest = _FORMAT.read(text, FilterManifest, opened.label)
+    if not manifest.files:
+        raise _FORMAT.damaged(opened.label, "it lists no file")
     return manifest
 
 
@@ -244,7 +197,7 @@ def is_manifest(path: str) -> bool:
     return False
 
 
-def _signals(uses: set[Any], summary: FilterSummary) -> list[Signal]:
+def _signals(uses: set[Any], summary: FilterSummary) -> list[CheckedSignal]:
     kept, rows = summary.rows("keep"), summary.kept_with_headers
     checked = {"robots.txt": kept}
     if not uses.isdisjoint(DECLARED_USES):
@@ -257,8 +210,62 @@ def _signals(uses: set[Any], summary: FilterSummary) -> list[Signal]:
     if "training" in uses:
         checked |= dict.fromkeys(("tdmrep.json", "ai.txt"), summary.kept_with_files)
         checked["noai, noimageai and TDMRep in the row's headers"] = rows
-    return [Signal(*each) for each in checked.items()]
+    return [CheckedSignal(*each) for each in checked.items()]
 
 
 def _sha256(value: object) -> str:
     return hashlib.sha256(msgspec.json.encode(value, order="deterministic")).hexdigest()
+
+
+Mismatch = Literal["missing", "unlisted", "input", "failed", "output"]
+
+
+class Reproduction(NamedTuple):
+    """How a run differs from the one that a manifest records."""
+
+    files: int
+    # The files that do not match, by the first thing that is wrong with them.
+    mismatches: dict[Mismatch, list[str]]
+    is_same_store: bool
+    is_same_registry: bool
+    is_same_rules: bool
+    # The fewest rows that must have another code, since a manifest holds counts and no rows.
+    rows_changed: int
+    # Each library that has another version, with the recorded one and the present one.
+    versions: list[tuple[str, str, str]]
+    # Each code whose count changed, with the recorded count and the present one.
+    codes: list[tuple[str, int, int]]
+
+
+def compare(earlier: FilterManifest, now: FilterManifest) -> Reproduction:
+    before, after = ({each.input.name: each for each in run.files} for run in (earlier, now))
+    mismatches: dict[Mismatch, list[str]] = {}
+    for name in before | after:
+        if mismatch := _mismatch(before.get(name), after.get(name)):
+            mismatches.setdefault(mismatch, []).append(name)
+    versions = [(x, was, now.versions.get(x, "none")) for x, was in earlier.versions.items()]
+    codes = [(x, earlier.codes.get(x, 0), now.codes.get(x, 0)) for x in earlier.codes | now.codes]
+    return Reproduction(
+        len(before),
+        mismatches,
+        earlier.store == now.store,
+        earlier.registry.sha256 == now.registry.sha256,
+        earlier.rules == now.rules,
+        sum(_rows_changed(before[name], after[name]) for name in mismatches.get("output", ())),
+        [each for each in versions if each[1] != each[2]],
+        [each for each in codes if each[1] != each[2]],
+    )
+
+
+def _mismatch(before: FileRecord | None, after: FileRecord | None) -> Mismatch | None:
+    if before is None or after is None:
+        return "unlisted" if before is None else "missing"
+    if before.input != after.input:
+        return "input"
+    if (before.output and before.output.sha256) == (after.output and after.output.sha256):
+        return None
+    return "failed" if after.output is None else "output"
+
+
+def _rows_changed(before: FileRecord, after: FileRecord) -> int:
+    return (Counter(after.codes) - Counter(before.codes)).total()

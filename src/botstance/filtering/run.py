@@ -1,97 +1,95 @@
-"""One run of `filter`, on a file or a dataset, with its manifest or against an earlier one."""
+"""One run of the command: checks its paths, fetches, filters a file or a folder, and records it."""
 
 import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from botstance._util.files import atomic_file
 from botstance.errors import InputError
-from botstance.filtering.folders import (
-    filter_recorded,
-    filter_shards,
-    locked,
-    output_name,
-    shards_for,
-)
-from botstance.filtering.job import (
-    Collect,
-    Fetched,
-    Job,
-    fetch_lacking,
-    filter_file,
-)
-from botstance.filtering.manifests import (
+from botstance.filtering.manifest import (
     FileRecord,
-    Manifest,
-    Options,
+    FilterManifest,
     digest_of,
     is_manifest,
-    job_of,
     manifest_of,
     manifest_text,
     recipe_of,
 )
+from botstance.filtering.one_file import filter_file, filter_with_hashes
+from botstance.filtering.resumable_folder import (
+    filter_shards,
+    left_over,
+    locked,
+    output_name,
+    shards_for,
+)
+from botstance.filtering.row_judge import FilterOptions, RowJudge
 from botstance.filtering.summary import FilterSummary
-from botstance.inputs.datasets.outputs import Escape, open_output
-from botstance.inputs.datasets.readers import format_in_name
+from botstance.inputs.datasets.readers import format_in_name, open_dataset
+from botstance.inputs.datasets.rows import Rows
+from botstance.inputs.datasets.writers import open_output
 from botstance.inputs.shards import Shard, is_one_file
 from botstance.parallel.engines import Engine
 from botstance.registry import Registry
 
 Progress = Callable[[str, int | None], AbstractContextManager[Callable[[int], object]]]
+# Adds captures and visits of these origins to the store.
+Collect = Callable[[list[str]], object]
 
 
 @dataclass(frozen=True)
-class Request:
+class FilterRequest:
     sources: Sequence[str]
     census: str
     # None for standard output, or for no output at all if there is an `earlier` run.
     target: str | None
-    options: Options
+    options: FilterOptions
     registry: Registry
     engine: Engine
-    escape: Escape
     progress: Progress
     collect: Collect | None = None
     manifest: str | None = None
-    earlier: Manifest | None = None
+    earlier: FilterManifest | None = None
     # A report needs a manifest, whether or not that is kept.
     is_reported: bool = False
 
 
 @dataclass
-class Outcome:
+class FilterResult:
     summary: FilterSummary = field(default_factory=FilterSummary)
-    fetched: Fetched = field(default_factory=Fetched)
+    # How many origins were fetched, whether any was new to the store, and whether none answered.
+    fetched: int = 0
+    is_any_new: bool = False
+    is_unanswered: bool = False
     is_folder: bool = False
     files: list[FileRecord] = field(default_factory=list)
     # How many files an earlier run had finished, and the names of those taken for no data.
     resumed: int = 0
     skipped: list[str] = field(default_factory=list)
-    manifest: Manifest | None = None
+    # Outputs in the folder whose inputs are not in this run.
+    left_over: list[str] = field(default_factory=list)
+    manifest: FilterManifest | None = None
 
     @property
     def errors(self) -> list[str]:
         return [each.error for each in self.files if each.error is not None]
 
 
-def run_filter(request: Request) -> Outcome:
-    job = job_of(request.options, request.census, request.registry)
+def run_filter(request: FilterRequest) -> FilterResult:
+    judge = RowJudge(request.census, request.options, request.registry)
     target = request.target or ""
-    is_folder = not is_one_file(request.sources) or target.endswith("/") or os.path.isdir(target)
-    job = job._replace(counts_kept_hosts=is_folder or request.is_reported)
+    names_folder = target.endswith(("/", os.sep)) or os.path.isdir(target)
+    run = _run_folder if names_folder or not is_one_file(request.sources) else _run_file
     with ExitStack() as stack:
-        if is_folder:
-            return _run_folder(request, job, stack)
-        return _run_file(request, job, stack)
+        return run(request, judge, stack)
 
 
-def _run_file(request: Request, job: Job, stack: ExitStack) -> Outcome:
+def _run_file(request: FilterRequest, judge: RowJudge, stack: ExitStack) -> FilterResult:
     [source], earlier = request.sources, request.earlier
     shard, name = Shard(source, os.path.basename(source)), os.path.basename(request.target or "-")
     if earlier is not None:
@@ -114,54 +112,55 @@ def _run_file(request: Request, job: Job, stack: ExitStack) -> Outcome:
             )
     if is_recorded or request.collect:
         shard = _readable_twice(shard, stack)
-    outcome = Outcome(fetched=_fetched([shard], job, request))
+    result = FilterResult()
+    _fetch([shard], judge, request, result)
     if stream is not None and not is_recorded:
-        outcome.summary = filter_file(shard, stream, name, job, request.engine, request.escape)
-        return outcome
-    recipe = recipe_of(request.options, job, request.registry)
+        result.summary = filter_file(shard, stream, name, judge, request.engine)
+        return result
+    recipe = recipe_of(judge, request.registry)
     found = digest_of(shard.path, shard.name)
-    record, outcome.summary = filter_recorded(shard, found, stream, name, job, request.engine)
-    outcome.files = [record]
-    outcome.manifest = manifest_of(recipe, job, outcome.summary, outcome.files, is_folder=False)
+    record, result.summary = filter_with_hashes(shard, found, stream, name, judge, request.engine)
+    result.files = [record]
+    result.manifest = manifest_of(recipe, judge, result.summary, result.files, is_folder=False)
     if record_to is not None:
-        record_to.write(manifest_text(outcome.manifest))
-    return outcome
+        record_to.write(manifest_text(result.manifest))
+    return result
 
 
-def _run_folder(request: Request, job: Job, stack: ExitStack) -> Outcome:
-    folder, outcome = request.target, Outcome(is_folder=True)
+def _run_folder(request: FilterRequest, judge: RowJudge, stack: ExitStack) -> FilterResult:
+    folder, result = request.target, FilterResult(is_folder=True)
     if folder is not None or request.earlier is None:
         _require_folder(folder, request.census)
-    shards = shards_for(request.sources, folder, [request.census], outcome.skipped)
+    shards = shards_for(request.sources, folder, [request.census], result.skipped)
     # Manifests are often kept beside the data.
     shards = [x for x in shards if not (x.name.endswith(".json") and is_manifest(x.path))]
     if not shards:
         raise InputError("the input holds no data file")
     if request.manifest is not None:
-        taken = [x.path for x in shards] + [
-            os.path.join(folder or "", output_name(x)) for x in shards
-        ]
-        if os.path.realpath(request.manifest) in map(os.path.realpath, taken):
+        outputs = (os.path.join(folder or "", output_name(x)) for x in shards)
+        taken = map(os.path.realpath, [*outputs, *(x.path for x in shards)])
+        if os.path.realpath(request.manifest) in taken:
             raise InputError(
                 f"{request.manifest!r} is an input or an output; name another manifest"
             )
     if folder is not None:
         stack.enter_context(locked(folder, shards))
+        result.left_over = sorted(left_over(folder, shards))
     record_to = stack.enter_context(atomic_file(request.manifest)) if request.manifest else None
-    outcome.fetched = _fetched(shards, job, request)
-    recipe = recipe_of(request.options, job, request.registry)
+    _fetch(shards, judge, request, result)
+    recipe = recipe_of(judge, request.registry)
     resumes = request.earlier is None
     with request.progress("file", len(shards)) as advance:
         receipts = filter_shards(
-            shards, folder, job, recipe.key, request.engine, resumes=resumes, advance=advance
+            shards, folder, judge, recipe.key, request.engine, resumes=resumes, advance=advance
         )
-    outcome.summary = sum((each.summary for each in receipts), FilterSummary())
-    outcome.files = [each.record for each in receipts]
-    outcome.resumed = sum(each.is_resumed for each in receipts)
-    outcome.manifest = manifest_of(recipe, job, outcome.summary, outcome.files, is_folder=True)
+    result.summary = sum((each.summary for each in receipts), FilterSummary())
+    result.files = [each.record for each in receipts]
+    result.resumed = sum(each.is_resumed for each in receipts)
+    result.manifest = manifest_of(recipe, judge, result.summary, result.files, is_folder=True)
     if record_to is not None:
-        record_to.write(manifest_text(outcome.manifest))
-    return outcome
+        record_to.write(manifest_text(result.manifest))
+    return result
 
 
 def _ending(name: str) -> tuple[str | None, str]:
@@ -178,18 +177,31 @@ def _require_folder(folder: str | None, census: str) -> None:
         raise InputError(f"{folder!r} is in the store; write to a folder of its own")
 
 
-def _fetched(shards: Sequence[Shard], job: Job, request: Request) -> Fetched:
-    if request.collect is None:
-        return Fetched()
-    return fetch_lacking(shards, job, request.engine, request.collect)
+def _fetch(
+    shards: Sequence[Shard], judge: RowJudge, request: FilterRequest, result: FilterResult
+) -> None:
+    """Collect what the store lacks in one go, since each opening of the store costs its size."""
+
+    def batches() -> Iterator[Rows]:
+        for shard in shards:
+            # A bad file is reported when its turn comes to be marked.
+            with suppress(InputError), open_dataset(shard, judge.options.wanted, None) as dataset:
+                yield from dataset.rows
+
+    if request.collect and (origins := judge.origins_to_fetch(batches(), request.engine)):
+        request.collect(list(origins))
+        judge.reopen()
+        result.fetched, result.is_any_new = len(origins), any(origins.values())
+        result.is_unanswered = not judge.any_responded(list(origins))
 
 
 def _readable_twice(shard: Shard, stack: ExitStack) -> Shard:
     """The shard, or a copy if it is a pipe."""
     if shard.path != "-" and (os.path.isfile(shard.path) or not os.path.exists(shard.path)):
         return shard
-    copy = stack.enter_context(tempfile.NamedTemporaryFile(prefix="botstance-"))  # noqa: SIM115
+    # In a folder, since Windows would not let a named temporary file be opened again.
+    copy = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="botstance-")), "input")
     pipe = sys.stdin.buffer if shard.path == "-" else stack.enter_context(open(shard.path, "rb"))  # noqa: SIM115
-    shutil.copyfileobj(pipe, copy)
-    copy.flush()
-    return Shard(copy.name, shard.name)
+    with copy.open("wb") as file:
+        shutil.copyfileobj(pipe, file)
+    return Shard(str(copy), shard.name)

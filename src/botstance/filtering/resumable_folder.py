@@ -1,4 +1,4 @@
-"""A whole dataset: a file out for each file in, each with a receipt that lets a run resume."""
+"""Filters many files into a folder. Each output has a receipt, so that a stopped run resumes."""
 
 import hashlib
 import os
@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import IO, NamedTuple, cast
+from typing import NamedTuple
 
 import msgspec
 from msgspec import Struct
@@ -15,8 +15,9 @@ from msgspec import Struct
 from botstance._util.files import atomic_file, remove_abandoned, write_atomically
 from botstance._util.stored import lock_folder
 from botstance.errors import InputError
-from botstance.filtering.job import Job, filter_file
-from botstance.filtering.manifests import Digesting, FileDigest, FileRecord, digest_of, spelt
+from botstance.filtering.manifest import FileDigest, FileRecord, digest_of, name_in_json
+from botstance.filtering.one_file import filter_with_hashes
+from botstance.filtering.row_judge import RowJudge
 from botstance.filtering.summary import FilterSummary
 from botstance.inputs.shards import RECEIPTS, Shard, find_shards, refuse_collisions
 from botstance.parallel.engines import IN_PROCESS, Engine
@@ -36,7 +37,7 @@ class Receipt(Struct):
     is_resumed: bool = False
 
 
-class _Run(NamedTuple):
+class _FolderRun(NamedTuple):
     key: str
     # None where only the digests are wanted.
     folder: str | None
@@ -45,8 +46,8 @@ class _Run(NamedTuple):
     resumes: bool
 
 
-# Ray unpickles a job anew for each shard, and its index of the store would be built each time.
-_kept_job: dict[str, Job] = {}
+# Ray unpickles a judge anew for each shard, and its index of the store would be built each time.
+_kept_judge: dict[str, RowJudge] = {}
 
 
 def shards_for(
@@ -78,7 +79,6 @@ def output_name(shard: Shard) -> str:
 @contextmanager
 def locked(folder: str, shards: Sequence[Shard]) -> Iterator[None]:
     """The folder, made if need be, for this run alone, and rid of what a killed run left."""
-
     with lock_folder(folder, f"{RECEIPTS}/lock"):
         for each in {RECEIPTS, *(os.path.dirname(shard.name) for shard in shards)}:
             remove_abandoned(os.path.join(folder, each), 0)
@@ -88,7 +88,7 @@ def locked(folder: str, shards: Sequence[Shard]) -> Iterator[None]:
 def filter_shards(
     shards: Sequence[Shard],
     folder: str | None,
-    job: Job,
+    judge: RowJudge,
     key: str,
     engine: Engine,
     *,
@@ -96,11 +96,11 @@ def filter_shards(
     advance: Callable[[int], object],
 ) -> list[Receipt]:
     """A receipt for each shard, in the order of their names. `folder` must be `locked`."""
-    run = _Run(key, folder and os.path.abspath(folder), os.urandom(8).hex(), resumes)
+    run = _FolderRun(key, folder and os.path.abspath(folder), os.urandom(8).hex(), resumes)
     if folder is not None:
         write_atomically(Path(folder, RECEIPTS, _RUN), run.token.encode(), ours=True)
     if len(shards) == 1:
-        return [_filter_shard(shards[0], job, run, engine)]
+        return [_filter_shard(shards[0], judge, run, engine)]
     sizes = {
         each: os.path.getsize(each.path) if os.path.isfile(each.path) else 0 for each in shards
     }
@@ -108,75 +108,74 @@ def filter_shards(
     queue = sorted(shards, key=sizes.__getitem__, reverse=True)
     small = sum(sizes.values()) < _BYTES_WORTH_WORKERS
     receipts = []
-    for receipt in engine.map(_filter_shard, queue, job, run, small=small, ordered=False):
+    for receipt in engine.map(_filter_shard, queue, judge, run, small=small, ordered=False):
         receipts.append(receipt)
         advance(1)
-    _kept_job.clear()
+    _kept_judge.clear()
     return sorted(receipts, key=lambda each: each.record.input.name)
 
 
-def filter_recorded(
-    shard: Shard, found: FileDigest, stream: IO[bytes] | None, name: str, job: Job, engine: Engine
-) -> tuple[FileRecord, FilterSummary]:
-    """As `filter_file`, with the digests. `found` is the input's, taken just before."""
-    before = _edition(shard.path)
-    digesting = Digesting(stream)
-    summary = filter_file(shard, cast(IO[bytes], digesting), name, job, engine)
-    if before != _edition(shard.path) or before[0] != found.bytes:
-        raise InputError(f"{shard.path!r} changed while it was read")
-    return FileRecord(found, digesting.digest(spelt(name)), summary.codes), summary
+def left_over(folder: str, shards: Sequence[Shard]) -> Iterator[str]:
+    """The names of the outputs that earlier runs left in the folder, of inputs not among these."""
+    ours = {_receipt_path(folder, output_name(shard)) for shard in shards}
+    for path in set(Path(folder, RECEIPTS).glob("*.json")) - ours:
+        with suppress(OSError, msgspec.DecodeError):
+            output = msgspec.json.decode(path.read_bytes(), type=Receipt).record.output
+            if output and Path(folder, output.name).exists():
+                yield output.name
 
 
-def _edition(path: str) -> tuple[int, int]:
-    status = os.stat(path)
-    return status.st_size, status.st_mtime_ns
-
-
-def _filter_shard(shard: Shard, job: Job, run: _Run, engine: Engine = IN_PROCESS) -> Receipt:
-    if run.token not in _kept_job:
-        _require_shared(job, run)
-        _kept_job.clear()
-    job = _kept_job.setdefault(run.token, job)
+def _filter_shard(
+    shard: Shard, judge: RowJudge, run: _FolderRun, engine: Engine = IN_PROCESS
+) -> Receipt:
+    if run.token not in _kept_judge:
+        _require_shared(judge, run)
+        _kept_judge.clear()
+    judge = _kept_judge.setdefault(run.token, judge)
     name = output_name(shard)
     target = None if run.folder is None else Path(run.folder, name)
-    slip = Path(run.folder or "", RECEIPTS, f"{hashlib.sha256(os.fsencode(name)).hexdigest()}.json")
-    found = FileDigest(spelt(shard.name), 0, "")
+    receipt_path = _receipt_path(run.folder or "", name)
+    found = FileDigest(name_in_json(shard.name), 0, "")
     try:
         found = digest_of(shard.path, shard.name)
-        marking = partial(filter_recorded, shard, found, name=name, job=job, engine=engine)
+        marking = partial(filter_with_hashes, shard, found, name=name, judge=judge, engine=engine)
         if target is None:
             return _receipt(run.key, *marking(None))
-        if run.resumes and (receipt := _finished(slip, run.key, found, target)):
+        if run.resumes and (receipt := _finished(receipt_path, run.key, found, target)):
             return receipt
         target.parent.mkdir(parents=True, exist_ok=True)
         with atomic_file(target) as stream:
             receipt = _receipt(run.key, *marking(stream))
-        write_atomically(slip, msgspec.json.encode(receipt), ours=True)
+        write_atomically(receipt_path, msgspec.json.encode(receipt), ours=True)
         return receipt
     # Whatever one file holds, the others are still to be marked.
     except Exception as error:
         # An earlier run's verdicts must not pass for this run's.
-        if target is not None and slip.exists():
+        if target is not None and receipt_path.exists():
             with suppress(OSError):
                 target.unlink()
-                slip.unlink()
+                receipt_path.unlink()
         problem = str(error)
         if not isinstance(error, InputError):
             problem = f"cannot filter {shard.path!r}: {' '.join(problem.split()) or repr(error)}"
         for path, short in ((shard.path, shard.name), (str(target), name)):
             problem = problem.replace(repr(path), repr(short))
         problem = problem.replace(run.folder + os.sep, "") if run.folder else problem
-        return Receipt(run.key, FileRecord(found, error=spelt(problem)), FilterSummary())
+        return Receipt(run.key, FileRecord(found, error=name_in_json(problem)), FilterSummary())
+
+
+def _receipt_path(folder: str, name: str) -> Path:
+    return Path(folder, RECEIPTS, f"{hashlib.sha256(os.fsencode(name)).hexdigest()}.json")
 
 
 def _receipt(key: str, record: FileRecord, summary: FilterSummary) -> Receipt:
     return Receipt(key, record, summary.with_fewer_hosts(_HOSTS_A_RECEIPT))
 
 
-def _finished(slip: Path, key: str, found: FileDigest, target: Path) -> Receipt | None:
+def _finished(receipt_path: Path, key: str, found: FileDigest, target: Path) -> Receipt | None:
     """The receipt, if the output is still what this input and recipe gave."""
     with suppress(OSError, InputError, msgspec.DecodeError):
-        receipt = msgspec.json.decode(slip.read_bytes(), type=Receipt)
+        receipt = msgspec.json.decode(receipt_path.read_bytes(), type=Receipt)
         output = receipt.record.output
         is_same = receipt.key == key and receipt.record.input == found
         if is_same and output and digest_of(target, output.name) == output:
@@ -185,10 +184,10 @@ def _finished(slip: Path, key: str, found: FileDigest, target: Path) -> Receipt 
     return None
 
 
-def _require_shared(job: Job, run: _Run) -> None:
+def _require_shared(judge: RowJudge, run: _FolderRun) -> None:
     with suppress(OSError):
         is_ours = run.folder is None or Path(run.folder, RECEIPTS, _RUN).read_text() == run.token
-        if is_ours and job.url_filter.store.folder.is_dir():
+        if is_ours and judge.store.folder.is_dir():
             return
     raise InputError(
         "a worker cannot see the store or the output folder; "

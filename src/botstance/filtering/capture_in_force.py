@@ -1,6 +1,5 @@
-"""What a store held about a batch of URLs at a moment: each one's capture and visit."""
+"""The capture and the visit by which each row is judged, at its date or now, and their ages."""
 
-import datetime
 from collections import Counter
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -9,28 +8,17 @@ import pyarrow.compute as pc
 from msgspec import Struct
 
 from botstance.census.timeline import UNDATED, CaptureIndex, Found, When, www_twins
-from botstance.filtering.codes import Gap
-from botstance.inputs.datasets.dates import DATE_FAULTS, DAY, moment_of
+from botstance.filtering.reason_codes import DATE_GAPS, LookupGap
+from botstance.inputs.datasets.dates import DAY, is_moment
 from botstance.inputs.datasets.origins import SplitUrls
 from botstance.inputs.datasets.rows import Rows
 
 if TYPE_CHECKING:
-    from botstance.filtering.visits import Visits
+    from botstance.filtering.side_files import VisitIndex
 
 # The oldest capture that speaks for now, unless `max_age` says otherwise.
 DAYS_OF_NOW = 90
 _GAP = pa.int8()
-
-
-class Dating(Struct, frozen=True):
-    """When rows are judged, and how old a capture may be then."""
-
-    date: str | None
-    column: str | None
-    also_now: bool
-    # In days: before a row's date, or before `today` for a row with none.
-    max_age: int | None
-    today: datetime.date
 
 
 class CaptureAges(Struct, frozen=True):
@@ -53,48 +41,47 @@ class CaptureAges(Struct, frozen=True):
         )
 
 
-class InForce(NamedTuple):
+class CapturesInForce(NamedTuple):
     """For each URL, what it is judged by. A column is None if it would say nothing of any."""
 
     # The capture's place in the index, also if it is too old; null if there is none.
     places: pa.Array
-    # The `Gap`, null where there is a capture to judge by.
+    # The `LookupGap`, null where there is a capture to judge by.
     gaps: pa.Array
     is_http_only: pa.Array | None = None
-    # The visit's place in `Visits.opt_outs`, and whether it is too old; null if there is none.
+    # The visit's place in `VisitIndex.opt_outs`, and whether it is too old; null if there is none.
     visits: pa.Array | None = None
     is_visit_old: pa.Array | None = None
     # Whether the host has no capture, while the same with or without `www` has one.
     has_twin_only: pa.Array | None = None
     # The capture under the other scheme whose refusals count too.
-    newer: "InForce | None" = None
-    # The age of each capture in days, which only the present keeps.
+    newer: "CapturesInForce | None" = None
+    # The age of each capture in days, where rows are judged now.
     days_old: pa.Array | None = None
     ages: CaptureAges = CaptureAges()
 
 
-class Lookup(NamedTuple):
-    """What the rows of one run are looked up in."""
+class CaptureLookup(NamedTuple):
+    """The indexes in which rows are looked up, and the terms of the look-up."""
 
     captures: CaptureIndex
-    visits: "Visits | None"
-    dating: Dating
+    visits: "VisitIndex | None"
+    # In days since 1970. Rows with no moment are judged on this day.
+    today: int
+    # The most days by which a capture may be older than its row, if there is a limit.
+    max_age: int | None
     shares_www: bool
 
-    def in_force(self, rows: Rows, split: SplitUrls, moments: pa.Array | None) -> InForce:
+    def in_force(self, rows: Rows, split: SplitUrls, moments: pa.Array | None) -> CapturesInForce:
         """What was in force at each row's moment, or with no moments, what is now."""
-        origins, positions, dating = split.origins, split.positions, self.dating
+        origins, positions, limit = split.origins, split.positions, self.max_age
         # With no moments the work is done once for each origin, not for each row.
         when = None if moments is None else When(positions, moments)
-        days = moment_of(dating.today) // DAY if moments is None else pc.divide(moments, DAY)
-        limit = dating.max_age
-        if limit is None and moments is None and dating.also_now:
-            limit = DAYS_OF_NOW
+        days = self.today if moments is None else pc.divide(moments, DAY)
         found, has_twin_only = self._found(origins, when)
-        gaps, ages = self._aged(found.places, days, limit)
+        gaps, ages = self._aged(found.places, days)
         if found.places.null_count:
-            lacks = self._lacks(origins, when)
-            gaps = pc.if_else(found.places.is_null(), lacks, gaps)
+            gaps = pc.if_else(found.places.is_null(), self._why_uncaptured(origins, when), gaps)
         visits = is_old = newer = None
         if self.visits is not None:
             visits, visited = self.visits.in_force(origins, when, self.shares_www)
@@ -104,17 +91,17 @@ class Lookup(NamedTuple):
             return column if column is None or moments is not None else column.take(positions)
 
         if found.newer is not None:
-            too_old, _ = self._aged(found.newer, days, limit)
-            lacks = pc.if_else(found.newer.is_null(), _gap(Gap.NOT_STORED), too_old)
-            newer = InForce(by_row(found.newer), by_row(lacks))
+            too_old, _ = self._aged(found.newer, days)
+            its_gaps = pc.if_else(found.newer.is_null(), _gap(LookupGap.NOT_STORED), too_old)
+            newer = CapturesInForce(by_row(found.newer), by_row(its_gaps))
         places, gaps, ages = map(by_row, (found.places, gaps, ages))
         if origins.null_count:
-            gaps = pc.if_else(split.is_empty(), _gap(Gap.NO_URL), gaps)
+            gaps = pc.if_else(split.is_empty(), _gap(LookupGap.NO_URL), gaps)
         if rows.malformed:
             is_bad = pc.is_in(pa.arange(0, len(positions)), pa.array(rows.malformed, pa.int64()))
-            gaps = pc.if_else(is_bad, _gap(Gap.MALFORMED_ROW), gaps)
+            gaps = pc.if_else(is_bad, _gap(LookupGap.MALFORMED_ROW), gaps)
             places, ages = (pc.if_else(is_bad, None, each) for each in (places, ages))
-        return InForce(
+        return CapturesInForce(
             places,
             gaps,
             by_row(found.is_http_only),
@@ -138,37 +125,36 @@ class Lookup(NamedTuple):
             found = Found(*(either(has_twin_only, *x) for x in zip(twins, found, strict=True)))
         return found, has_twin_only
 
-    def _aged(
-        self, places: pa.Array, days: pa.Array | int, limit: int | None
-    ) -> tuple[pa.Array, pa.Array]:
+    def _aged(self, places: pa.Array, days: pa.Array | int) -> tuple[pa.Array, pa.Array]:
         """The gap of each capture that is too old, and each dated one's age."""
         times = self.captures.answered_at.take(places)
         is_undated = pc.equal(times, UNDATED)
         ages = _ages(pc.if_else(is_undated, None, times) if is_undated.true_count else times, days)
         gaps = pa.nulls(len(places), _GAP)
-        if limit is not None:
-            gaps = pc.if_else(pc.greater(ages, limit), _gap(Gap.TOO_OLD), gaps)
-            gaps = pc.if_else(is_undated, _gap(Gap.UNDATED_CAPTURE), gaps)
+        if self.max_age is not None:
+            gaps = pc.if_else(pc.greater(ages, self.max_age), _gap(LookupGap.TOO_OLD), gaps)
+            gaps = pc.if_else(is_undated, _gap(LookupGap.UNDATED_CAPTURE), gaps)
         return gaps, ages
 
-    def _lacks(self, origins: pa.Array, when: When | None) -> pa.Array:
+    def _why_uncaptured(self, origins: pa.Array, when: When | None) -> pa.Array:
         """Why each origin, or each moment, would have no capture."""
-        lacks = pc.if_else(origins.is_valid(), _gap(Gap.NOT_STORED), _gap(Gap.INVALID_URL))
-        if when is None:
-            return lacks
-        latest = self.captures.answered_at.take(self._found(origins, None)[0].places)
-        later = _gap(Gap.UNDATED_CAPTURE), _gap(Gap.NOT_CAPTURED_YET)
-        lacks = pc.coalesce(pc.if_else(pc.equal(latest, UNDATED), *later), lacks)
-        lacks = lacks.take(when.positions)
-        if pc.min(when.moments).as_py() not in DATE_FAULTS:
-            return lacks
-        faults = pc.add(pc.index_in(when.moments, pa.array(DATE_FAULTS.keys())), Gap.NO_DATE)
-        return pc.if_else(
-            pc.equal(lacks, Gap.INVALID_URL), lacks, pc.coalesce(faults.cast(_GAP), lacks)
+        gaps = pc.if_else(
+            origins.is_valid(), _gap(LookupGap.NOT_STORED), _gap(LookupGap.INVALID_URL)
         )
+        if when is None:
+            return gaps
+        latest = self.captures.answered_at.take(self._found(origins, None)[0].places)
+        later = _gap(LookupGap.UNDATED_CAPTURE), _gap(LookupGap.NOT_CAPTURED_YET)
+        gaps = pc.coalesce(pc.if_else(pc.equal(latest, UNDATED), *later), gaps)
+        gaps = gaps.take(when.positions)
+        if not is_moment(when.moments).false_count:
+            return gaps
+        faults = pc.index_in(when.moments, pa.array(DATE_GAPS.keys()))
+        of_dates = pc.coalesce(pa.array(DATE_GAPS.values(), _GAP).take(faults), gaps)
+        return pc.if_else(pc.equal(gaps, LookupGap.INVALID_URL), gaps, of_dates)
 
 
-def _gap(gap: Gap) -> pa.Scalar:
+def _gap(gap: LookupGap) -> pa.Scalar:
     return pa.scalar(gap, _GAP)
 
 
@@ -187,7 +173,5 @@ def _counted(ages: pa.Array, places: pa.Array, moments: pa.Array | None) -> Capt
     counts.pop(None, None)
     if moments is None:
         return CaptureAges({}, counts, ages.null_count - places.null_count)
-    span = pc.min_max(moments).as_py()
-    if span["min"] in DATE_FAULTS:
-        span = pc.min_max(moments.filter(pc.greater(moments, 0))).as_py()
+    span = pc.min_max(moments.filter(is_moment(moments))).as_py()
     return CaptureAges(counts, span=tuple(filter(None, span.values())))

@@ -1,4 +1,4 @@
-"""A host's opt-outs beyond robots.txt's rules: what visits found, and the paths they reserve."""
+"""A host's opt-outs in TDMRep, ai.txt, RSL, its terms and its home page, and the paths reserved."""
 
 from collections.abc import Iterable, Iterator
 from datetime import date
@@ -29,7 +29,7 @@ from botstance.census.opt_outs import (
 )
 from botstance.census.store import Store
 from botstance.census.timeline import Timeline, When, hosts_of, www_twins
-from botstance.filtering.codes import Mark, mark_of
+from botstance.filtering.reason_codes import Mark, mark_of
 from botstance.parallel.engines import Engine
 from botstance.registry import Registry
 from botstance.signals.preferences import DECLARED_USES
@@ -42,7 +42,7 @@ _NO_AI = get_args(NoAi)
 _DECODER = msgspec.msgpack.Decoder(list[OptOuts])
 
 
-class Visits:
+class VisitIndex:
     """The opt-outs in force after each visit to a host, which count under both schemes."""
 
     def __init__(self, store: Store, registry: Registry, engine: Engine, evidence: bool) -> None:
@@ -66,7 +66,7 @@ class Visits:
         zeros = pa.repeat(0, len(hosts))
         self._numbers = pc.replace_with_mask(zeros, is_telling, pa.array(numbers, pa.int64()))
         self.opt_outs = list(distinct)
-        """Each distinct list of OptOuts, packed. The first is empty."""
+        """Each distinct list of OptOuts as MessagePack, which workers hash. The first is empty."""
         facts = [_facts(_DECODER.decode(each) if each else []) for each in self.opt_outs]
         self.is_home_read, self.may_pass = map(pa.array, zip(*facts, strict=True))
 
