@@ -1,4 +1,18 @@
-"""The interface of `urllib.robotparser`, with the answers of RFC 9309."""
+"""The interface of `urllib.robotparser`, with the answers of RFC 9309.
+
+Unlike the standard library, before or after its rewrite in Python 3.13.14 and 3.14.5:
+
+- A group binds whole tokens and vendors' fallbacks, not substrings. Groups for one token merge.
+- The longest pattern wins, as at Google: `Allow: /docs/` beats `Disallow: *.gz`.
+- A reserved character differs from its escape, but for `*` and `$`. A stray `%` and an inner `$`
+  are literal, and a URL's fragment is dropped.
+- A byte order mark, `Disalow`, a missing colon, `Crawl-delay: 0.5` and `Request-rate: 1/2m` are
+  read. `Crawl-delay` between User-agent lines ends no group.
+- Reading again replaces the rules. A bot challenge or a 202 counts as nothing read.
+- It reads 500 KiB of rules, and waits 15 seconds or the socket's default.
+- `str()` gives the records in order, as written. The undocumented `entries`, `default_entry`,
+  `groups`, `Entry` and `RuleLine` are absent.
+"""
 
 import re
 import socket

@@ -56,7 +56,7 @@ _REPORT_FORMATS = {".html": "html", ".htm": "html", ".md": "markdown", ".markdow
     "--column",
     metavar="NAME",
     multiple=True,
-    help="The URL column, by name or by number from 1. Repeat it, and any may drop the row.",
+    help="The URL column: a name such as metadata.url, or a number from 1. May be repeated.",
 )
 @click.option(
     "--headers-column",
@@ -64,7 +64,7 @@ _REPORT_FORMATS = {".html": "html", ".htm": "html", ".md": "markdown", ".markdow
     multiple=True,
     help="A column of response headers. Default: each whose name ends in 'headers'.",
 )
-@click.option("--kept-only", is_flag=True, help="Write only the rows marked keep.")
+@click.option("--kept-only", is_flag=True, help="Write only the rows marked keep, and no unknown.")
 @click.option(
     "--date",
     metavar="DATE",
@@ -108,7 +108,7 @@ _REPORT_FORMATS = {".html": "html", ".htm": "html", ".md": "markdown", ".markdow
     "--reproduce",
     metavar="FILE",
     type=click.Path(),
-    help="Run again as this manifest records, and say whether the output is the same.",
+    help="Run again as this manifest records, and compare. Writes no rows without -o.",
 )
 @click.option(
     "--fetch",

@@ -259,7 +259,8 @@ class _CachingClient:
     ) -> None:
         """Make a client that sends `user_agent`, and obeys as its token or else as `token`.
 
-        `user_agent` and `allow_private` replace those of `settings`.
+        `user_agent` and `allow_private` replace those of `settings`. Past `max_origins` files or
+        `max_cache_bytes`, the least recently used is forgotten. `clock` gives the time, for tests.
         """
         if min(max_origins, max_cache_bytes) < 1:
             raise InputError("max_origins and max_cache_bytes must be positive numbers")

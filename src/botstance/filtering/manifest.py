@@ -89,9 +89,11 @@ class FilterManifest(Struct, frozen=True, kw_only=True):
     registry: RegistryIdentity
     store: StoreIdentity
     options: FilterOptions
+    # Every token that a site could address to be heard.
     tokens: list[str]
     signals: list[CheckedSignal]
     header_columns: list[str]
+    # These count all rows read, also under `kept_only`.
     rows: int
     verdicts: dict[str, int]
     codes: dict[str, int]

@@ -23,7 +23,14 @@ _TELLING_BATCH = 20
 class RobotsFilter(BaseFilter):  # type: ignore[misc]
     """Forwards the documents that `filter` would keep, and with `keep_unknown` the unknown too.
 
-    The `_key` arguments name a document's metadata. The statistics count each reason's code.
+    `url_key` (one, or several that may each refuse), `date_key` and `headers_key` name a
+    document's metadata. Headers are otherwise found by name. `batch_size` documents are held at
+    once, and the other arguments are those of `UrlFilter`.
+
+    A removed document goes to `exclusion_writer`, with its code as `filter_reason`. Its metadata
+    gains `botstance_verdict`, `botstance_reason`, `botstance_code`, `botstance_captured_at` and
+    `botstance_digest`, as every document's does with `evidence` or `keep_unknown`. The statistics
+    count verdicts and codes, as in `verdict_keep`, `dropped_disallowed` and `forwarded_allowed`.
     """
 
     name = "botstance"

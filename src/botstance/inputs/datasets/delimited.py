@@ -82,8 +82,7 @@ def _parsed(data: bytes, layout: Layout, malformed: list[int]) -> Rows:
         ),
         csv.ConvertOptions(column_types=dict.fromkeys(names, pa.binary())),
     )
-    # Combining copies even a single chunk.
-    columns = [x.chunk(0) if x.num_chunks == 1 else x.combine_chunks() for x in table.columns]
+    columns = [each.combine_chunks() for each in table.columns]
     is_filled = pc.greater(reduce(pc.add, map(pc.binary_length, columns)), 0)
     if is_filled.false_count:
         columns = [column.filter(is_filled) for column in columns]
