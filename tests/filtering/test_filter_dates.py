@@ -101,10 +101,10 @@ def test_each_parquet_type_of_date_is_read(value, kind, meant):
     assert read(pa.array([value, None], kind)) == [meant, "no date"]
 
 
-@pytest.fixture
-def store(tmp_path):
+@pytest.fixture(scope="module")
+def store(tmp_path_factory):
     return store_of(
-        tmp_path / "store",
+        tmp_path_factory.mktemp("store"),
         captured("a.example", OPEN, year=2020),
         at(TIME, "a.example", CLOSED),
         captured("a.example", b"", 503, year=2023),
@@ -246,6 +246,7 @@ def test_redirects_and_schemes_count_as_in_a_store_that_ends_at_the_date(tmp_pat
         assert (found.verdict, found[3:]) == (expected.verdict, expected[3:])
 
 
+@pytest.mark.sweep
 def test_real_histories_give_the_verdicts_of_check(cli, tmp_path):
     files = {n: body for n, body in real_data.robots_files().items() if n.startswith("history/")}
     for name, body in files.items():
@@ -318,5 +319,5 @@ def test_the_command_writes_the_evidence_and_says_how_old_it_was(cli, write, sto
 
 
 def test_every_code_is_in_the_manual():
-    manual = (Path(__file__).parents[2] / "docs/reference/filter-dates.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/reference/filter-dates.md").read_text("utf-8")
     assert [code for code in CODES.values() if f"`{code}`" not in manual] == []

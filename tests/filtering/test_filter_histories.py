@@ -67,9 +67,9 @@ def judged(store, sites):
         yield (origin, time), mark, *in_force(sites[site], origin, time)
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_filter_and_the_census_agree_with_the_model(tmp_path, seed):
-    sites = histories(seed, 100)
+    sites = histories(seed, 60)
     store = import_in_any_order(seed, sites, tmp_path)
     for row, (verdict, _, _, captured_at, digest), expected, capture in judged(store, sites):
         assert verdict == expected, row

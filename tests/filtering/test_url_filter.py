@@ -157,9 +157,18 @@ def test_the_shortcut_spells_an_origin_as_the_client_does(url):
 
 
 @pytest.mark.parametrize("shared_bytes", [1, 1 << 30])
-def test_real_urls_get_the_verdicts_of_allowed(tmp_path, monkeypatch, shared_bytes):
+def test_each_url_keeps_its_verdict_across_many_shards(tmp_path, monkeypatch, shared_bytes):
     monkeypatch.setattr("botstance.census.bodies._MOST_BYTES_IN_MEMORY", shared_bytes)
-    monkeypatch.setattr("botstance.filtering.row_judge._BODY_BYTES_A_SHARD", 50_000)
+    monkeypatch.setattr("botstance.filtering.row_judge._BODY_BYTES_A_SHARD", 60)
+    sites = (captured(f"h{n}.test", b"User-agent: *\nDisallow: /%d" % n) for n in range(10))
+    pairs = [(host, path) for path in range(10) for host in range(10)]
+    url_filter = UrlFilter(store_of(tmp_path, *sites), agent="bingbot")
+    verdicts = url_filter([f"https://h{host}.test/{path}" for host, path in pairs]).verdict
+    assert verdicts == ["drop" if host == path else "keep" for host, path in pairs]
+
+
+@pytest.mark.sweep
+def test_real_urls_get_the_verdicts_of_allowed(tmp_path):
     files = real_data.robots_files()
     lists = {name: urls for name, urls in corpus.url_lists().items() if name in files}
     hosts = {name.split("/")[1].removesuffix(".txt"): name for name in list(lists)[::8]}

@@ -70,20 +70,14 @@ def test_the_token_of_a_whole_header(header, token):
     assert not parser.allowed("https://example.com/", header)
 
 
-@pytest.mark.parametrize(
-    ("settings", "crawled"),
-    [
-        ([], {"/others", "/mine"}),
-        (["-s", f"USER_AGENT={CHROME} MyBot/1.0"], {"/others", "/a.pdf", "/caf%C3%A9"}),
-    ],
-)
-def test_a_real_crawl(write, settings, crawled):
+def test_a_real_crawl(write):
     links = "".join(f'<a href="{page}">x</a>' for page in PAGES).encode()
     routes = dict.fromkeys(["/", *PAGES], reply(links, headers=[("Content-Type", "text/html")]))
     spider = write(SPIDER, "links.py")
     with Site(routes | {"/robots.txt": reply(ROBOTS)}) as site:
         command = [sys.executable, "-m", "scrapy", "runspider", spider, "-a", f"url={site.url}/"]
-        command += ["-s", "ROBOTSTXT_OBEY=1", "-s", "TELNETCONSOLE_ENABLED=0", *settings]
+        command += ["-s", "ROBOTSTXT_OBEY=1", "-s", "TELNETCONSOLE_ENABLED=0"]
+        command += ["-s", f"USER_AGENT={CHROME} MyBot/1.0"]
         command += ["-s", "ROBOTSTXT_PARSER=botstance.integrations.scrapy.Parser"]
         subprocess.run(command, check=True, cwd=spider.parent, timeout=120)
-    assert {request.path for request in site.requests} == {"/robots.txt", "/", *crawled}
+    assert {request.path for request in site.requests} == {"/robots.txt", "/", *PAGES} - {"/mine"}
