@@ -219,7 +219,7 @@ def test_json_rows_keep_their_own_text(run):
 def test_a_key_that_comes_late_gets_a_column(run, tmp_path, monkeypatch):
     monkeypatch.setattr("botstance.inputs.text.BLOCK_BYTES", 64)
     rows = [{"url": YES, "n": 1, "mixed": 1}] * 9 + [{"url": YES, "mixed": "x", "tags": ["a"]}]
-    run("-", "-o", tmp_path / "out.parquet", stdin=json_lines(rows))
+    run("-", "-o", tmp_path / "out.parquet", "--workers=1", stdin=json_lines(rows))
     marked = [(row["n"], row["mixed"], row["tags"]) for row in read(tmp_path / "out.parquet")]
     assert marked == [(1, "1", None)] * 9 + [(None, "x", ["a"])]
 

@@ -35,7 +35,7 @@ def test_either_url_column_may_refuse(run, write, name):
     write("image,page,day\n" + "".join(",".join(x.values()) + "\n" for x in rows), "in.csv")
     pq.write_table(pa.Table.from_pylist(rows), "in.parquet")
     options = ["--column=image", "--column=page", "--date-column=day", "--also-now", "--evidence"]
-    assert run(name, *options, "--max-age=9999", "-o", "out.parquet").status == 0
+    assert run(name, *options, "--max-age=9999", "--workers=1", "-o", "out.parquet").status == 0
     marked = pq.read_table("out.parquet").to_pylist()
     assert [(row["verdict"], row["reason"], row["code"]) for row in marked] == [
         ("keep", "image: allowed; page: allowed", "allowed"),
