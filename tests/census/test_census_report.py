@@ -12,7 +12,7 @@ from botstance import Store
 from botstance.census.counts import cited, sites_of
 from botstance.census.database import open_census
 from botstance.census.judging import Method
-from botstance.census.reporting import ReportRequest, run_report
+from botstance.census.report import ReportRequest, run_report
 from botstance.census.tables.model import REPORT
 from botstance.parallel.engines import IN_PROCESS
 from botstance.registry import load_registry

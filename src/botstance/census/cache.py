@@ -25,9 +25,10 @@ from botstance.census.parquet_files import (
     groups_in,
     is_whole,
     open_part,
+    rows_in,
     takes_files,
 )
-from botstance.census.rows import are_sound
+from botstance.census.rows import are_sound, with_rows
 from botstance.census.store import Store
 from botstance.parallel.engines import Engine
 from botstance.parallel.processes import may_fork
@@ -130,9 +131,8 @@ def _amended_files(
     starts = {start for name in parted(method.registry)[1] for start in accumulate(name.lower())}
     pattern = f"^({'|'.join(starts)})([^a-z_-]|$)"
 
-    def rows_in(path: str) -> pa.Array:
-        with open_part(path) as file:
-            names = file.read(["names"], use_threads=False)["names"].combine_chunks()
+    def naming_rows(path: str) -> pa.Array:
+        names = rows_in(path, ["names"])["names"].combine_chunks()
         matches = pc.match_substring_regex(pc.list_flatten(names), pattern)
         return pc.list_parent_indices(names).filter(matches).unique()
 
@@ -145,21 +145,15 @@ def _amended_files(
             start = end
         return _checked(source, pa.concat_tables(parts))
 
-    wanted = [rows_in(path) for path in naming]
+    wanted = [naming_rows(path) for path in naming]
     pairs = zip(store.files(JUDGE.table), wanted, strict=True)
     shards = (bodies_in(source, rows) for source, rows in pairs if len(rows))
     tables = engine.map(JUDGE.shard, shards, method, small=sum(map(len, wanted)) < JUDGE.few)
     for path, rows in zip(files, wanted, strict=True):
         if len(rows):
-            with open_part(path) as file:
-                old = file.read(use_threads=False).cast(JUDGE.schema)
-            order = list(range(old.num_rows))
-            for place, row in enumerate(rows.to_pylist(), old.num_rows):
-                order[row] = place
+            amended = with_rows(rows_in(path).cast(JUDGE.schema), rows.to_pylist(), next(tables))
             path = str(scratch / f"amended-{Path(path).name}")
-            pq.write_table(
-                pa.concat_tables([old, next(tables)]).take(order), path, compression="zstd"
-            )
+            pq.write_table(amended, path, compression="zstd")
         yield path
     next(tables, None)
 

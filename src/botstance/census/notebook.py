@@ -15,11 +15,11 @@ from botstance.census.counting import Grouping
 from botstance.census.database import KNOWN, open_database
 from botstance.census.judging import Method
 from botstance.census.packed_verdicts import UNBOUND, unpacking
-from botstance.census.querying import open_for_query, query_table
-from botstance.census.reporting import ReportRequest, hosts_behind, run_report, tokens_in
+from botstance.census.report import ReportRequest, hosts_behind, run_report, tokens_in
 from botstance.census.sql_text import values
 from botstance.census.store import Store
 from botstance.census.trend import TREND_TOKENS, Every, run_trend
+from botstance.census.user_sql import open_for_query, query_table
 from botstance.parallel.engines import IN_PROCESS, Engine
 from botstance.registry import Registry, load_registry
 from botstance.registry.strangers import notices, with_strangers

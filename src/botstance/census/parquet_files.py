@@ -2,7 +2,7 @@
 
 import os
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
@@ -70,6 +70,11 @@ def groups_in(path: str | Path, columns: Iterable[str] | None = None) -> Iterato
     with open_part(path) as file:
         for group in range(file.num_row_groups):
             yield file.read_row_group(group, columns, use_threads=False)
+
+
+def rows_in(path: str | Path, columns: Sequence[str] | None = None) -> pa.Table:
+    with open_part(path) as file:
+        return file.read(columns, use_threads=False)
 
 
 def check_part(path: Path, part: StorePart, *, thorough: bool) -> None:

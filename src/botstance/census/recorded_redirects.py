@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from botstance.census.rows import CAPTURES, CLOSE_IN_TIME, LOST_BODY
+from botstance.census.rows import CAPTURES, CLOSE_IN_TIME, LOST_BODY, with_rows
 from botstance.net.privacy import public_cell, public_text, public_url
 from botstance.net.settings import FetchSettings
 from botstance.stance.capture import REDIRECT_STATUSES, Redirect
@@ -101,12 +101,11 @@ class RedirectChains:
         places = [at for at, each in enumerate(rows["id"].to_pylist()) if each in self._chains]
         before = rows.take(pa.array(places, pa.int64())).to_pylist()
         after = [row | self._cells(self._chains[row["id"]], pages or {}) for row in before]
-        if after == before:
-            return rows
-        order = list(range(rows.num_rows))
-        for new, at in enumerate(places, rows.num_rows):
-            order[at] = new
-        return pa.concat_tables([rows, pa.Table.from_pylist(after, CAPTURES)]).take(order)
+        return (
+            rows
+            if after == before
+            else with_rows(rows, places, pa.Table.from_pylist(after, CAPTURES))
+        )
 
     def _chain(self, start: RecordedResponse, was: StoredChain) -> Chain | None:
         """Where the redirect leads, or None if its row knows that better than the records do."""

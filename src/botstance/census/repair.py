@@ -111,22 +111,20 @@ def _without_orphans(writer: Writer, manifest: StoreManifest, unknown: _BySource
         empty = pa.table([[_EMPTY], [0], [b""]], schema=BODIES)
         manifest = writer.write_part(manifest, "bodies", BODIES, [empty])
         known.add(_EMPTY)
-    parts = manifest.tables.get("captures", ())
-    manifest = manifest.with_table("captures", ())
-    for part in parts:
-        with open_part(writer.path_of("captures", part)) as file:
-            rows = file.read(use_threads=False)
-        lost = [digest not in known for digest in rows["digest"].to_pylist()]
-        if not any(lost):
-            manifest = manifest.with_part("captures", part)
-            continue
-        unknown.update(_sources_of(rows.filter(lost)))
-        failed = {"status": None, "failure": Failure.INCOMPLETE_BODY.value, "detail": LOST_BODY}
-        for name, value in (failed | {"digest": _EMPTY}).items():
-            column = pc.if_else(lost, pa.scalar(value, rows[name].type), rows[name])
-            rows = rows.set_column(CAPTURES.names.index(name), name, column)
-        manifest = writer.write_part(manifest, "captures", rows.schema, [rows])
-    return manifest if parts else writer.write_part(manifest, "captures", CAPTURES, [])
+    failure = Failure.INCOMPLETE_BODY.value
+    failed = {"status": None, "failure": failure, "detail": LOST_BODY, "digest": _EMPTY}
+
+    def as_failures(rows: pa.Table) -> pa.Table:
+        if any(lost := [digest not in known for digest in rows["digest"].to_pylist()]):
+            unknown.update(_sources_of(rows.filter(lost)))
+            for name, value in failed.items():
+                column = pc.if_else(lost, pa.scalar(value, rows[name].type), rows[name])
+                rows = rows.set_column(CAPTURES.names.index(name), name, column)
+        return rows
+
+    if not manifest.tables.get("captures"):
+        return writer.write_part(manifest, "captures", CAPTURES, [])
+    return writer.rewritten(manifest, as_failures)
 
 
 def _recount(

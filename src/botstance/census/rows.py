@@ -227,3 +227,11 @@ def to_entry(row: Mapping[str, Any], body: bytes) -> Entry:
     capture = to_capture(row, body)
     times = row["redirected_at"], row["answered_at"]
     return Entry(row["host"], row["scheme"], capture, row["rank"], dict(row["columns"]), *times)
+
+
+def with_rows(rows: pa.Table, places: Sequence[int], new: pa.Table) -> pa.Table:
+    """The rows with new ones at these places."""
+    order = list(range(rows.num_rows))
+    for position, at in enumerate(places, rows.num_rows):
+        order[at] = position
+    return pa.concat_tables([rows, new]).take(order)

@@ -17,7 +17,7 @@ from botstance.census.counts import Group
 from botstance.census.database import KNOWN, Database, open_database
 from botstance.census.judging import Method
 from botstance.census.packed_verdicts import unpacking
-from botstance.census.reporting import Captured
+from botstance.census.report import Captured
 from botstance.census.sql_text import literal
 from botstance.census.store import Store
 from botstance.errors import InputError
@@ -35,7 +35,7 @@ MEASURES = {
     "closed": "{access} = 'closed'",
     "closed_by_name": "{access} = 'closed' AND {named}",
 }
-# A body's answers are bits, since DuckDB keeps numbers of a fixed size on disk far better.
+# A body's answers are the bits of a few words. A column for each takes a quarter more time.
 _BITS_A_WORD = 62
 _STATES = _PARSED, _NO_RULES, _UNKNOWN = range(3)
 

@@ -34,8 +34,7 @@ from botstance.census.parquet_files import (
     check_part,
     crc32_of,
     footer_of,
-    groups_in,
-    open_part,
+    rows_in,
     write_groups,
 )
 from botstance.census.rows import BODIES, CAPTURES, SIGNALS, Batch, Entry, VisitRow, batch_of
@@ -47,6 +46,7 @@ _PART_NAME = re.compile(r"\d{8,}\.parquet")
 _GROUP_BYTES = 4 * 1024 * 1024
 _GROUP_VISITS = 100
 _MOST_SMALL_FILES = 16
+_Change = Callable[[pa.Table], pa.Table]
 # A store that was backed up with hard links can still be written.
 write_atomically = partial(files.write_atomically, ours=True)
 
@@ -83,7 +83,10 @@ class Writer(Store):
         for name in self.manifest.tables:
             for part in self.manifest.tables[name]:
                 check_part(self.path_of(name, part), part, thorough=name != "bodies")
-        self._upgrade()
+        upgraded = self._migration.upgraded_manifest(self.write_part)
+        if upgraded != self.manifest:
+            shutil.rmtree(self.folder / JUDGED, ignore_errors=True)
+            self.publish(upgraded)
         self.sweep()
         if "captures" not in self.manifest.tables:
             self.commit(tables={"captures": CAPTURES.empty_table(), "bodies": BODIES.empty_table()})
@@ -150,7 +153,7 @@ class Writer(Store):
             removed.update(rows.filter(marks)["source"].to_pylist())
             return rows.filter([not mark for mark in marks])
 
-        manifest = self._rewritten(kept)
+        manifest = self.rewritten(self.manifest, kept)
         # A list may be back under a name that another has taken over, with the captures.
         current = self.current_sources().values()
         owners = {name: each.name for each in current for name in each.formerly}
@@ -174,9 +177,7 @@ class Writer(Store):
             if len(small) < _MOST_SMALL_FILES:
                 continue
             paths = [str(self.path_of(name, part)) for part in small]
-            rows = pa.concat_tables(
-                [schema.empty_table(), *(g for p in paths for g in groups_in(p))]
-            )
+            rows = pa.concat_tables([rows_in(path) for path in paths])
             groups: Iterable[pa.Table] = [rows]
             if name == "bodies":
                 groups = _body_groups({row["digest"]: row["body"] for row in rows.to_pylist()})
@@ -185,26 +186,16 @@ class Writer(Store):
             self.publish(self.write_part(manifest, name, schema, groups))
             self._merged.update(paths)
 
-    def amend(self, change: Callable[[pa.Table], pa.Table]) -> None:
-        """Rewrite each file of captures for which `change` returns other rows than it is given."""
-        self.publish(self._rewritten(change))
-
-    def _rewritten(self, change: Callable[[pa.Table], pa.Table]) -> StoreManifest:
-        manifest = self.manifest.with_table("captures", ())
-        for part in self.manifest.tables["captures"]:
-            with open_part(self.path_of("captures", part)) as file:
-                rows = file.read(use_threads=False)
+    def rewritten(self, manifest: StoreManifest, change: _Change) -> StoreManifest:
+        """The manifest to publish, with a new file of captures for each that `change` alters."""
+        parts, manifest = manifest.tables.get("captures", ()), manifest.with_table("captures", ())
+        for part in parts:
+            rows = rows_in(self.path_of("captures", part))
             if (changed := change(rows)) is rows:
                 manifest = manifest.with_part("captures", part)
             else:
-                manifest = self.write_part(manifest, "captures", CAPTURES, [changed])
+                manifest = self.write_part(manifest, "captures", changed.schema, [changed])
         return manifest
-
-    def _upgrade(self) -> None:
-        manifest = self._migration.upgraded_manifest(self.write_part)
-        if manifest != self.manifest:
-            shutil.rmtree(self.folder / JUDGED, ignore_errors=True)
-            self.publish(manifest)
 
     @cached_property
     def _known_digests(self) -> set[int]:

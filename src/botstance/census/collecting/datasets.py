@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-from botstance.census.collecting.archives.columns import kind_of
+from botstance.census.collecting.archives.table_columns import kind_of
 from botstance.census.collecting.folders import holds_saved_files
 from botstance.census.collecting.host_lists import Listed, lists_pages
 from botstance.census.collecting.lists import Backlog, DatasetHosts
@@ -43,18 +43,14 @@ class Datasets:
             yield from inputs_in(source)
         elif place in self._read:
             return
-        elif os.path.isdir(source):
-            paths = [] if holds_saved_files(source) else _shards_in(source)
-            if imports := self._imports(paths):
-                yield from imports
-            else:
-                yield from self._dataset(place, paths) if self._is_one(paths) else inputs_in(source)
-        elif not is_one_file([source]):
-            paths = [each.path for each in find_shards([source])]
+        elif (is_folder := os.path.isdir(source)) or not is_one_file([source]):
+            paths = _shards_in(source) if is_folder else [x.path for x in find_shards([source])]
             if imports := self._imports(paths):
                 yield from imports
             elif self._is_one(paths):
                 yield from self._dataset(place, paths)
+            elif is_folder:
+                yield from inputs_in(source)
             else:
                 yield from (each for path in paths for each in self.inputs_in(path))
         elif os.path.isfile(source) and (imports := self._imports([place])):
@@ -138,7 +134,7 @@ class Datasets:
 
 def _shards_in(folder: str) -> list[str]:
     try:
-        return [each.path for each in find_shards([folder])]
+        return [] if holds_saved_files(folder) else [x.path for x in find_shards([folder])]
     except InputError:
         # It is then read as saved files, which counts what is wrong with it.
         return []

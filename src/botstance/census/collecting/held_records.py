@@ -247,7 +247,7 @@ def _follow(writer: Writer) -> None:
     chains = RedirectChains(lambda: writer.scan("captures"), pages, locations=locations)
     answers = _stored_pages(writer, set(chains.pages))
     if chains:
-        writer.amend(lambda rows: chains.amended(rows, answers))
+        writer.publish(writer.rewritten(writer.manifest, lambda x: chains.amended(x, answers)))
 
 
 def _stored_pages(writer: Writer, wanted: set[int]) -> dict[int, dict[str, Any]]:

@@ -7,8 +7,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from botstance.census.collecting.archives.archive import Archive, Gaps
+from botstance.census.collecting.archives.importer import Importer
 from botstance.census.collecting.datasets import Datasets
 from botstance.census.collecting.folders import collect_folders
+from botstance.census.collecting.held_records import store_held_records
 from botstance.census.collecting.host_lists import Listed
 from botstance.census.collecting.lists import (
     Backlog,
@@ -117,7 +119,8 @@ def collect(
         gaps, unread = None, [error for x in inputs if x.dataset for error in x.dataset.errors]
         if past := [each for each in inputs if each.kind in _IMPORTED]:
             gaps = Gaps() if archive else None
-            errors, tables = _import(writer, past, archive, gaps, columns, settings, progress, say)
+            importer = Importer(writer, columns, settings, progress, say)
+            errors, tables = _import(importer, past, archive, gaps)
             unread, undated = unread + errors, undated | tables
         fetched, is_new = FetchCounts(), False
         if lists := [each for each in inputs if each.kind == "list"]:
@@ -246,39 +249,28 @@ def _collect_warcs(writer: Writer, warcs: list[Input], engine: Engine, progress:
 
 
 def _import(
-    writer: Writer,
-    inputs: list[Input],
-    archive: Archive | None,
-    gaps: Gaps | None,
-    columns: Sequence[str],
-    settings: FetchSettings,
-    progress: Progress,
-    say: Say,
+    importer: Importer, inputs: list[Input], archive: Archive | None, gaps: Gaps | None
 ) -> tuple[list[str], dict[str, int]]:
     """Import past captures. Returns why any could not be read, and each table's undated rows."""
     from botstance.census.collecting.archives.capture_tables import import_table
     from botstance.census.collecting.archives.host_histories import import_histories
-    from botstance.census.collecting.archives.importer import Importer
     from botstance.census.collecting.archives.ranges import import_ranges
     from botstance.census.collecting.archives.replay_urls import import_replays
-    from botstance.census.collecting.held_records import store_held_records
     from botstance.net.client import run_blocking
 
-    importer, undated = Importer(writer), {}
+    writer, undated = importer.writer, {}
     errors: list[str] = []
 
     def read(each: Input) -> list[str]:
-        path = each.location
         if each.kind == "index":
-            return import_ranges(importer, path, columns, progress)
+            return import_ranges(importer, each.location)
         if each.kind == "replays":
-            return run_blocking(import_replays(importer, path, columns, settings, progress, say))
+            return run_blocking(import_replays(importer, each.location))
         if each.kind == "archive" and archive and gaps:
-            rows = each.rows()
-            run_blocking(import_histories(importer, rows, archive, settings, gaps, progress, say))
+            run_blocking(import_histories(importer, each.rows(), archive, gaps))
             return []
-        with progress("row", None) as advance:
-            if count := import_table(importer, path, columns, advance):
+        with importer.progress("row", None) as advance:
+            if count := import_table(importer, each.location, advance):
                 undated[each.name] = count
         return []
 

@@ -53,10 +53,10 @@ def command(
       botstance census diff store --from 2026-01-01 --format html -o changes.html
       botstance census diff store --hosts closed/GPTBot/newly
     """
-    from botstance.census.comparing import CHANGES, add_sides, changes, compare
     from botstance.census.counts import cited, sites_of
     from botstance.census.database import open_database
-    from botstance.census.reporting import tokens_in
+    from botstance.census.diff import CHANGES, add_pairs, changes, compare
+    from botstance.census.report import tokens_in
     from botstance.census.store import Store
     from botstance.census.trend import TREND_TOKENS
     from botstance.render.census.diff import diff_document, diff_json
@@ -69,13 +69,13 @@ def command(
     wanted = None if figure is None else cited(changes(registry).queries, figure)
     stores = Store(old), None if new is None else Store(new)
     with open_database(method, engine) as database:
-        sides = add_sides(database, *stores, since, until)
+        add_pairs(database, *stores, since, until)
         split = grouping.split(database.sql, CHANGES.sites)
         if wanted is not None:
             hosts = sites_of(database.sql, CHANGES, wanted, split)
             deliver(shared.host_lines(hosts, output_format), out)
             return Status.FINE
-        diff = compare(database, sides, split)
+        diff = compare(database, split)
     if output_format == "json":
         lines = [json_line(diff_json(diff))]
     else:

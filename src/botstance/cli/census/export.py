@@ -43,8 +43,8 @@ def command(
       botstance census export store --agent GPTBot,ClaudeBot -o hosts.jsonl
     """
     from botstance.census.database import open_census
-    from botstance.census.exporting import SiteExport
-    from botstance.census.reporting import tokens_in
+    from botstance.census.export import SiteExport
+    from botstance.census.report import tokens_in
     from botstance.census.store import Store
     from botstance.render.formats import csv_lines
 

@@ -16,7 +16,7 @@ from botstance.render.json_lines import json_line
 if TYPE_CHECKING:
     from botstance.census.counting import Grouping
     from botstance.census.judging import Method
-    from botstance.census.reporting import CensusReport, ReportRequest
+    from botstance.census.report import CensusReport, ReportRequest
 
 
 @click.command("report")
@@ -72,7 +72,7 @@ def command(
       botstance census report store --labels tranco.csv --by rank
       botstance census report store --hosts access/GPTBot/closed-by-name
     """
-    from botstance.census.reporting import ReportRequest, hosts_behind, run_report
+    from botstance.census.report import ReportRequest, hosts_behind, run_report
     from botstance.census.store import Store
     from botstance.render.census.report import brief_tables
 

@@ -16,7 +16,7 @@ from botstance.render.json_lines import json_line
 
 if TYPE_CHECKING:
     from botstance.census.judging import Method
-    from botstance.census.querying import QueryResult
+    from botstance.census.user_sql import QueryResult
 
 # Text has to see every row to align its columns.
 _MOST_TEXT_ROWS = 10_000
@@ -51,8 +51,8 @@ def command(
       botstance census sql store "SELECT access, count(*) FROM agents
                                   WHERE token = 'GPTBot' GROUP BY ALL"
     """
-    from botstance.census.querying import open_for_query, run_query, save_result
     from botstance.census.store import Store
+    from botstance.census.user_sql import open_for_query, run_query, save_result
 
     octets = sys.stdin.buffer.read() if query == "-" else query.encode(errors="replace")
     query = octets.decode("utf-8-sig", "replace")

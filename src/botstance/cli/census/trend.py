@@ -63,7 +63,7 @@ def command(
       botstance census trend store --every week --agent GPTBot,CCBot -o trend.csv
       botstance census trend store --from 2024-01-01 --panel -o trend.svg
     """
-    from botstance.census.reporting import tokens_in
+    from botstance.census.report import tokens_in
     from botstance.census.store import Store
     from botstance.census.trend import TREND_TOKENS, run_trend
     from botstance.render.census.trend import cautions, trend_lines

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from botstance._util.wording import counted
-from botstance.census.comparing import CensusDiff
 from botstance.census.counting import SiteSplit
 from botstance.census.counts import CountedTable
+from botstance.census.diff import CensusDiff
 from botstance.render.census.tables import (
     INTERVALS,
     ShownParts,
@@ -15,6 +15,7 @@ from botstance.render.census.tables import (
     groups_json,
     method_json,
     method_section,
+    plain_table,
     table_of,
     tables_json,
 )
@@ -27,7 +28,6 @@ from botstance.render.document import (
     Items,
     Prose,
     Section,
-    Table,
     percent,
 )
 
@@ -103,9 +103,7 @@ def _split_summary(diff: CensusDiff, split: SiteSplit, token: str, charts: bool)
     header = [split.name, "Compared sites", "Before", "95% interval", "After", "95% interval"]
     title = f"Sites that block {token} everywhere, by group"
     note = f"{split.note} {INTERVALS}".strip()
-    blocks: list[Block] = [
-        Table("split", title, [*header, "Newly", "No longer"], rows, note, False, wraps_header=True)
-    ]
+    blocks: list[Block] = [plain_table("split", title, [*header, "Newly", "No longer"], rows, note)]
     bars = [
         Bar(f"{group}, {side}", [row[side].sites], row[side].of)
         for group, row in closed.items()

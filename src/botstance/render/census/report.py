@@ -6,7 +6,7 @@ from typing import get_args
 from botstance._util.wording import counted, listed, shortened, words_in
 from botstance.census.counting import SiteSplit
 from botstance.census.counts import CitableCount, CountedTable
-from botstance.census.reporting import CensusReport, ReportRequest
+from botstance.census.report import CensusReport, ReportRequest
 from botstance.render.census.tables import (
     INTERVALS,
     ROW_TITLES,
@@ -17,6 +17,7 @@ from botstance.render.census.tables import (
     groups_json,
     method_json,
     method_section,
+    plain_table,
     table_of,
     tables_json,
 )
@@ -318,7 +319,7 @@ def _overview(tables: dict[str, CountedTable], selection: ShownParts) -> Table:
     ]
     note = f"Contested: the answer depends on how the crawler reads the file. {INTERVALS}"
     title = "How many sites block each crawler"
-    return Table("overview", title, header, rows, note, shows_id=False, wraps_header=True)
+    return plain_table("overview", title, header, rows, note)
 
 
 def _split_summary(
@@ -359,4 +360,4 @@ def _split_table(
         notes.append(INTERVALS)
     notes.append("With --table or --all, the other tables are split too.")
     title = "Blocked everywhere, by group"
-    return Table("split", title, header, rows, " ".join(notes), shows_id=False, wraps_header=True)
+    return plain_table("split", title, header, rows, " ".join(notes))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from datetime import date
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 import botstance
@@ -9,7 +10,7 @@ from botstance._util.intervals import share_fields
 from botstance._util.wording import counted
 from botstance.census.counts import CitableCount, CountedTable, Group
 from botstance.census.judging import Method
-from botstance.census.reporting import Captured
+from botstance.census.report import Captured
 from botstance.census.tables.model import MEASURES, Column
 from botstance.registry import Registry
 from botstance.render.document import Cell, Estimate, Prose, Section, Table
@@ -20,6 +21,8 @@ INTERVALS = (
 )
 _Counts = TypeVar("_Counts")
 _MOST_ROWS = 10
+# For a table that `--table` cannot ask for, so that its id is of no use to a reader.
+plain_table = partial(Table, shows_id=False, wraps_header=True)
 _WHICH_SITES = {
     "@parsed": " with robots.txt rules",
     "@visited": " whose signals were collected",

@@ -5,7 +5,13 @@ from collections.abc import Iterable, Iterator
 from botstance._util.wording import counted
 from botstance.census.counts import Group
 from botstance.census.trend import MEASURES, GroupTrend, Trend, TrendPoint
-from botstance.render.census.tables import days_of, groups_json, method_json, method_section
+from botstance.render.census.tables import (
+    days_of,
+    groups_json,
+    method_json,
+    method_section,
+    plain_table,
+)
 from botstance.render.document import (
     Block,
     Cell,
@@ -143,41 +149,35 @@ def _shares(trend: Trend, group: Group, measure: str) -> Table:
         for period in periods
     ]
     name, meaning = _WORDS[measure]
-    return Table(
+    return plain_table(
         measure,
         name if group is None else f"{name}: {group}",
         [f"{trend.every.capitalize()} to", "Sites", *trend.tokens],
         rows,
         f"Sites whose file {meaning}." if group is None else "",
-        shows_id=False,
-        wraps_header=True,
     )
 
 
 def _latest(trend: Trend) -> Table:
     points = trend.series[-len(trend.tokens) :]
-    return Table(
+    return plain_table(
         "latest",
         f"Four measures on {points[0].date}",
         ["Crawler", *(_WORDS[measure][0] for measure in MEASURES)],
         [[point.token, *(_figure(point, measure) for measure in MEASURES)] for point in points],
         f"Of {counted(points[0].sites, 'site')}. The middle two include the rules for all "
         "crawlers (`*`), which may be older than the crawler. `--measure` follows each over time.",
-        shows_id=False,
-        wraps_header=True,
     )
 
 
 def _denominators(trend: Trend) -> Table:
-    return Table(
+    return plain_table(
         "sites",
         "Which sites are counted",
         [f"{trend.every.capitalize()} to", "Sites", "Newly captured", "No rules", "Not readable"],
         [[str(x.date), x.sites, x.fresh, x.no_rules, x.unknown] for x in trend.periods],
         f"Sites not newly captured in the {trend.every} count by an earlier file. Those with no "
         "file or no rules, and those whose file could not be read, are in no share.",
-        shows_id=False,
-        wraps_header=True,
     )
 
 

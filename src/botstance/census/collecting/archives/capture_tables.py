@@ -5,7 +5,6 @@ import base64
 import binascii
 import json
 import zlib
-from collections.abc import Collection
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from itertools import islice
@@ -14,9 +13,9 @@ from msgspec.structs import replace
 
 from botstance._util.patterns import regex
 from botstance._util.wording import shortened
-from botstance.census.collecting.archives import columns
-from botstance.census.collecting.archives.columns import records_in, text_in, title_in
+from botstance.census.collecting.archives import table_columns as columns
 from botstance.census.collecting.archives.importer import Importer
+from botstance.census.collecting.archives.table_columns import records_in, text_in, title_in
 from botstance.census.collecting.held_records import recorded_entry
 from botstance.census.collecting.host_lists import as_origin
 from botstance.census.collecting.mementos import original_url, stamp_in
@@ -55,11 +54,9 @@ _ESCAPED = {b"n": b"\n", b"r": b"\r", b"t": b"\t", b"\\": b"\\"}
 _RECORD = regex(rb"(?i)user-agent *:|sitemap *:|allow *:|\A\W*#|<html|\A\x1f\x8b")
 
 
-def import_table(
-    importer: Importer, path: str, url_titles: Collection[str], advance: Advance
-) -> int:
+def import_table(importer: Importer, path: str, advance: Advance) -> int:
     """Store the table's captures, and return how many have no date."""
-    rows, undated = enumerate(records_in(path, url_titles), 1), 0
+    rows, undated = enumerate(records_in(path, importer.url_titles), 1), 0
     has_line_ends = False
     while batch := list(islice(rows, _ROWS_AT_ONCE)):
         records = [{} if isinstance(each, InputError) else _unnested(each) for _, each in batch]
@@ -151,11 +148,8 @@ def _add(importer: Importer, record: Record, time: datetime | None, has_line_end
     if has_scheme(final) and final.endswith(ROBOTS_PATH) and status not in REDIRECT_STATUSES:
         with suppress(InputError):
             last, path = split_url(final)
-            is_other = (last.authority, last.scheme) != (
-                origin.authority,
-                origin.scheme or last.scheme,
-            )
-            if is_other and path == ROBOTS_PATH:
+            is_same = last.authority == origin.authority and origin.scheme in (None, last.scheme)
+            if not is_same and path == ROBOTS_PATH:
                 importer.add(recorded_entry(replace(capture, url=final, final_url=final)))
     return time is None
 

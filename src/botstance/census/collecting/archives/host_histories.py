@@ -13,13 +13,13 @@ from botstance.census.collecting.archives.requests import (
     ArchiveStoppedError,
     GapError,
     Listing,
-    client_for,
+    archive_client,
     stamp_of,
 )
 from botstance.census.collecting.held_records import recorded_entry
 from botstance.census.collecting.host_lists import Listed
 from botstance.census.collecting.lists import Row
-from botstance.census.collecting.row_counts import Progress, RowCounts, Say
+from botstance.census.collecting.row_counts import RowCounts
 from botstance.census.recorded_redirects import location_in
 from botstance.census.rows import CLOSE_IN_TIME, Entry
 from botstance.errors import InputError
@@ -40,13 +40,7 @@ _Stored = tuple[Capture, str]
 
 
 async def import_histories(
-    importer: Importer,
-    rows: Iterator[Row],
-    archive: Archive,
-    settings: FetchSettings,
-    gaps: Gaps,
-    progress: Progress,
-    say: Say,
+    importer: Importer, rows: Iterator[Row], archive: Archive, gaps: Gaps
 ) -> None:
     span = archive.replays, archive.since, archive.until, archive.every, importer.writer.snapshot
     prefix, notes = " ".join(map(str, span)), importer.notes
@@ -61,17 +55,16 @@ async def import_histories(
     hosts.sort(key=lambda each: f"{prefix} {each.origin.authority}" in notes)
     importer.pending = len(hosts)
     if hosts and not gaps.stopped:
-        say(_forecast(archive, len(hosts)))
-    async with client_for(replace(settings, allow_private=True), archive.rates[1]) as client:
-        requests = ArchiveClient(client, *archive.rates)
-        with progress("host", len(hosts)) as advance:
+        importer.say(_forecast(archive, len(hosts)))
+    settings = replace(importer.settings, allow_private=True)
+    async with archive_client(settings, *archive.rates) as client:
+        with importer.progress("host", len(hosts)) as advance:
             for listed in hosts if not gaps.stopped else ():
-                key, history = (
-                    f"{prefix} {listed.origin.authority}",
-                    _History(importer, requests, archive),
-                )
+                key = f"{prefix} {listed.origin.authority}"
                 try:
-                    importer.note(key, await history.collect(listed, gaps))
+                    importer.note(
+                        key, await _History(importer, client, archive).collect(listed, gaps)
+                    )
                 except GapError as error:
                     gaps.add_host(str(error))
                     importer.counts.gaps += 1
@@ -117,8 +110,8 @@ def _forecast(archive: Archive, hosts: int) -> str:
 class _History:
     """One host's captures. Each lookup is made once, and each distinct body is fetched once."""
 
-    def __init__(self, importer: Importer, requests: ArchiveClient, archive: Archive) -> None:
-        self._importer, self._requests, self._archive = importer, requests, archive
+    def __init__(self, importer: Importer, client: ArchiveClient, archive: Archive) -> None:
+        self._importer, self._client, self._archive = importer, client, archive
         self._listings: dict[str, list[Listing]] = {}
 
     async def collect(self, listed: Listed, gaps: Gaps) -> str:
@@ -170,7 +163,7 @@ class _History:
             # A redirect at the edge of the span may lead beyond it.
             since = datetime.combine(self._archive.since, time.min, UTC) - CLOSE_IN_TIME
             until = datetime.combine(self._archive.until, time.max, UTC) + CLOSE_IN_TIME
-            listings = await self._requests.listings(self._archive, url, since, until)
+            listings = await self._client.listings(self._archive, url, since, until)
             self._listings[key] = _with_statuses(listings)
         return self._listings[key]
 
@@ -204,7 +197,7 @@ class _History:
         if listing.status not in REDIRECT_STATUSES and (known := self._known(listing)):
             return replace(bare, status=listing.status or known[0]), known[1]
         replay = f"{self._archive.replays}/{stamp_of(listing.time)}id_/{url}"
-        served = await self._requests.replay(replay)
+        served = await self._client.replay(replay)
         variants = await self._variants(url)
         # An archive gives the nearest capture that it can, which may be another.
         same = [x for x in variants if (x.url, x.time) == (served.url, served.fetched_at)]

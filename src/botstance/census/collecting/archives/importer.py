@@ -1,7 +1,7 @@
 """`Importer`, which stores past captures once each, however often an import is run."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 
@@ -9,7 +9,7 @@ import pyarrow as pa
 from msgspec.structs import replace
 
 from botstance.census.collecting.held_records import HELD, held_table
-from botstance.census.collecting.row_counts import KnownRecords, RowCounts, stored
+from botstance.census.collecting.row_counts import KnownRecords, Progress, RowCounts, Say, stored
 from botstance.census.rows import (
     COMMIT_ROWS,
     LOST_BODY,
@@ -18,6 +18,7 @@ from botstance.census.rows import (
     digest_of,
 )
 from botstance.census.writer import Writer
+from botstance.net.settings import FetchSettings
 from botstance.stance.capture import Capture
 
 # What imports need not ask for again, each under a key of its own making.
@@ -34,8 +35,16 @@ _SHORTEST_INTERVAL, _LONGEST_INTERVAL = 2.0, 120.0
 class Importer:
     """Counts each row of the source that `reading` names, and commits as it goes."""
 
-    def __init__(self, writer: Writer) -> None:
-        self.writer = writer
+    def __init__(
+        self,
+        writer: Writer,
+        url_titles: Sequence[str],
+        settings: FetchSettings,
+        progress: Progress,
+        say: Say,
+    ) -> None:
+        self.writer, self.url_titles, self.settings = writer, url_titles, settings
+        self.progress, self.say = progress, say
         self.notes: dict[str, str] = dict(writer.tuples(NOTES, _NOTES.names))
         self.counts = RowCounts()
         self.pending = 0

@@ -2,12 +2,11 @@
 
 import io
 import time
-from collections.abc import Collection
 
 from botstance._util.patterns import regex
-from botstance.census.collecting.archives import columns
-from botstance.census.collecting.archives.columns import records_in, text_in
+from botstance.census.collecting.archives import table_columns as columns
 from botstance.census.collecting.archives.importer import Importer
+from botstance.census.collecting.archives.table_columns import records_in, text_in
 from botstance.census.collecting.downloads import (
     READ_ERRORS,
     TurnedAwayError,
@@ -15,7 +14,7 @@ from botstance.census.collecting.downloads import (
     why_unread,
 )
 from botstance.census.collecting.held_records import is_revisit, recorded_entry, resolved
-from botstance.census.collecting.row_counts import Progress, RowCounts
+from botstance.census.collecting.row_counts import RowCounts
 from botstance.census.collecting.sources import warc_location
 from botstance.census.collecting.warc_records import responses_in
 from botstance.errors import InputError
@@ -30,16 +29,14 @@ _NUMBER = regex(r"(\d{1,18})(?:\.0+)?")
 _CRAWLED_PAGES = regex(r"segments/[^/]+/(?:warc|crawldiagnostics)/")
 
 
-def import_ranges(
-    importer: Importer, path: str, url_titles: Collection[str], progress: Progress
-) -> list[str]:
+def import_ranges(importer: Importer, path: str) -> list[str]:
     """Store the records that the rows name. Returns why any stay pending."""
-    total = importer.pending = sum(1 for _ in records_in(path, url_titles))
+    total = importer.pending = sum(1 for _ in records_in(path, importer.url_titles))
     errors: list[str] = []
     revisits: dict[str, Capture] = {}
     due, unreadable = 0.0, set()
-    with progress("record", total) as advance:
-        for number, row in enumerate(records_in(path, url_titles), 1):
+    with importer.progress("record", total) as advance:
+        for number, row in enumerate(records_in(path, importer.url_titles), 1):
             advance(1)
             try:
                 place = _place(row, path)

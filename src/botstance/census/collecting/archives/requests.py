@@ -4,6 +4,8 @@ Requests go one at a time, at the archive's rate, and stop once it turns them aw
 """
 
 import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from datetime import datetime
 from math import inf
 from time import monotonic
@@ -100,12 +102,6 @@ class ArchiveStoppedError(Exception):
     """Why the archive is asked nothing more in this run."""
 
 
-def client_for(settings: FetchSettings, rate: float) -> Client:
-    """A connection is kept, which spares an archive. On loopback, pywb is quicker without."""
-    timeout = max(settings.timeout, _SHORTEST_TIMEOUT)
-    return Client(replace(settings, timeout=timeout, max_retry_wait=None, keep_alive=rate < inf))
-
-
 class ArchiveClient:
     def __init__(self, client: Client, lookups: float, replays: float) -> None:
         """The rates are in requests a minute. Lookups count among the replays too."""
@@ -189,3 +185,14 @@ class ArchiveClient:
         if self._failures >= MOST_FAILURES_IN_A_ROW or reply.failure is Failure.PRIVATE_ADDRESS:
             raise ArchiveStoppedError(cause_of(reply))
         return reply
+
+
+@asynccontextmanager
+async def archive_client(
+    settings: FetchSettings, lookups: float, replays: float
+) -> AsyncIterator[ArchiveClient]:
+    timeout = max(settings.timeout, _SHORTEST_TIMEOUT)
+    # A kept connection spares an archive. On loopback, pywb is quicker without.
+    settings = replace(settings, timeout=timeout, max_retry_wait=None, keep_alive=replays < inf)
+    async with Client(settings) as client:
+        yield ArchiveClient(client, lookups, replays)

@@ -9,7 +9,7 @@ from botstance.census.database import KNOWN, Database
 from botstance.census.judging import Method
 from botstance.census.outcomes import latest_captures
 from botstance.census.packed_verdicts import UNBOUND, unpacking
-from botstance.census.reporting import Captured, captures_in
+from botstance.census.report import Captured, captures_in
 from botstance.census.store import Store
 from botstance.census.tables.model import (
     SITES,
@@ -136,31 +136,27 @@ class CensusDiff(NamedTuple):
         return self.counted[None]["sites"].rows[""][which].sites
 
 
-class Sides(NamedTuple):
-    """The prefix of each side's views. One store has one prefix."""
-
-    old: str
-    new: str
-
-
-def add_sides(
+def add_pairs(
     database: Database, old: Store, new: Store | None, since: date | None, until: date | None
-) -> Sides:
-    """Add the table `pairs`, with a row for each site of either side."""
+) -> None:
+    """Add the table `pairs`, with a row for each site of either side.
+
+    The views of the old store start with `a_`, and those of a second one with `b_`.
+    """
+    if new is None and since and until and since > until:
+        raise InputError(f"the first date, {since}, is after the second, {until}")
     database.add_store(old, "a_")
     if new is not None:
         database.add_store(new, "b_")
-    if new is None and since and until and since > until:
-        raise InputError(f"the first date, {since}, is after the second, {until}")
-    sides = Sides("a_", "a_" if new is None else "b_")
     if new is None and since is None:
         _add_first_captures(database, until)
     else:
-        database.add_sites("old_sites", since, sides.old)
-    database.add_sites("new_sites", until, sides.new)
+        database.add_sites("old_sites", since, "a_")
+    prefix = max(database.stores)
+    database.add_sites("new_sites", until, prefix)
     database.sql.execute(
-        f"""CREATE VIEW old_judged AS FROM {sides.old}judged;
-        CREATE VIEW new_judged AS FROM {sides.new}judged;
+        f"""CREATE VIEW old_judged AS FROM a_judged;
+        CREATE VIEW new_judged AS FROM {prefix}judged;
         CREATE TABLE old_side AS SELECT {_SIDE} FROM old_sites;
         CREATE TABLE new_side AS SELECT {_SIDE} FROM new_sites;
         CREATE TABLE pairs AS SELECT host, coalesce(b.rank, a.rank) AS rank,
@@ -172,7 +168,6 @@ def add_sides(
         FROM old_side AS a FULL JOIN new_side AS b USING (host);
         DROP TABLE old_side; DROP TABLE new_side"""
     )
-    return sides
 
 
 def _add_first_captures(database: Database, until: date | None) -> None:
@@ -202,13 +197,13 @@ def _add_first_captures(database: Database, until: date | None) -> None:
     )
 
 
-def compare(database: Database, sides: Sides, split: SiteSplit | None) -> CensusDiff:
+def compare(database: Database, split: SiteSplit | None) -> CensusDiff:
     topic = changes(database.method.registry)
     counted = count(database.sql, CHANGES, topic.queries, split)
-    _, old = captures_in(database, "old_sites", sides.old)
-    _, new = captures_in(database, "new_sites", sides.new)
+    _, old = captures_in(database, "old_sites", "a_")
+    _, new = captures_in(database, "new_sites", max(database.stores))
     ((not_recaptured,),) = database.sql.execute(
         f"""SELECT count(*) FROM old_sites_ids SEMI JOIN new_sites_ids USING (id)
-        WHERE {sides.old == sides.new} AND outcome IN {KNOWN}"""
+        WHERE {len(database.stores) == 1} AND outcome IN {KNOWN}"""
     ).fetchall()
     return CensusDiff(database.method, old, new, topic, split, counted, not_recaptured)
