@@ -164,7 +164,7 @@ def command(
     if report is not None:
         _check_report(report, [*sources, output, manifest, reproduce])
     from botstance.filtering.manifest import compare, read_manifest
-    from botstance.filtering.row_judge import FilterOptions
+    from botstance.filtering.row_judge import FilterOptions, RowJudge
     from botstance.filtering.run import FilterRequest, run_filter
     from botstance.render.filtering.summary import files_text, reproduction_text, summary_text
     from botstance.stance.questions import questions_about
@@ -176,18 +176,9 @@ def command(
     for name in (each.tokens[0] for each in questions if each.is_one_crawler):
         if registry.token(name) is None:
             complain(f"{name!r} is not in the registry, so only its Allow and Disallow rules count")
+    judge, is_reported = RowJudge(census, options, registry), report is not None
     request = FilterRequest(
-        sources,
-        census,
-        output,
-        options,
-        registry,
-        engine,
-        progress_bar,
-        collect,
-        manifest,
-        earlier,
-        is_reported=report is not None,
+        sources, judge, output, engine, progress_bar, collect, manifest, earlier, is_reported
     )
     with leaving_on_broken_pipe():
         result = run_filter(request)

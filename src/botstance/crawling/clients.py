@@ -129,7 +129,9 @@ class CachedRobots(Struct, frozen=True):
 def cached_after(capture: Capture, before: CachedRobots | None, now: float) -> CachedRobots:
     robots_txt = read_capture(capture)
     if robots_txt.is_known or _is_unavailable(capture):
-        return CachedRobots(robots_txt.robots, robots_txt.judgement, now, now + _lifetime(capture))
+        control, age = _header(capture, "cache-control"), _header(capture, "age")
+        life = lifetime(control, age, least=_SHORTEST_LIFE, usual=_DAY, most=_DAY)
+        return CachedRobots(robots_txt.robots, robots_txt.judgement, now, now + life)
 
     doubled = 2 * before.retry_wait if before else 0
     wait = min(max(_SHORTEST_LIFE, doubled, retry_wait(capture) or 0), _LONGEST_RETRY_WAIT)
@@ -148,75 +150,8 @@ def _is_unavailable(capture: Capture) -> bool:
     return is_about_the_file(capture.status)
 
 
-def _lifetime(capture: Capture) -> float:
-    control, age = _header(capture, "cache-control"), _header(capture, "age")
-    return lifetime(control, age, least=_SHORTEST_LIFE, usual=_DAY, most=_DAY)
-
-
 def _header(capture: Capture, name: str) -> str:
     return ",".join(value for key, value in capture.headers if key.lower() == name)
-
-
-class _RobotsCache:
-    def __init__(
-        self, settings: FetchSettings, max_origins: int, max_bytes: int, clock: Callable[[], float]
-    ) -> None:
-        self._fetcher = _Fetcher(settings)
-        self._max_origins = max_origins
-        self._max_bytes = max_bytes
-        self._clock = clock
-        self._origin_of = lru_cache(max_origins)(_origin_of)
-        self._lock = threading.Lock()
-        self._entries: OrderedDict[Origin, CachedRobots] = OrderedDict()
-        self._bytes = 0
-        self._fetches: dict[Origin, Future[CachedRobots]] = {}
-
-    def look_up(self, url: str) -> CachedRobots | Future[CachedRobots]:
-        """The cached file of a URL's origin, or the fetch that will give it."""
-        if not isinstance(url, str):
-            raise InputError(f"a URL must be a str, not {type(url).__name__}")
-        slash = url.find("/", _AFTER_SCHEME)
-        try:
-            origin = self._origin_of(url[:slash] if slash > 0 else url)
-        except InputError:
-            # The whole URL may be valid after all, and if not the message should quote it.
-            origin = _origin_of(url)
-        with self._lock:
-            cached = self._entries.get(origin)
-            if cached is not None and self._clock() < cached.expires:
-                self._entries.move_to_end(origin)
-                return cached
-            fetch = self._fetches.get(origin)
-            if fetch is None or fetch.done():
-                fetch = self._fetcher.start(partial(self._refresh, origin, cached))
-                self._fetches[origin] = fetch
-            return fetch
-
-    async def _refresh(
-        self, origin: Origin, before: CachedRobots | None, client: Client
-    ) -> CachedRobots:
-        capture = await client.robots(origin)
-        if capture.failure == Failure.PRIVATE_ADDRESS:
-            _log.warning(
-                "%s is disallowed: it leads to a private address. "
-                "To crawl your own network, pass allow_private=True.",
-                origin.url(""),
-            )
-        cached = cached_after(capture, before, self._clock())
-        with self._lock:
-            del self._fetches[origin]
-            self._keep(origin, cached)
-        return cached
-
-    def _keep(self, origin: Origin, cached: CachedRobots) -> None:
-        entries = self._entries
-        replaced = entries.pop(origin, None)
-        entries[origin] = cached
-        self._bytes += cached.size - (replaced.size if replaced else 0)
-        while len(entries) > self._max_origins or (
-            self._bytes > self._max_bytes and len(entries) > 1
-        ):
-            self._bytes -= entries.popitem(last=False)[1].size
 
 
 def _origin_of(url: str) -> Origin:
@@ -268,7 +203,61 @@ class _CachingClient:
             settings or FetchSettings(), user_agent=user_agent, allow_private=allow_private
         )
         self._agent = token or user_agent
-        self._cache = _RobotsCache(settings, max_origins, max_cache_bytes, clock)
+        self._fetcher = _Fetcher(settings)
+        self._max_origins, self._max_bytes = max_origins, max_cache_bytes
+        self._clock = clock
+        self._origin_of = lru_cache(max_origins)(_origin_of)
+        self._lock = threading.Lock()
+        self._entries: OrderedDict[Origin, CachedRobots] = OrderedDict()
+        self._bytes = 0
+        self._fetches: dict[Origin, Future[CachedRobots]] = {}
+
+    def _look_up(self, url: str) -> CachedRobots | Future[CachedRobots]:
+        """The cached file of a URL's origin, or the fetch that will give it."""
+        if not isinstance(url, str):
+            raise InputError(f"a URL must be a str, not {type(url).__name__}")
+        slash = url.find("/", _AFTER_SCHEME)
+        try:
+            origin = self._origin_of(url[:slash] if slash > 0 else url)
+        except InputError:
+            # The whole URL may be valid after all, and if not the message should quote it.
+            origin = _origin_of(url)
+        with self._lock:
+            cached = self._entries.get(origin)
+            if cached is not None and self._clock() < cached.expires:
+                self._entries.move_to_end(origin)
+                return cached
+            fetch = self._fetches.get(origin)
+            if fetch is None or fetch.done():
+                fetch = self._fetcher.start(partial(self._refresh, origin, cached))
+                self._fetches[origin] = fetch
+            return fetch
+
+    async def _refresh(
+        self, origin: Origin, before: CachedRobots | None, client: Client
+    ) -> CachedRobots:
+        capture = await client.robots(origin)
+        if capture.failure == Failure.PRIVATE_ADDRESS:
+            _log.warning(
+                "%s is disallowed: it leads to a private address. "
+                "To crawl your own network, pass allow_private=True.",
+                origin.url(""),
+            )
+        cached = cached_after(capture, before, self._clock())
+        with self._lock:
+            del self._fetches[origin]
+            self._keep(origin, cached)
+        return cached
+
+    def _keep(self, origin: Origin, cached: CachedRobots) -> None:
+        entries = self._entries
+        replaced = entries.pop(origin, None)
+        entries[origin] = cached
+        self._bytes += cached.size - (replaced.size if replaced else 0)
+        while len(entries) > self._max_origins or (
+            self._bytes > self._max_bytes and len(entries) > 1
+        ):
+            self._bytes -= entries.popitem(last=False)[1].size
 
     def _allowed(self, cached: CachedRobots, url: str) -> bool:
         robots = cached.robots
@@ -319,7 +308,7 @@ class RobotsClient(_CachingClient):
         return self._explain(self._cached(url), url)
 
     def _cached(self, url: str) -> CachedRobots:
-        found = self._cache.look_up(url)
+        found = self._look_up(url)
         return found if isinstance(found, CachedRobots) else found.result()
 
 
@@ -339,5 +328,5 @@ class AsyncRobotsClient(_CachingClient):
         return self._explain(await self._cached(url), url)
 
     async def _cached(self, url: str) -> CachedRobots:
-        found = self._cache.look_up(url)
+        found = self._look_up(url)
         return found if isinstance(found, CachedRobots) else await asyncio.wrap_future(found)

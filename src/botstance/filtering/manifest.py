@@ -26,7 +26,6 @@ from botstance.filtering.row_judge import FilterOptions, RowJudge
 from botstance.filtering.summary import FilterSummary
 from botstance.inputs.files import ZSTD, open_input
 from botstance.inputs.text import decode
-from botstance.registry import Registry
 from botstance.signals.preferences import DECLARED_USES
 
 KIND = "botstance-filter"
@@ -140,8 +139,8 @@ def name_in_json(name: str) -> str:
     return os.fsencode(name).decode(errors="backslashreplace")
 
 
-def recipe_of(judge: RowJudge, registry: Registry) -> Recipe:
-    options, store = judge.options, judge.store
+def recipe_of(judge: RowJudge) -> Recipe:
+    options, store, registry = judge.options, judge.store, judge.registry
     if options.max_age is not None or options.also_now:
         options = msgspec.structs.replace(options, today=judge.today)
     versions = {

@@ -15,10 +15,17 @@ from msgspec import Struct
 from botstance._util.files import atomic_file, remove_abandoned, write_atomically
 from botstance._util.stored import lock_folder
 from botstance.errors import InputError
-from botstance.filtering.manifest import FileDigest, FileRecord, digest_of, name_in_json
+from botstance.filtering.manifest import (
+    FileDigest,
+    FileRecord,
+    digest_of,
+    is_manifest,
+    name_in_json,
+)
 from botstance.filtering.one_file import filter_with_hashes
 from botstance.filtering.row_judge import RowJudge
 from botstance.filtering.summary import FilterSummary
+from botstance.inputs.datasets.readers import format_in_name
 from botstance.inputs.shards import RECEIPTS, Shard, find_shards, refuse_collisions
 from botstance.parallel.engines import IN_PROCESS, Engine
 
@@ -26,6 +33,9 @@ _BYTES_WORTH_WORKERS = 8 << 20
 # A run holds the receipts of all its files at once.
 _HOSTS_A_RECEIPT = 500
 _RUN = "run"
+
+# Moves a progress bar.
+Advance = Callable[[int], object]
 
 
 class Receipt(Struct):
@@ -37,7 +47,7 @@ class Receipt(Struct):
     is_resumed: bool = False
 
 
-class _FolderRun(NamedTuple):
+class FolderRun(NamedTuple):
     key: str
     # None where only the digests are wanted.
     folder: str | None
@@ -45,23 +55,34 @@ class _FolderRun(NamedTuple):
     token: str
     resumes: bool
 
+    @classmethod
+    def start(cls, key: str, folder: str | None, *, resumes: bool) -> "FolderRun":
+        """A new run, whose token is put in the folder. That must be `locked`."""
+        token = os.urandom(8).hex()
+        if folder is not None:
+            write_atomically(Path(folder, RECEIPTS, _RUN), token.encode(), ours=True)
+        return cls(key, folder and os.path.abspath(folder), token, resumes)
+
 
 # Ray unpickles a judge anew for each shard, and its index of the store would be built each time.
 _kept_judge: dict[str, RowJudge] = {}
 
 
 def shards_for(
-    sources: Sequence[str], folder: str | None, beside: Sequence[str], skipped: list[str]
+    sources: Sequence[str], folder: str | None, census: str, skipped: list[str]
 ) -> list[Shard]:
     """The files to mark. Raises InputError if an output would replace an input or its like."""
-    shards = find_shards(sources, beside, skipped)
+    if folder and not os.path.isdir(folder) and (os.path.exists(folder) or format_in_name(folder)):
+        raise InputError(f"{folder!r} names a file, but each input gets its own; give -o FOLDER/")
+    if folder is not None and _is_within(folder, census):
+        raise InputError(f"{folder!r} is in the store; write to a folder of its own")
+    shards = find_shards(sources, [census], skipped)
     if shards[0].path == "-":
         raise InputError("standard input has no name to give its output; write to a file")
     if folder is not None:
-        out = Path(os.path.realpath(folder))
         # A shell's glob brings an earlier run's output along.
-        others = [x for x in shards if not Path(os.path.realpath(x.path)).is_relative_to(out)]
-        if not others or (len(others) < len(shards) and not (out / RECEIPTS).is_dir()):
+        others = [x for x in shards if not _is_within(x.path, folder)]
+        if not others or (len(others) < len(shards) and not Path(folder, RECEIPTS).is_dir()):
             raise InputError(f"{folder!r} holds input files; write to a folder of its own")
         shards = others if len(others) == len(shards) else find_shards([x.path for x in others])
         inputs = {os.path.realpath(shard.path) for shard in shards}
@@ -69,7 +90,16 @@ def shards_for(
             if os.path.realpath(target) in inputs:
                 raise InputError(f"{target!r} is also an input; write to a folder of its own")
     refuse_collisions(shards, list(map(output_name, shards)))
+    # Manifests are often kept beside the data.
+    if not (
+        shards := [x for x in shards if not (x.name.endswith(".json") and is_manifest(x.path))]
+    ):
+        raise InputError("the input holds no data file")
     return shards
+
+
+def _is_within(path: str, folder: str) -> bool:
+    return Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder))
 
 
 def output_name(shard: Shard) -> str:
@@ -86,19 +116,9 @@ def locked(folder: str, shards: Sequence[Shard]) -> Iterator[None]:
 
 
 def filter_shards(
-    shards: Sequence[Shard],
-    folder: str | None,
-    judge: RowJudge,
-    key: str,
-    engine: Engine,
-    *,
-    resumes: bool,
-    advance: Callable[[int], object],
+    shards: Sequence[Shard], judge: RowJudge, run: FolderRun, engine: Engine, advance: Advance
 ) -> list[Receipt]:
-    """A receipt for each shard, in the order of their names. `folder` must be `locked`."""
-    run = _FolderRun(key, folder and os.path.abspath(folder), os.urandom(8).hex(), resumes)
-    if folder is not None:
-        write_atomically(Path(folder, RECEIPTS, _RUN), run.token.encode(), ours=True)
+    """A receipt for each shard, in the order of their names."""
     if len(shards) == 1:
         return [_filter_shard(shards[0], judge, run, engine)]
     sizes = {
@@ -126,7 +146,7 @@ def left_over(folder: str, shards: Sequence[Shard]) -> Iterator[str]:
 
 
 def _filter_shard(
-    shard: Shard, judge: RowJudge, run: _FolderRun, engine: Engine = IN_PROCESS
+    shard: Shard, judge: RowJudge, run: FolderRun, engine: Engine = IN_PROCESS
 ) -> Receipt:
     if run.token not in _kept_judge:
         _require_shared(judge, run)
@@ -184,7 +204,7 @@ def _finished(receipt_path: Path, key: str, found: FileDigest, target: Path) -> 
     return None
 
 
-def _require_shared(judge: RowJudge, run: _FolderRun) -> None:
+def _require_shared(judge: RowJudge, run: FolderRun) -> None:
     with suppress(OSError):
         is_ours = run.folder is None or Path(run.folder, RECEIPTS, _RUN).read_text() == run.token
         if is_ours and judge.store.folder.is_dir():

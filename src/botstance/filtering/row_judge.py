@@ -103,7 +103,7 @@ class RowJudge:
                 raise InputError("give either a date or a date column")
         if (age := options.max_age) is not None and (not isinstance(age, int) or age < 0):
             raise InputError(f"max_age is a number of days from 0 up, not {age!r}")
-        self.options = options
+        self.options, self.registry = options, registry
         self.today = options.today or datetime.now(UTC).date()
         self.questions = questions_about(options.use, options.agent, registry)
         self.store = Store(census)
@@ -173,9 +173,10 @@ class RowJudge:
         """The origins worth fetching, and whether each is new, or else too old or failed."""
         lacking: dict[str, bool] = {}
         for batch in self._batches(batches, engine):
-            found, (order, heads, sizes) = batch.found, _grouped(batch)
-            stale = [_is_worth_asking(each) for each in self._groups(batch, heads, sizes)]
-            is_stale = pc.scatter(_repeated(stale, sizes), order)
+            found, groups = batch.found, _group_numbers(batch)
+            _, heads, sizes = _grouped(groups)
+            stale = map(_is_worth_asking, self._groups(batch, heads, sizes))
+            is_stale = pa.array(stale, pa.bool_()).take(groups)
             is_new = pc.equal(found.gaps, LookupGap.NOT_STORED).fill_null(False)
             if self._visits is not None:
                 is_stale = pc.or_kleene(is_stale, self._visits.may_pass.take(found.visits))
@@ -204,7 +205,7 @@ class RowJudge:
         if self._visits is None and is_asked and self.store.count("signals"):
             from botstance.filtering.side_files import VisitIndex
 
-            self._visits = VisitIndex(self.store, self._cache.registry, engine, options.evidence)
+            self._visits = VisitIndex(self.store, self.registry, engine, options.evidence)
         for rows in (each for each in batches if len(each.urls)):
             then = None if rows.dates is None else moments_of(rows.dates)
             if options.date is not None:
@@ -272,7 +273,7 @@ class RowJudge:
     def _shards(self, batch: _Batch, under_way: _UnderWay) -> Iterator[PathShard]:
         """A batch's URLs, in groups that are judged alike."""
         assert self._bodies is not None
-        order, heads, sizes = _grouped(batch)
+        order, heads, sizes = _grouped(_group_numbers(batch))
         needs_room = batch.moments is not None and len(heads) > _MANY_FILES
         most_bytes = _BODY_BYTES_A_SHARD // (3 if needs_room else 1)
         groups: list[UrlGroup] = []
@@ -311,21 +312,18 @@ def _with_newer(batch: _Batch) -> Iterator[_Batch]:
         yield batch._replace(found=batch.found.newer)
 
 
-def _grouped(batch: _Batch) -> tuple[pa.Array, pa.Array, pa.Array]:
-    """An order of the rows in which those judged alike stand together; each group's first, size."""
+def _group_numbers(batch: _Batch) -> pa.Array:
+    """For each row a number that it shares with those judged alike, counted as they appear."""
     found = batch.found
     others = found.gaps, found.is_http_only, found.visits, found.is_visit_old
     telling = (each for each in others if each is not None and each.null_count < len(each))
-    groups = distinct_rows(batch.captures.kinds.take(found.places), *telling).indices
-    order = pc.sort_indices(groups).view(pa.int64())
-    # Groups are numbered as they first appear, and are counted in that order.
-    sizes = pc.value_counts(groups).field(1)
+    return distinct_rows(batch.captures.kinds.take(found.places), *telling).indices
+
+
+def _grouped(groups: pa.Array) -> tuple[pa.Array, pa.Array, pa.Array]:
+    """An order of the rows by group, and each group's first row and size."""
+    order, sizes = pc.sort_indices(groups).view(pa.int64()), pc.value_counts(groups).field(1)
     return order, order.take(pc.subtract(pc.cumulative_sum(sizes), sizes)), sizes
-
-
-def _repeated(values: list[bool], times: pa.Array) -> pa.Array:
-    runs = pa.RunEndEncodedArray.from_arrays(pc.cumulative_sum(times), pa.array(values))
-    return pc.run_end_decode(runs)
 
 
 def _is_worth_asking(group: UrlGroup) -> bool:

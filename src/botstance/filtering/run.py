@@ -15,29 +15,29 @@ from botstance.filtering.manifest import (
     FileRecord,
     FilterManifest,
     digest_of,
-    is_manifest,
     manifest_of,
     manifest_text,
     recipe_of,
 )
 from botstance.filtering.one_file import filter_file, filter_with_hashes
 from botstance.filtering.resumable_folder import (
+    Advance,
+    FolderRun,
     filter_shards,
     left_over,
     locked,
     output_name,
     shards_for,
 )
-from botstance.filtering.row_judge import FilterOptions, RowJudge
+from botstance.filtering.row_judge import RowJudge
 from botstance.filtering.summary import FilterSummary
 from botstance.inputs.datasets.readers import format_in_name, open_dataset
 from botstance.inputs.datasets.rows import Rows
 from botstance.inputs.datasets.writers import open_output
 from botstance.inputs.shards import Shard, is_one_file
 from botstance.parallel.engines import Engine
-from botstance.registry import Registry
 
-Progress = Callable[[str, int | None], AbstractContextManager[Callable[[int], object]]]
+Progress = Callable[[str, int | None], AbstractContextManager[Advance]]
 # Adds captures and visits of these origins to the store.
 Collect = Callable[[list[str]], object]
 
@@ -45,11 +45,9 @@ Collect = Callable[[list[str]], object]
 @dataclass(frozen=True)
 class FilterRequest:
     sources: Sequence[str]
-    census: str
+    judge: RowJudge
     # None for standard output, or for no output at all if there is an `earlier` run.
     target: str | None
-    options: FilterOptions
-    registry: Registry
     engine: Engine
     progress: Progress
     collect: Collect | None = None
@@ -81,16 +79,15 @@ class FilterResult:
 
 
 def run_filter(request: FilterRequest) -> FilterResult:
-    judge = RowJudge(request.census, request.options, request.registry)
     target = request.target or ""
     names_folder = target.endswith(("/", os.sep)) or os.path.isdir(target)
     run = _run_folder if names_folder or not is_one_file(request.sources) else _run_file
     with ExitStack() as stack:
-        return run(request, judge, stack)
+        return run(request, stack)
 
 
-def _run_file(request: FilterRequest, judge: RowJudge, stack: ExitStack) -> FilterResult:
-    [source], earlier = request.sources, request.earlier
+def _run_file(request: FilterRequest, stack: ExitStack) -> FilterResult:
+    [source], earlier, judge = request.sources, request.earlier, request.judge
     shard, name = Shard(source, os.path.basename(source)), os.path.basename(request.target or "-")
     if earlier is not None:
         if len(earlier.files) > 1:
@@ -113,11 +110,11 @@ def _run_file(request: FilterRequest, judge: RowJudge, stack: ExitStack) -> Filt
     if is_recorded or request.collect:
         shard = _readable_twice(shard, stack)
     result = FilterResult()
-    _fetch([shard], judge, request, result)
+    _fetch([shard], request, result)
     if stream is not None and not is_recorded:
         result.summary = filter_file(shard, stream, name, judge, request.engine)
         return result
-    recipe = recipe_of(judge, request.registry)
+    recipe = recipe_of(judge)
     found = digest_of(shard.path, shard.name)
     record, result.summary = filter_with_hashes(shard, found, stream, name, judge, request.engine)
     result.files = [record]
@@ -127,15 +124,11 @@ def _run_file(request: FilterRequest, judge: RowJudge, stack: ExitStack) -> Filt
     return result
 
 
-def _run_folder(request: FilterRequest, judge: RowJudge, stack: ExitStack) -> FilterResult:
-    folder, result = request.target, FilterResult(is_folder=True)
-    if folder is not None or request.earlier is None:
-        _require_folder(folder, request.census)
-    shards = shards_for(request.sources, folder, [request.census], result.skipped)
-    # Manifests are often kept beside the data.
-    shards = [x for x in shards if not (x.name.endswith(".json") and is_manifest(x.path))]
-    if not shards:
-        raise InputError("the input holds no data file")
+def _run_folder(request: FilterRequest, stack: ExitStack) -> FilterResult:
+    folder, judge, result = request.target, request.judge, FilterResult(is_folder=True)
+    if folder == "-" or (folder is None and request.earlier is None):
+        raise InputError("each file of a dataset gets a file of its own; give -o FOLDER")
+    shards = shards_for(request.sources, folder, str(judge.store.folder), result.skipped)
     if request.manifest is not None:
         outputs = (os.path.join(folder or "", output_name(x)) for x in shards)
         taken = map(os.path.realpath, [*outputs, *(x.path for x in shards)])
@@ -147,13 +140,11 @@ def _run_folder(request: FilterRequest, judge: RowJudge, stack: ExitStack) -> Fi
         stack.enter_context(locked(folder, shards))
         result.left_over = sorted(left_over(folder, shards))
     record_to = stack.enter_context(atomic_file(request.manifest)) if request.manifest else None
-    _fetch(shards, judge, request, result)
-    recipe = recipe_of(judge, request.registry)
-    resumes = request.earlier is None
+    _fetch(shards, request, result)
+    recipe = recipe_of(judge)
     with request.progress("file", len(shards)) as advance:
-        receipts = filter_shards(
-            shards, folder, judge, recipe.key, request.engine, resumes=resumes, advance=advance
-        )
+        run = FolderRun.start(recipe.key, folder, resumes=request.earlier is None)
+        receipts = filter_shards(shards, judge, run, request.engine, advance)
     result.summary = sum((each.summary for each in receipts), FilterSummary())
     result.files = [each.record for each in receipts]
     result.resumed = sum(each.is_resumed for each in receipts)
@@ -167,20 +158,9 @@ def _ending(name: str) -> tuple[str | None, str]:
     return format_in_name(name), Path(name).suffix.lower()
 
 
-def _require_folder(folder: str | None, census: str) -> None:
-    if folder in (None, "-"):
-        raise InputError("each file of a dataset gets a file of its own; give -o FOLDER")
-    assert folder is not None
-    if not os.path.isdir(folder) and (os.path.exists(folder) or format_in_name(folder)):
-        raise InputError(f"{folder!r} names a file, but each input gets its own; give -o FOLDER/")
-    if Path(os.path.realpath(folder)).is_relative_to(os.path.realpath(census)):
-        raise InputError(f"{folder!r} is in the store; write to a folder of its own")
-
-
-def _fetch(
-    shards: Sequence[Shard], judge: RowJudge, request: FilterRequest, result: FilterResult
-) -> None:
+def _fetch(shards: Sequence[Shard], request: FilterRequest, result: FilterResult) -> None:
     """Collect what the store lacks in one go, since each opening of the store costs its size."""
+    judge = request.judge
 
     def batches() -> Iterator[Rows]:
         for shard in shards:

@@ -1,6 +1,7 @@
 """The counts of a run of `filter`, over one file or many."""
 
 from collections import Counter
+from collections.abc import Iterable
 from functools import reduce
 
 import pyarrow as pa
@@ -11,8 +12,9 @@ from botstance.census.timeline import hosts_of
 from botstance.filtering.capture_in_force import CaptureAges
 from botstance.filtering.marks import MarkedRows
 
-_KEYS = ["verdict", "cause", "code"]
 MOST_HOSTS = 5_000
+# The rows of one verdict, cause and code. A cause is the reason without its particulars.
+_Tally = tuple[str, str, str, int]
 
 
 class TopHosts(Struct, frozen=True):
@@ -37,8 +39,7 @@ class TopHosts(Struct, frozen=True):
 
 
 class FilterSummary(Struct):
-    # The rows of each verdict, cause and code. A cause is the reason without its particulars.
-    tallies: list[tuple[str, str, str, int]] = []
+    tallies: list[_Tally] = []
     # The kept rows whose host's side files were read, and those whose home page was read too.
     kept_with_files: int = 0
     kept_with_home: int = 0
@@ -73,12 +74,9 @@ class FilterSummary(Struct):
         return sum(each[-1] for each in self.tallies if each[0] == verdict)
 
     def __add__(self, other: "FilterSummary") -> "FilterSummary":
-        counts: Counter[tuple[str, str, str]] = Counter()
-        for verdict, cause, code, count in self.tallies + other.tallies:
-            counts[verdict, cause, code] += count
         names = (x for x in self.__struct_fields__ if x not in ("tallies", "header_columns"))
         return FilterSummary(
-            [(*key, count) for key, count in counts.items()],
+            _totalled(self.tallies + other.tallies),
             header_columns=sorted({*self.header_columns, *other.header_columns}),
             **{name: getattr(self, name) + getattr(other, name) for name in names},
         )
@@ -91,8 +89,9 @@ class FilterSummary(Struct):
 def summary_of(marked: MarkedRows, is_kept: pa.Array, counts_kept_hosts: bool) -> FilterSummary:
     """The counts of one batch."""
     indices, counts = pc.value_counts(marked.indices).flatten()
-    used = pa.table(marked.marks.select(_KEYS).take(indices)).append_column("rows", counts)
-    summary = FilterSummary(_tallies(used), ages=marked.ages)
+    used = marked.marks.select(["verdict", "cause", "code"]).take(indices).to_pydict().values()
+    tallies = _totalled(zip(*used, counts.to_pylist(), strict=True))
+    summary = FilterSummary(tallies, ages=marked.ages)
     if marked.is_home_read is not None and marked.is_home is not None:
         is_home_read = marked.is_home_read.filter(is_kept)
         summary.kept_with_files = len(is_home_read) - is_home_read.null_count
@@ -121,12 +120,8 @@ def _top_hosts(origins: pa.DictionaryArray, rows: pa.Array) -> TopHosts:
     return TopHosts({name: count for name, count in pairs if name}).cut(MOST_HOSTS)
 
 
-def _tallies(used: pa.Table) -> list[tuple[str, str, str, int]]:
-    # With evidence there may be a mark a row. Arrow's `group_by` would load a large library.
-    joined = pc.binary_join_element_wise(*(used[name] for name in _KEYS), "\0").combine_chunks()
-    keys = joined.dictionary_encode()
-    totals = [0] * len(keys.dictionary)
-    for at, count in zip(keys.indices.to_pylist(), used["rows"].to_pylist(), strict=True):
-        totals[at] += count
-    parts = (key.split("\0", 2) for key in keys.dictionary.to_pylist())
-    return [(x[0], x[1], x[2], total) for x, total in zip(parts, totals, strict=True)]
+def _totalled(tallies: Iterable[_Tally]) -> list[_Tally]:
+    counts: Counter[tuple[str, str, str]] = Counter()
+    for verdict, cause, code, count in tallies:
+        counts[verdict, cause, code] += count
+    return [(*key, count) for key, count in counts.items()]

@@ -26,10 +26,9 @@ from botstance.inputs.datasets.rows import (
     Rows,
     header_columns,
     nested_columns,
-    text_of,
+    url_cells,
 )
 from botstance.registry import Registry, load_registry
-from botstance.robots.octets import to_octets
 
 if TYPE_CHECKING:
     from typing_extensions import TypeVar
@@ -237,16 +236,6 @@ def _arrow_batches(urls: pa.Array | pa.ChunkedArray) -> Iterator[pa.Array]:
 def _list_batches(urls: Iterable[object]) -> Iterator[pa.Array]:
     rest = iter(urls)
     while batch := list(islice(rest, ROWS_AT_ONCE)):
-        try:
-            yield pa.array(batch, pa.string())
-        except (pa.ArrowException, UnicodeError):
-            if all(isinstance(each, Mapping | list | tuple) for each in batch):
-                raise TypeError("give URLs, not whole rows; pass their column of URLs") from None
-            yield pa.array(map(_as_url, batch), pa.string())
-
-
-def _as_url(value: object) -> str | None:
-    """The value as text; None for a missing one, which in a data frame is NaN."""
-    if isinstance(value, str):
-        value = to_octets(value)
-    return text_of(value) if isinstance(value, bytes) else None
+        if all(isinstance(each, Mapping | list | tuple) for each in batch):
+            raise TypeError("give URLs, not whole rows; pass their column of URLs")
+        yield url_cells(batch)

@@ -1,1 +1,1 @@
-"""Files as people save them: compression, encoding, rows, the header and the wanted column."""
+"""Reads users' files as they were saved: compression, encoding, rows, header and wanted column."""

@@ -1,10 +1,9 @@
 """A datatrove step that removes the documents whose sites refuse a use or a crawler."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-import pyarrow as pa
 from datatrove.data import Document
 from datatrove.pipeline.filters.base_filter import BaseFilter
 from datatrove.pipeline.writers.disk_base import DiskWriter
@@ -13,7 +12,7 @@ from botstance.errors import InputError
 from botstance.filtering.row_judge import FilterOptions, Names, RowJudge
 from botstance.filtering.url_filter import Date
 from botstance.inputs.datasets.dates import as_dates
-from botstance.inputs.datasets.rows import Rows, header_columns
+from botstance.inputs.datasets.rows import Rows, header_columns, url_cells
 from botstance.registry import Registry, load_registry
 
 # If so many documents all lack a key, it is misspelt.
@@ -93,7 +92,7 @@ class RobotsFilter(BaseFilter):  # type: ignore[misc]
         return results
 
     def _rows(self, batch: list[Document]) -> Rows:
-        urls, *more = (_texts(self._values(batch, key)) for key in self.url_keys)
+        urls, *more = (url_cells(self._values(batch, key)) for key in self.url_keys)
         dates = None if self.date_key is None else as_dates(self._values(batch, self.date_key))
         names = dict.fromkeys(str(key) for doc in batch for key in doc.metadata)
         headers = [(x, [doc.metadata.get(x) for doc in batch]) for x in header_columns(names)]
@@ -108,9 +107,3 @@ class RobotsFilter(BaseFilter):  # type: ignore[misc]
             found = ", ".join(map(repr, batch[0].metadata)) or "nothing"
             raise InputError(f"no document has {key!r} in its metadata; the first has {found}")
         return [doc.metadata.get(key) for doc in batch]
-
-
-def _texts(values: Iterable[object]) -> pa.Array:
-    """The values that are text, as bytes, and null for the others."""
-    encoded = (x.encode(errors="replace") if isinstance(x, str) else x for x in values)
-    return pa.array([x if isinstance(x, bytes) else None for x in encoded], pa.binary())

@@ -1,7 +1,6 @@
 """Many URLs split into origins and paths. Each distinct origin is worked out once."""
 
 from array import array
-from functools import lru_cache
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -13,7 +12,6 @@ from botstance.net.origin import has_scheme, parse_origin
 _UP_TO_PATH = r"^(?P<start>(?:[^/?#]*://|//)?[^/?#]*)"
 # Most are written as `parse_origin` would spell them, and need not go through it.
 _CANONICAL = r"^(?:https?://)?(?:[a-z0-9_-]{1,40}\.){1,4}[a-z][a-z0-9-]{0,40}$"
-_LONGEST_REMEMBERED = 300
 
 
 class SplitUrls(NamedTuple):
@@ -46,11 +44,8 @@ def split_urls(urls: pa.Array) -> SplitUrls:
     origins = starts.dictionary
     is_odd = pc.invert(pc.match_substring_regex(origins, _CANONICAL))
     if is_odd.true_count:
-        spelt = [
-            (_remembered if len(start) < _LONGEST_REMEMBERED else _origin)(start)
-            for start in origins.filter(is_odd).to_pylist()
-        ]
-        origins = pc.replace_with_mask(origins, is_odd, pa.array(spelt, pa.string()))
+        spelt = pa.array(map(_origin, origins.filter(is_odd).to_pylist()), pa.string())
+        origins = pc.replace_with_mask(origins, is_odd, spelt)
     positions = starts.indices.take(roughly.indices)
     cuts = pc.binary_length(starts.dictionary).take(positions)
     return SplitUrls(origins, positions, _halves(urls, cuts))
@@ -87,6 +82,3 @@ def _is_plainly_host(written: str, host: str) -> bool:
     if host.replace(".", "").isdigit():
         return written.startswith(host)
     return "." in host or ":" in host or host == "localhost"
-
-
-_remembered = lru_cache(maxsize=100_000)(_origin)

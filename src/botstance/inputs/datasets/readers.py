@@ -37,6 +37,7 @@ from botstance.inputs.text import line_blocks
 
 _SAMPLE_BYTES = 256 << 10
 _PARQUET_BYTES_AT_ONCE = 16 << 20
+_AFTER_BLANKS_AND_COMMENTS = b"$"
 _SUFFIXES: dict[Format, str] = {
     "text": "txt",
     "csv": "csv",
@@ -132,8 +133,8 @@ def _read_text(
 
 def _listed(block: bytes) -> Rows:
     lines = split_lines(block.replace(b"\r\n", b"\n") if b"\r" in block else block)
-    # Blank lines and comments are no rows. Both sort before "$", which is quicker to see.
-    if pc.less(lines, b"$").true_count:
+    # Blank lines and comments are no rows. A comparison is quicker than the pattern.
+    if pc.less(lines, _AFTER_BLANKS_AND_COMMENTS).true_count:
         lines = lines.filter(pc.match_substring_regex(lines, r"^[ \t]*[^ \t#]"))
     return Rows([lines], lines)
 

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from botstance._util.patterns import regex
 from botstance.inputs.columns import URLS, pick_column
+from botstance.robots.octets import to_octets
 
 Format = Literal["text", "csv", "tsv", "jsonl", "parquet"]
 ADDED_COLUMNS = ("verdict", "reason")
@@ -139,6 +140,15 @@ def as_text(cells: pa.Array) -> pa.Array:
         return data.cast(pa.string())
     except pa.ArrowInvalid:
         return pa.array([each if each is None else text_of(each) for each in data.to_pylist()])
+
+
+def url_cells(values: Sequence[object]) -> pa.Array:
+    """The values that are text, and null for the others, such as a data frame's NaN."""
+    try:
+        return pa.array(values, pa.string())
+    except (pa.ArrowException, UnicodeError):
+        octets = (to_octets(each) if isinstance(each, str) else each for each in values)
+        return pa.array((text_of(x) if isinstance(x, bytes) else None for x in octets), pa.string())
 
 
 def split_lines(block: bytes) -> pa.Array:
