@@ -158,9 +158,10 @@ def test_a_plugin_says_that_it_takes_over_cloudflares_lines():
     assert step.notes[0].startswith("The edit takes over Cloudflare's lines, so the plugin")
 
 
-def test_the_gate_does_not_call_a_withheld_file_missing(cli):
+def test_neither_gate_nor_lint_calls_a_withheld_file_missing(cli):
     with Site({"/robots.txt": reply(b"", 451)}) as site:
         assert "Policy broken: the site withholds its file" in cli("check", site.url, *WISHES).out
+        assert "withheld its robots.txt (HTTP 451)" in cli("lint", site.url).prose
 
 
 def test_cloudflares_allow_is_named_where_it_would_open_a_closed_site():

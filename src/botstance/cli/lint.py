@@ -1,7 +1,6 @@
 """`botstance lint`."""
 
 import os
-from collections.abc import Callable, Iterable
 from datetime import date
 
 import click
@@ -25,12 +24,6 @@ from botstance.render.findings.text import LintTotals, report_text
 from botstance.render.json_lines import json_line
 from botstance.stance.capture import Capture
 from botstance.stance.outcome import RobotsTxt, read_capture
-
-_LINES: dict[str, Callable[[LintReport], Iterable[str]]] = {
-    "text": report_text,
-    "json": lambda report: [json_line(report)],
-    "github": annotations,
-}
 
 
 @click.command("lint")
@@ -82,8 +75,12 @@ def command(
         # Only SARIF, being one document, waits for the last report.
         if output_format == "sarif":
             kept.append(report)
-        elif lines := list(_LINES[output_format](report)):
-            show(lines)
+        elif output_format == "json":
+            show([json_line(report)])
+        elif output_format == "github":
+            show(annotations(report))
+        else:
+            show(report_text(report, is_withheld=not robots_txt.is_shown))
         totals.add(report, offers_fix=not fix)
         if not report.is_sound:
             statuses.add(Status.NO)

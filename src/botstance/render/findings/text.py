@@ -81,12 +81,13 @@ def brief(findings: Sequence[Finding], most: int) -> Iterator[str]:
         yield paint(f"{more}`botstance lint` shows the lines and the fixes.", "dim")
 
 
-def report_text(report: LintReport) -> Iterator[str]:
+def report_text(report: LintReport, is_withheld: bool) -> Iterator[str]:
     name = report.url or report.target
     if not report.is_seen:
         yield from paragraph(f": {name} was not seen ({report.reason}).", "unknown", "doubt", 2)
     elif report.outcome == "absent":
-        yield from paragraph(f": there is no robots.txt ({report.reason}).", name, "plain", 2)
+        what = "the site withheld its robots.txt" if is_withheld else "there is no robots.txt"
+        yield from paragraph(f": {what} ({report.reason}).", name, "plain", 2)
     yield from findings_text(name, report.findings)
     if report.fixed:
         yield from paragraph(
