@@ -1,17 +1,14 @@
-"""Compare a real server that runs exported rules with `Guard`, request by request.
-
-A runner takes the folder of exported files and one to work in, and gives a `Site` that takes the
-client's address from X-Forwarded-For.
-"""
+"""Compare a real server that runs exported rules with `Guard`, request by request."""
 
 import http.client
 import random
 import re
 import socket
-from contextlib import contextmanager
 from typing import NamedTuple
 
 import real_data
+from nginx import FRONT_CONTROLLER, run_nginx
+from web_servers import run_apache, run_caddy
 
 from botstance import Guard
 from botstance.errors import InputError
@@ -64,7 +61,7 @@ def export(server, guard, out, **options):
     files, _ = dialect_of(server).export(model_of(guard.rules, guard.verifier, **options))
     out.mkdir(parents=True, exist_ok=True)
     for name, text in files.items():
-        (out / name).write_text(text)
+        (out / name).write_text(text, "utf-8")
     return out
 
 
@@ -82,10 +79,36 @@ def answer(site, request, extra="", peer="X-Forwarded-For"):
             return response
 
 
-@contextmanager
-def serving(server, runner, guard, folder, **options):
-    with runner(export(server, guard, folder / "rules", **options), folder) as site:
-        yield site
+def in_nginx(out, folder, site=FRONT_CONTROLLER, http=""):
+    real_address = "set_real_ip_from 127.0.0.1; real_ip_header X-Forwarded-For;"
+    http = f"{real_address} include {out}/http.conf; {http}"
+    return run_nginx(f"include {out}/server.conf;", folder, site, http)
+
+
+def in_caddy(out, folder):
+    rules = out / "site.caddy"
+    # Every client here is on loopback, so its address has to come from a header.
+    rules.write_text(rules.read_text().replace("not remote_ip ", "not remote_ip forwarded "))
+    return run_caddy(f"import {rules}", folder)
+
+
+def in_apache(out, folder):
+    rules = f"""
+        RemoteIPHeader X-Forwarded-For
+        Header always set Botstance-Would-Deny %{{botstance}}e env=botstance
+        Include {out}/site.conf
+    """
+    return run_apache(rules, folder, ("setenvif", "headers", "remoteip"))
+
+
+def running(server, guard, folder, **options):
+    """A real server with the guard's rules. It takes the client's address from X-Forwarded-For."""
+    runner = {"nginx": in_nginx, "caddy": in_caddy, "apache": in_apache}[server]
+    return runner(export(server, guard, folder / "rules", **options), folder)
+
+
+def denies(guard, request):
+    return not guard.decide(request.address, request.target, {"User-Agent": request.agent}).allowed
 
 
 def differences(site, guard, requests):
@@ -96,8 +119,7 @@ def differences(site, guard, requests):
     found = []
     for request in requests:
         status = answer(site, request).status
-        allowed = guard.decide(request.address, request.target, {"User-Agent": request.agent})
-        if status != 400 and (status >= 500 or (status != 403) != allowed.allowed):
+        if status != 400 and (status >= 500 or (status == 403) != denies(guard, request)):
             found.append((request, status))
     return found
 

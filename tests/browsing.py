@@ -1,6 +1,7 @@
 """Chromium on the web tester. A page fails its test by any error or request off the origin."""
 
 import os
+import shutil
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -18,25 +19,30 @@ QUIET = [
     "--disable-sync",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ]
+# A page lives too briefly for optimised code to pay.
+NO_JIT = "--js-flags=--max-optimized-bytecode-size=0 --no-maglev"
 AXE = Path(
     os.environ.get("BOTSTANCE_AXE")
     or Path(__file__).parents[1] / ".ci/node_modules/axe-core/axe.min.js"
 )
 # Its default rules leave out WCAG 2.2's size of targets. Preloading would make requests.
-RUN_AXE = """() => axe.run({
-    preload: false, resultTypes: ["violations"], rules: {"target-size": {enabled: true}},
-}).then((result) => result.violations)"""
+EVERY_RULE = {"rules": {"target-size": {"enabled": True}}}
+COLOUR_RULES = {"runOnly": ["color-contrast", "link-in-text-block"]}
+RUN_AXE = """(rules) => axe.run({preload: false, resultTypes: ["violations"], ...rules})
+    .then((result) => result.violations)"""
 
 
 @contextmanager
 def chromium():
     expect.set_options(timeout=30_000)
+    # The same engine with no window to draw, at a third of the cost.
+    path = shutil.which("chromium-headless-shell") or program("chromium")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program("chromium"), args=QUIET)
+        yield playwright.chromium.launch(executable_path=path, args=[*QUIET, NO_JIT])
 
 
-@contextmanager
-def watched_page(browser, origin, **options):
+def faults_of(page, origin):
+    """A list that gains each error of the page, and each request off the origin."""
     faults = []
 
     def on_console(message):
@@ -49,11 +55,17 @@ def watched_page(browser, origin, **options):
         if not request.url.startswith(f"{origin}/"):
             faults.append(request.url)
 
+    page.on("console", on_console)
+    page.on("request", on_request)
+    page.on("pageerror", faults.append)
+    return faults
+
+
+@contextmanager
+def watched_page(browser, origin, **options):
     with browser.new_context(base_url=origin, **options) as context:
         page = context.new_page()
-        page.on("console", on_console)
-        page.on("request", on_request)
-        page.on("pageerror", faults.append)
+        faults = faults_of(page, origin)
         yield page
     assert faults == []
 
@@ -66,11 +78,12 @@ def assert_accessible(page):
         # The page's Content-Security-Policy would refuse a script element.
         page.evaluate(AXE.read_text(encoding="utf-8"))
     faults = []
-    for scheme in ("dark", "light"):
+    # The schemes differ only in their colours.
+    for scheme, rules in (("dark", COLOUR_RULES), ("light", EVERY_RULE)):
         page.emulate_media(color_scheme=scheme)
         faults += [
             f"{scheme}, {rule['id']}: {node['html'][:200]}\n{node['failureSummary']}"
-            for rule in page.evaluate(RUN_AXE)
+            for rule in page.evaluate(RUN_AXE, rules)
             for node in rule["nodes"][:3]
         ]
     assert not faults, "\n".join(faults)

@@ -77,4 +77,5 @@ def started(*words, **popen):
             assert found, "the server did not start"
             yield Server(found[0], int(found[1]), process)
         finally:
-            process.terminate()
+            # Only the web tester has workers to end, and an orderly stop takes 0.2 s.
+            process.kill() if "guard" in words else process.terminate()

@@ -1,8 +1,13 @@
 """What a person does on the tester page."""
 
+import base64
+import json
+import zlib
+
 from playwright.sync_api import expect
 
 BLOCKS_GPTBOT = "User-agent: GPTBot\nDisallow: /\n"
+MISSPELT = "User-agent: CCBo\nDisallow: /\n\nUser-agent: GPTBo\nDisallow: /\n"
 
 
 def start(page, address="/"):
@@ -31,8 +36,9 @@ def downloaded(page, name="Download"):
 
 def open_file(page, text):
     body = text if isinstance(text, bytes) else text.encode()
-    page.set_input_files("#file", {"name": "mine.txt", "mimeType": "text/plain", "buffer": body})
-    expect(page.locator("#origin")).to_have_text("mine.txt")
+    name = f"{zlib.crc32(body)}.txt"
+    page.set_input_files("#file", {"name": name, "mimeType": "text/plain", "buffer": body})
+    expect(page.locator("#origin")).to_have_text(name)
 
 
 def fetch(page, target):
@@ -54,3 +60,8 @@ def copied(page, name):
     press(page, name)
     expect(page.get_by_role("button", name="Copied")).to_be_visible()
     return page.evaluate("navigator.clipboard.readText()")
+
+
+def link_to(state):
+    body = state if isinstance(state, bytes) else json.dumps(state).encode()
+    return "/#s=" + base64.urlsafe_b64encode(zlib.compress(body)).decode().rstrip("=")

@@ -36,6 +36,8 @@ class Site(NamedTuple):
 
 
 def program(name):
+    if os.name != "posix":
+        pytest.skip(f"the tests set up {name} as on POSIX")
     found = shutil.which(name, path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
     return found or pytest.skip(f"{name} is not installed")
 
@@ -77,7 +79,7 @@ def running(command, port, folder):
         deadline = time.monotonic() + 30
         while not is_listening(port):
             assert process.poll() is None and time.monotonic() < deadline, log.read_text()
-            time.sleep(0.02)
+            time.sleep(0.005)
         yield Site(port)
     finally:
         process.kill()

@@ -4,7 +4,7 @@ import itertools
 import time
 
 import pytest
-from agreement import BROWSERS, SAMPLES, Request, drawn_requests, guard_for, real_guards
+from agreement import BROWSERS, SAMPLES, Request, denies, guard_for
 from export_cases import GPTBOT, HEADERS, LISTED, PRIVATE
 from rules_language import blocker
 
@@ -21,36 +21,20 @@ def exported(guard, **options):
     return DIALECT.export(model_of(guard.rules, guard.verifier, **options))
 
 
-def denies(guard, request):
-    return not guard.decide(request.address, request.target, {"User-Agent": request.agent}).allowed
-
-
-def test_on_real_files_the_rules_block_only_what_the_guard_denies(tmp_path):
-    denied, blocked = 0, {"any-plan.txt": 0, "business.txt": 0}
-    for seed, (guard, folder) in enumerate(real_guards(tmp_path, 60)):
-        requests = {each: denies(guard, each) for each in drawn_requests(guard, seed=seed)}
-        denied += sum(requests.values())
-        for file, text in exported(guard).files.items():
-            stopped = list(filter(blocker(text), requests))
-            assert [each for each in stopped if not requests[each]] == [], folder
-            blocked[file] += len(stopped)
-    assert blocked["business.txt"] > blocked["any-plan.txt"] > denied / 2
-
-
-@FILES
 @pytest.mark.parametrize("half", [0, 1])
-def test_no_header_is_taken_for_a_bot_that_it_does_not_name(tmp_path, file, half):
+def test_no_header_is_taken_for_a_bot_that_it_does_not_name(tmp_path, half):
     names = [each.token for each in load_registry().tokens] + ["HomeMadeBot", "Pinterest", "Edg"]
     robots = "".join(
         f"User-agent: {name}\nDisallow: {'/' * ((number + half) % 2)}\n"
         for number, name in enumerate(names)
     )
     guard = guard_for(robots, tmp_path)
-    blocks = blocker(exported(guard).files[file])
     agents = [form.format(name) for name in names for form in HEADERS] + [*SAMPLES, *BROWSERS]
     # A header that names two bots may be held to the rules of either.
     requests = [Request("/", each, "10.0.0.1") for each in agents if ") AppEngine" not in each]
-    assert [each for each in requests if blocks(each) and not denies(guard, each)] == []
+    served = [each for each in requests if not denies(guard, each)]
+    for text in exported(guard).files.values():
+        assert list(filter(blocker(text), served)) == []
 
 
 @FILES
@@ -82,16 +66,15 @@ def test_a_forgery_needs_a_fresh_list_and_a_public_address(tmp_path, file):
     assert not blocks(Request("/", "Claude-User (claude-code/2.1)"))
 
 
-@FILES
-def test_what_does_not_fit_is_let_through_and_listed(tmp_path, file):
+def test_what_does_not_fit_is_let_through_and_listed(tmp_path):
     rules = [f"{'Disallow' if n % 3 else 'Allow'}: /section{n}/*/page" for n in range(9000)]
     robots = "User-agent: GPTBot\nDisallow: /\n" + "\n".join(rules)
     networks = [f"23.{n // 100}.{n % 100 * 2}.0/24" for n in range(2000)]
     guard = guard_for(robots, tmp_path, {"GPTBot": "\n".join(networks)})
     files, left_out = exported(guard)
-    blocks = blocker(files[file])
-    assert not blocks(Request("/section3/x/page", GPTBOT, "23.19.198.1"))
-    assert blocks(Request("/section1000/x/page", GPTBOT, "23.19.198.1"))
+    for blocks in map(blocker, files.values()):
+        assert not blocks(Request("/section3/x/page", GPTBOT, "23.19.198.1"))
+        assert blocks(Request("/section1000/x/page", GPTBOT, "23.19.198.1"))
     for words in ("Too long for an expression: 1 rule for GPTBot", "widened", "The Free plan"):
         assert words in " ".join(left_out)
 

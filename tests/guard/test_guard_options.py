@@ -13,7 +13,7 @@ from web_servers import run_apache
 
 import botstance
 from botstance.errors import InputError
-from botstance.guard import sources
+from botstance.guard import live, sources
 from botstance.guard.front import Enforcer
 from botstance.guard.http_request import HttpRequest as Sent
 
@@ -109,7 +109,7 @@ def test_the_service_takes_hosts_a_status_and_exemptions_and_counts(write):
         robots.unlink()
         deadline = time.monotonic() + 15
         while server.get("/_guard/health").status == 200 and time.monotonic() < deadline:
-            time.sleep(0.2)
+            time.sleep(0.05)
         health = server.get("/_guard/health")
     assert denial.status == 402
     assert denial.headers["Link"].startswith('<https://a.test/licence.xml>; rel="license"')
@@ -131,21 +131,20 @@ def test_the_local_proxy_keeps_its_say_on_the_url_when_another_is_named(proxy, h
 def test_a_lapse_shows_in_health_metrics_and_the_log_until_it_is_mended(
     tmp_path, write, caplog, monkeypatch
 ):
-    monkeypatch.setattr(sources, "LONG_REST", 0)
+    for module, name in ((sources, "LONG_REST"), (sources, "REST"), (live, "RELOAD_SECONDS")):
+        monkeypatch.setattr(module, name, 0)
     old = write("192.0.2.0/24\n", "old.txt")
     os.utime(old, (time.time() - 8 * 86_400,) * 2)
     guard = guard_for(CLOSED, tmp_path / "site", {"GPTBot": old})
     assert guard.decide(STRANGER, "/", GPTBOT).identity == "unverified"
     assert "over 7 days old, so forgers of GPTBot get in" in caplog.text
     (tmp_path / "site" / "robots.txt").unlink()
-    time.sleep(0.3)
     found = samples(generate_latest(guard.metrics()))
     assert (found["botstance_lapses",], caplog.text.count("is gone")) == (2, 1)
     age = found["botstance_list_age_seconds", "GPTBot", "--ranges GPTBot"]
     assert age == pytest.approx(8 * 86_400, abs=60)
     write(CLOSED, "site/robots.txt")
     old.touch()
-    time.sleep(0.3)
     assert guard.lapses() == []
     assert guard.loaded_at > found["botstance_last_reload_timestamp_seconds",]
 

@@ -135,6 +135,7 @@ def test_it_answers_at_once_with_dns_and_the_lists_down(world, online, caplog):
     assert ask(online, address=FAKE).allowed
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="forks while threads run")
 @pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 def test_a_process_forked_during_a_fetch_fetches_for_itself(world, online):
     hung = threading.Event()

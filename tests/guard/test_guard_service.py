@@ -1,5 +1,6 @@
 """`guard serve`, asked straight and through the manual's settings in real nginx and Caddy."""
 
+import os
 import re
 import select
 import signal
@@ -33,6 +34,7 @@ from web_servers import Site, free_port, program, running
 PAGE = (Path(__file__).parents[2] / "docs/reference/guard-fronts.md").read_text("utf-8")
 URL_HEADERS = "X-Original-URI", "X-Original-URL", "X-Forwarded-Uri"
 BALANCER = "203.0.113.50"
+POSIX = pytest.mark.skipif(os.name != "posix", reason="needs an orderly stop on SIGTERM")
 
 
 @pytest.fixture(scope="module")
@@ -83,6 +85,7 @@ def test_a_forwarded_request_never_reaches_the_services_own_routes(service):
         assert ask(service.port, path, BOT, {"X-Original-URI": "/private/"}).status == 403
 
 
+@POSIX
 def test_a_dry_run_counts_and_logs(tmp_path):
     with guard_service(tmp_path, "--dry-run", stderr=subprocess.PIPE) as server:
         for number in range(3):
@@ -99,6 +102,7 @@ def test_a_dry_run_counts_and_logs(tmp_path):
     ]
 
 
+@POSIX
 def test_an_untrusted_peers_headers_are_ignored_with_one_warning(tmp_path):
     with guard_service(tmp_path, "--trusted-proxy", "10.0.0.1", stderr=subprocess.PIPE) as server:
         assert ask(server.port, "/", headers={"X-Forwarded-For": FORGER}).status == 204
@@ -107,6 +111,7 @@ def test_an_untrusted_peers_headers_are_ignored_with_one_warning(tmp_path):
         assert server.process.stderr.read().count("--trusted-proxy 127.0.0.1") == 1
 
 
+@POSIX
 def test_an_unread_log_stops_nothing(tmp_path):
     with guard_service(tmp_path, stderr=subprocess.PIPE) as server:
         assert {ask(server.port, "/private/" + "a" * 300).status for _ in range(300)} == {403}

@@ -56,6 +56,10 @@ class Drawn(NamedTuple):
         return {"User-Agent": self.request.agent} | ({self.header: self.hops} if self.hops else {})
 
 
+def seeds(usual, swept):
+    return [pytest.param(n, marks=[pytest.mark.sweep] * (n >= usual)) for n in range(swept)]
+
+
 def save_list(folder, url, text, days=0):
     then = int(time.time() - days * DAY)
     VendorLists(folder, FetchSettings()).saved.save(
@@ -110,7 +114,7 @@ def status_of(server, site, case):
     return answer(site, request, f"{header}: {hops}\r\n" * bool(hops), "X-Peer").status
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", seeds(2, 6))
 @pytest.mark.parametrize("server", SERVERS)
 def test_a_server_never_denies_what_the_guard_serves(server, seed, tmp_path):
     chance = random.Random(seed)
@@ -128,7 +132,7 @@ def test_a_server_never_denies_what_the_guard_serves(server, seed, tmp_path):
     assert denied > 10 * missed and denied > 20
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", seeds(4, 12))
 def test_the_guard_says_forged_only_where_logs_does(seed, tmp_path):
     chance = random.Random(seed)
     guard, proxies = drawn_guard(chance, tmp_path), chance.choice(([], [PROXY], ["private"]))

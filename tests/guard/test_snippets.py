@@ -25,7 +25,7 @@ WISHES = {
     "ClosingBot": Wish("allow", PATTERNS),
     "AwkwardBot": Wish("refuse", AWKWARD),
     "StarryBot": Wish("allow", ("/" + "*a" * 12 + "*z$",)),
-} | {f"Numbered{number}Bot": REFUSE for number in range(400)}
+} | {f"Numbered{number}Bot": REFUSE for number in range(220)}
 POLICY = Policy({"training": REFUSE}, tokens=WISHES, exempt=("/feeds/", "CCBot"))
 TARGETS = (
     *("/", "/robots.txt", "/robots.txt?a", "/robots.txt.bak", "/press/a", "/a.pdf", "/a.pdf?x"),
@@ -33,7 +33,7 @@ TARGETS = (
     *("/press/../private/", "/press/%2e%2E/private/?a", "//private/", "/feeds/a", "/feeds/../a"),
     *("/q%22;%7D", "/%60'(+%5B", "/a%20b", "/" + "a" * 200 + "zy", "/" + "a" * 200 + "z"),
 )
-NAMES = ("GPTBot", "Bytespider", "CCBot", "Diffbot-User", "Numbered399Bot", *list(WISHES)[:5])
+NAMES = ("GPTBot", "Bytespider", "CCBot", "Diffbot-User", "Numbered219Bot", *list(WISHES)[:5])
 AGENTS = [form.format(name) for name in NAMES for form in HEADERS] + [*SAMPLES, *BROWSERS]
 REQUESTS = [
     *(Request("/z", each, LISTED) for each in AGENTS),

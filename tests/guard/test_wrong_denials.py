@@ -47,6 +47,7 @@ def people():
     return [each for each in agents if not each.startswith(TOOLS)]
 
 
+@pytest.mark.sweep
 def test_no_person_is_a_bot_by_any_name_in_any_real_file(people, tmp_path):
     """A name that makes a person a bot in one file does so among all the names too."""
     files = map(parse_file, set(real_data.robots_files().values()))
@@ -57,16 +58,23 @@ def test_no_person_is_a_bot_by_any_name_in_any_real_file(people, tmp_path):
     assert list(filter(Outsiders(names, load_registry()).name_in, people)) == []
 
 
-def test_no_person_is_denied_under_real_files_or_a_block_list(people, tmp_path):
-    bodies = sorted(set(real_data.robots_files().values()), key=lambda x: -x.count(b"gent:"))
+def denied_people(robots, people, folder):
+    guard = guard_for(robots, folder)
+    return [x for x in people if not guard.decide(STRANGER, "/", {"User-Agent": x}).allowed]
+
+
+def test_no_person_is_denied_under_a_block_list(people, tmp_path):
     known = load_registry()
     names = [x.token for x in known.tokens] + [y for x in known.vendors for y in x.other_names]
     listed = "".join(f"User-agent: {name}\n" for name in names) + "Disallow: /\n"
-    for body in [listed, *bodies[:5], *random.Random(1).sample(bodies[:500], 10)]:
-        guard = guard_for(body, tmp_path)
-        assert [
-            x for x in people if not guard.decide(STRANGER, "/", {"User-Agent": x}).allowed
-        ] == []
+    assert denied_people(listed, people, tmp_path) == []
+
+
+@pytest.mark.sweep
+def test_no_person_is_denied_under_real_files(people, tmp_path):
+    bodies = sorted(set(real_data.robots_files().values()), key=lambda x: -x.count(b"gent:"))
+    for body in [*bodies[:5], *random.Random(1).sample(bodies[:500], 10)]:
+        assert denied_people(body, people, tmp_path) == []
 
 
 @pytest.mark.parametrize("agent", SERVICES)

@@ -4,7 +4,7 @@ import asyncio
 import socket
 import subprocess
 import sys
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, nullcontext
 from threading import Thread
 from wsgiref.simple_server import make_server
 
@@ -55,41 +55,48 @@ def in_uvicorn(app, lifespan="off"):
             thread.join()
 
 
-@contextmanager
-def in_starlette(guard, **options):
-    @asynccontextmanager
-    async def lifespan(_app):
-        yield {"text": b"page"}
-
+def starlette_app(guard, lifespan=None, **options):
     async def page(request):
-        return PlainTextResponse(request.state.text + await request.body())
+        return PlainTextResponse(getattr(request.state, "text", b"page") + await request.body())
 
-    app = Starlette(
-        routes=[Route("/{rest:path}", page, methods=["GET", "POST"])], lifespan=lifespan
-    )
+    routes = [Route("/{rest:path}", page, methods=["GET", "POST"])]
+    app = Starlette(routes=routes, lifespan=lifespan)
     app.add_middleware(asgi.GuardMiddleware, guard=guard, **options)
-    with in_uvicorn(app, "on") as port:
-        yield port
+    return app
 
 
-def in_django_asgi(guard, **options):
-    return in_uvicorn(asgi.GuardMiddleware(get_asgi_application(), guard, **options))
+def django_asgi_app(guard, **options):
+    return asgi.GuardMiddleware(get_asgi_application(), guard, **options)
+
+
+@pytest.fixture(scope="module")
+def in_shared_uvicorn():
+    """Like `in_uvicorn`, but swaps the application of one server, which is slow to stop."""
+    apps = []
+
+    async def newest(scope, receive, send):
+        await apps[-1](scope, receive, send)
+
+    with in_uvicorn(newest) as port:
+        yield lambda app: apps.append(app) or nullcontext(port)
 
 
 @contextmanager
 def in_django_wsgi(guard, **options):
     app = wsgi.GuardMiddleware(get_wsgi_application(), guard, **options)
     with make_server("127.0.0.1", 0, app) as server:
-        Thread(target=server.serve_forever, args=(0.02,)).start()
+        Thread(target=server.serve_forever, args=(0.005,)).start()
         try:
             yield server.server_port
         finally:
             server.shutdown()
 
 
-@pytest.fixture(params=[in_starlette, in_django_asgi, in_django_wsgi])
-def site(request):
-    return request.param
+@pytest.fixture(params=[starlette_app, django_asgi_app, in_django_wsgi])
+def site(request, in_shared_uvicorn):
+    if request.param is in_django_wsgi:
+        return in_django_wsgi
+    return lambda guard, **options: in_shared_uvicorn(request.param(guard, **options))
 
 
 @pytest.fixture
@@ -103,6 +110,15 @@ def test_requests_are_judged_by_address_path_and_query(site, guard):
             answer = ask(port, target, agent, {"X-Forwarded-For": address})
             assert answer.status == (200 if allowed else 403), (agent, address, target)
         assert ask(port, "/a", method="POST", body=b" and body").body == b"page and body"
+
+
+def test_lifespan_events_pass_through(guard):
+    @asynccontextmanager
+    async def lifespan(_app):
+        yield {"text": b"started"}
+
+    with in_uvicorn(starlette_app(guard, lifespan), "on") as port:
+        assert ask(port, "/a").body == b"started"
 
 
 def test_a_denial_is_plain_uncached_and_logged(site, guard, caplog):

@@ -77,6 +77,21 @@ def test_a_files_bytes_are_judged_as_the_command_judges_them(server, cli, write)
     assert server.post("/api/check", file="", robots="").status == 422
 
 
+def test_a_utf_16_file_that_would_end_search_says_so(server):
+    text = "User-agent: bingbot\nDisallow: /\n"
+    file = b64encode(text.encode("utf-16")).decode()
+    answer = server.post("/api/check", file=file, with_text=True).json
+    assert (answer["text"], answer["view"]["misread"]) == (text, "UTF-16")
+    assert "takes the site out of Bing" in answer["view"]["about"]
+
+
+@pytest.mark.parametrize("status", [400, 451])
+def test_a_withheld_file_is_not_called_missing(server, status):
+    with Site({"/robots.txt": reply(b"", status)}) as site:
+        answer = server.post("/api/check", target=site.url, with_text=True).json
+    assert f"withheld its file (HTTP {status})" in answer["view"]["about"]
+
+
 def test_an_unreachable_site_is_unknown(server, described):
     answer = server.post("/api/check", target=f"127.0.0.1:{closed_port()}", with_text=True)
     assert described("/api/check", answer)["outcome"] == "unreachable"

@@ -4,7 +4,9 @@ import os
 import signal
 import socket
 import subprocess
+import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
@@ -22,12 +24,12 @@ from botstance.web.private_targets import refuse_private
 from botstance.web.request_checks import is_own_host
 
 WORST = dict(worst_shapes())["4,000 patterns of 50 wildcards"]
+POSIX = pytest.mark.skipif(os.name != "posix", reason="sends POSIX signals")
 
 
-@pytest.fixture(scope="module")
-def server():
-    with serving("--allow-host", "Tester.test") as running:
-        yield running
+@pytest.fixture
+def server(public_server):
+    return public_server
 
 
 @pytest.mark.parametrize(
@@ -84,6 +86,7 @@ def test_a_private_target_is_never_dialled(server, path, host):
     assert "--allow-private" in answer.json["error"]
 
 
+@pytest.mark.skipif(sys.platform == "darwin", reason="macOS has no 127.0.0.2")
 def test_a_redirect_to_a_private_address_is_refused():
     async def fetch(url):
         settings = FetchSettings(allow_private=False)
@@ -119,14 +122,6 @@ def test_small_files_pass_a_queue_of_large_ones(server):
         assert {each.result().status for each in slow} == {200}
 
 
-def test_a_worker_that_dies_is_replaced(server):
-    workers = psutil.Process(server.process.pid).children()
-    for worker in workers:
-        worker.kill()
-    psutil.wait_procs(workers, 10)
-    assert 200 in (server.post("/api/check", robots="").status for _ in range(2))
-
-
 def test_work_and_rates_are_limited():
     options = ("--max-work", 0.0001, "--rate", 20, "--fetch-rate", 1)
     with serving(*options) as server, Site() as site:
@@ -151,6 +146,7 @@ def test_a_rate_refills_and_is_kept_for_each_client(monkeypatch):
     rate.spend(client)
 
 
+@POSIX
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_leaves_nothing_behind(stop):
     asked, released = threading.Event(), threading.Event()
@@ -174,11 +170,15 @@ def test_a_signal_leaves_nothing_behind(stop):
 
 def test_a_slow_start_does_not_count_as_work():
     with serving("--max-work", 0.2) as server:
-        for _ in range(5):
-            assert server.post("/api/check", robots=WORST * 4).status == 422
-        assert server.post("/api/check", robots="").status == 200
+        for worker in psutil.Process(server.process.pid).children():
+            worker.kill()
+        # Whichever worker answers has had to start, which takes longer than the limit.
+        statuses = (server.post("/api/check", robots="").status for _ in range(10))
+        assert next(each for each in statuses if each != 503) == 200
+        assert server.post("/api/check", robots=WORST * 4).status == 422
 
 
+@POSIX
 def test_ctrl_c_in_a_terminal_is_quiet():
     with serving(stderr=subprocess.PIPE, start_new_session=True) as server:
         children = psutil.Process(server.process.pid).children()
@@ -187,18 +187,29 @@ def test_ctrl_c_in_a_terminal_is_quiet():
     assert children and not any(child.is_running() for child in children)
 
 
-def test_workers_import_nothing_from_the_working_folder(tmp_path):
+def test_workers_ignore_the_working_folder_are_replaced_and_end_with_the_server(tmp_path):
     (tmp_path / "anyio.py").write_text("raise SystemExit")
     with serving(cwd=tmp_path) as server:
         assert server.post("/api/check", robots="").status == 200
-
-
-def test_workers_end_with_a_killed_server():
-    with serving() as server:
+        workers = psutil.Process(server.process.pid).children()
+        for worker in workers:
+            worker.kill()
+        psutil.wait_procs(workers, 10)
+        assert 200 in (server.post("/api/check", robots="").status for _ in range(2))
         children = psutil.Process(server.process.pid).children()
         server.process.kill()
-    _, left = psutil.wait_procs(children, 5)
-    assert children and all(child.status() == psutil.STATUS_ZOMBIE for child in left)
+    deadline = time.monotonic() + 10
+    while not all(map(has_ended, children)):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    assert children
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def test_a_port_in_use_is_one_line(cli):

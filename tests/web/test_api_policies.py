@@ -3,7 +3,6 @@
 from base64 import b64encode
 
 import pytest
-from serving import serving
 
 from botstance.policy.file import parse_policy, policy_of
 from botstance.registry import load_registry
@@ -23,10 +22,9 @@ CCBot = "ignore"
 """
 
 
-@pytest.fixture(scope="module")
-def server():
-    with serving() as running:
-        yield running
+@pytest.fixture
+def server(public_server):
+    return public_server
 
 
 def read(server, body):

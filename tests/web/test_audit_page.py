@@ -9,7 +9,6 @@ from browsing import assert_accessible, watched_page
 from form_steps import FOR_ENGINEERS, downloaded, give
 from playwright.sync_api import expect
 from servers import Site, reply
-from serving import serving
 from tester_page import press
 
 from botstance.audit.checks import AUDIT_RULES
@@ -22,10 +21,9 @@ DROPPED = "no longer has this audit"
 
 
 @pytest.fixture
-def page(browser, server):
-    with watched_page(browser, server.url) as opened:
-        opened.goto("/audit", wait_until="networkidle")
-        yield opened
+def page(page):
+    page.goto("/audit")
+    return page
 
 
 @pytest.fixture
@@ -89,17 +87,12 @@ def test_the_report_is_fit_to_send(page, site):
     saved = saving.value.path().read_text()
     assert "Prepared by &lt;img" in saved and 'src="data:image/svg+xml' in saved
     page.emulate_media(media="print")
-    expect(page.locator("#grade")).to_be_visible()
-    for hidden in ("#audit", "#agency", "#save", ".banner"):
-        expect(page.locator(hidden)).to_be_hidden()
-
-
-def test_the_page_says_when_its_link_has_died(page, site):
-    page.clock.install()
-    audit(page, site.url)
-    page.clock.fast_forward("16:00")
-    expect(page.locator("#expiry")).to_contain_text("no longer works")
-    expect(page.locator("#link")).to_be_hidden()
+    try:
+        expect(page.locator("#grade")).to_be_visible()
+        for hidden in ("#audit", "#agency", "#save", ".banner"):
+            expect(page.locator(hidden)).to_be_hidden()
+    finally:
+        page.emulate_media(media="screen")
 
 
 def test_it_takes_a_saved_policy(page, site):
@@ -159,28 +152,21 @@ def test_start_starts_one_audit_however_often_it_is_clicked(page, site):
     expect(page.get_by_role("alert")).to_have_count(0)
 
 
-def test_a_dropped_audit_can_still_be_saved_and_then_says_so(browser, page, site):
-    with serving("--allow-private") as brief, watched_page(browser, brief.url) as first:
-        first.goto("/audit", wait_until="networkidle")
+def test_a_dropped_audit_can_still_be_saved_and_then_says_so(browser, server, public_server, site):
+    with watched_page(browser, server.url) as first:
+        first.clock.install()
+        first.goto("/audit")
         audit(first, site.url)
-        first.reload()
-        expect_done(first)
         first.wait_for_url(re.compile("#s="))
-        brief.process.terminate()
-        brief.process.wait()
+        first.route("**/*", lambda route: route.abort())
+        first.clock.fast_forward("16:00")
+        expect(first.locator("#expiry")).to_contain_text("no longer works")
+        expect(first.locator("#link")).to_be_hidden()
         assert "-ai-crawler-audit-" in downloaded(first, "Download the report")
         fragment = first.url.partition("#")[2]
     # This server never had it, as one that has dropped it.
-    page.goto(f"/audit#{fragment}")
-    expect(page.locator("#audit + [role=alert]")).to_contain_text(DROPPED)
-    expect(page.locator("#target")).to_have_value(site.url)
-    assert_accessible(page)
-
-
-def test_a_private_site_is_refused_without_naming_an_option(browser, site):
-    with serving() as strict, watched_page(browser, strict.url) as page:
-        page.goto("/audit", wait_until="networkidle")
-        page.fill("#target", site.url)
-        press(page, "Start the audit")
-        expect(page.locator("#audit + [role=alert]")).to_contain_text("private")
-        expect(page.locator("main")).not_to_contain_text(FOR_ENGINEERS)
+    with watched_page(browser, public_server.url) as page:
+        page.goto(f"/audit#{fragment}")
+        expect(page.locator("#audit + [role=alert]")).to_contain_text(DROPPED)
+        expect(page.locator("#target")).to_have_value(site.url)
+        assert_accessible(page)

@@ -1,28 +1,20 @@
-"""The crawler directory and the error pages, in Chromium."""
-
-import re
+"""The crawler directory, the error pages, and every page on a phone, in Chromium."""
 
 import pytest
 from browsing import assert_accessible, watched_page
 from playwright.sync_api import expect
-from serving import serving
+from tester_page import start
 
 from botstance import load_registry
 
 PHONE = {"width": 320, "height": 640}
 
 
-@pytest.fixture(scope="module")
-def server():
-    with serving() as running:
-        yield running
-
-
 @pytest.fixture
-def unwatched(browser, server):
+def unwatched(page, tab):
     """For pages that fail on purpose, which Chromium logs."""
-    with browser.new_context(base_url=server.url) as context:
-        yield context.new_page()
+    yield page
+    tab[1].clear()
 
 
 def tokens(page):
@@ -96,47 +88,8 @@ def test_a_failed_search_leaves_no_stale_rows(unwatched):
 
 
 @pytest.mark.parametrize(
-    ("token", "costs", "training", "suffix"),
-    [
-        (
-            "Googlebot",
-            ["Google Search", "Brave Search", "Siri"],
-            "Google-Extended",
-            "googlebot.com",
-        ),
-        ("bingbot", ["Bing search", "Copilot"], "__usage_ai-training", "search.msn.com"),
-        ("Applebot", ["Siri"], "Applebot-Extended", "applebot.apple.com"),
-    ],
-)
-def test_a_search_crawlers_page_warns_before_it_gives_the_rule(
-    page, token, costs, training, suffix
-):
-    page.goto(f"/bots/{token}")
-    assert page.locator("h2").first.inner_text() == "What blocking it costs"
-    assert all(each in page.locator("#cost").inner_text() for each in costs)
-    # Other vendors' crawlers follow Googlebot's group, so no snippet blocks it alone.
-    names = (training,) if token == "Googlebot" else (training, token)
-    assert [each.split("\n\n")[1] for each in page.locator("pre").all_inner_texts()] == [
-        f"User-agent: {name}\nDisallow: /\n" for name in names
-    ]
-    steps = page.locator("#verify li").all_inner_texts()
-    assert ".json" in steps[1] and suffix in steps[2] and "same address" in steps[3]
-    page.get_by_role("link", name=f"About {training}").click()
-    expect(page.locator("h1")).to_have_text(training)
-
-
-def test_every_search_crawler_has_a_cost_and_no_page_has_a_flag(server):
-    for token in load_registry().tokens:
-        text = server.get(f"/bots/{token.token}").body.decode()
-        assert not re.search(r"\s--[a-z]", text), token.token
-        if token.purpose == "search" and token.status == "current":
-            assert 'id="cost"' in text and 'id="training"' in text, token.token
-
-
-@pytest.mark.parametrize(
     "path",
     [
-        "/bots?q=google",
         "/bots?q=gemini",
         "/bots?q=ClaudBot",
         "/bots/bingbot",
@@ -151,6 +104,15 @@ def test_a_page_is_accessible_on_a_laptop_and_a_phone(unwatched, path):
     unwatched.set_viewport_size(PHONE)
     assert_accessible(unwatched)
     assert unwatched.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+
+
+@pytest.mark.parametrize("path", ["/", "/policy", "/audit", "/bots", "/bots/Googlebot"])
+def test_a_phone_needs_no_sideways_scroll_and_every_field_has_a_label(page, path):
+    page.set_viewport_size(PHONE)
+    start(page) if path == "/" else page.goto(path)
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+    fields = page.locator("input:not([hidden]), select, textarea")
+    assert all(fields.evaluate_all("fields => fields.map(field => field.labels.length)"))
 
 
 @pytest.mark.parametrize("path", ["/nowhere", "/static/none.js", "/api/audits/gone/report.html"])

@@ -9,7 +9,9 @@ from pathlib import Path
 import pytest
 import trustme
 from browsing import watched_page
+from form_steps import FOR_ENGINEERS
 from playwright.sync_api import expect
+from selectolax.lexbor import LexborHTMLParser
 from servers import Site, redirect, reply
 from serving import started
 from web_servers import free_port, program, running
@@ -99,54 +101,62 @@ def server(settings):
         yield running_server
 
 
-def submit(page, path, name, sites):
+def submit(page, name, sites):
     """Types the site with no scheme, as a visitor does."""
-    page.goto(path, wait_until="networkidle")
     page.locator("#target").fill(f"{name}.test:{sites[name].port}")
     page.keyboard.press("Enter")
 
 
-@pytest.mark.parametrize(("name", "served_by"), [("alias", "alias"), ("moved", "good")])
-def test_the_tester_shows_the_file_and_the_address_that_served_it(page, sites, name, served_by):
-    submit(page, "/", name, sites)
-    expect(page.locator("#robots")).to_have_value(ROBOTS.decode())
-    expect(page.locator("#subject")).to_contain_text(f"https://{served_by}.test:")
-    expect(page.locator("#summary")).to_contain_text("ChatGPT may not train on it")
+def test_the_tester_shows_the_file_and_the_address_that_served_it(page, sites):
+    page.goto("/")
+    for name, served_by in (("alias", "alias"), ("moved", "good")):
+        submit(page, name, sites)
+        expect(page.locator("#subject")).to_contain_text(f"https://{served_by}.test:")
+        expect(page.locator("#robots")).to_have_value(ROBOTS.decode())
+        expect(page.locator("#summary")).to_contain_text("ChatGPT may not train on it")
 
 
-@pytest.mark.parametrize("name", UNSEEN)
-def test_the_tester_says_unknown_and_why(page, sites, name):
-    submit(page, "/", name, sites)
-    summary = page.locator("#summary")
-    expect(summary).to_contain_text(UNSEEN[name])
-    expect(summary).to_contain_text("Unknown")
-    assert not re.search("open to|blocked for|RFC", summary.inner_text())
-    assert not re.search("Served over|Just a moment", page.locator("#robots").input_value())
+def test_the_tester_says_unknown_and_why(page, sites):
+    page.goto("/")
+    for name, reason in UNSEEN.items():
+        submit(page, name, sites)
+        summary = page.locator("#summary")
+        expect(summary).to_contain_text(re.compile(f"Unknown: https://{name}.test.*{reason}"))
+        assert not re.search("open to|blocked for|RFC", summary.inner_text())
+        assert not re.search("Served over|Just a moment", page.locator("#robots").input_value())
 
 
 def test_the_policy_page_starts_from_the_address_that_served_the_file(page, sites):
-    submit(page, "/policy", "moved", sites)
+    page.goto("/policy")
+    submit(page, "moved", sites)
     expect(page.locator("#start")).to_contain_text("https://good.test:")
     with page.expect_download() as download:
         page.get_by_role("button", name="Download robots.txt").click()
     assert b"# Served over TLS" in download.value.path().read_bytes()
 
 
-@pytest.mark.parametrize("name", ["expired", "misnamed", "missing", "challenge200"])
-def test_the_policy_page_offers_no_edit_of_a_file_that_was_not_seen(page, sites, name):
-    submit(page, "/policy", name, sites)
-    expect(page.get_by_role("alert")).to_contain_text(UNSEEN[name])
-    assert "RFC" not in page.get_by_role("alert").inner_text()
-    expect(page.get_by_role("button", name="Download robots.txt")).to_be_hidden()
+def test_the_policy_page_offers_no_edit_of_a_file_that_was_not_seen(page, sites):
+    page.goto("/policy")
+    for name in ("expired", "misnamed", "missing", "challenge200"):
+        submit(page, name, sites)
+        expect(page.get_by_role("alert")).to_contain_text(UNSEEN[name])
+        assert "RFC" not in page.get_by_role("alert").inner_text()
+        expect(page.locator("#save")).to_be_hidden()
 
 
 @pytest.mark.parametrize("name", ["good", "expired", "misnamed", "missing", "challenge200"])
-def test_an_audit_grades_only_a_site_that_it_saw(page, sites, name):
-    submit(page, "/audit", name, sites)
-    grade = page.locator(".whole")
-    expect(grade).to_contain_text("No grade" if name in UNSEEN else "of 100")
-    if name in UNSEEN:
-        expect(grade).to_contain_text(UNSEEN[name])
+def test_an_audit_grades_only_a_site_that_it_saw(server, sites, name):
+    key = server.post("/api/audits", target=f"{name}.test:{sites[name].port}").json["id"]
+    server.finished_audit(key)
+    report = LexborHTMLParser(server.get(f"/api/audits/{key}/report.html").body)
+    grade = report.css_first(".whole").text()
+    assert ("No grade" in grade and UNSEEN[name] in grade) if name in UNSEEN else "of 100" in grade
+
+
+def test_the_audit_page_shows_a_report_with_no_grade(page, sites):
+    page.goto("/audit")
+    submit(page, "expired", sites)
+    expect(page.locator(".whole")).to_contain_text("No grade")
 
 
 @pytest.mark.parametrize("name", ["expired", "misnamed", "untrusted"])
@@ -161,7 +171,9 @@ def test_by_default_a_name_that_leads_to_this_machine_is_not_fetched(browser, se
     before = sites["good"].connections
     with started(SERVE, *settings) as guarded, watched_page(browser, guarded.url) as page:
         for path in ("/", "/policy", "/audit"):
-            submit(page, path, "alias", sites)
-            expect(page.locator("main")).to_contain_text(re.compile("alias.test.*private"))
-            assert "--allow" not in page.locator("main").inner_text()
+            page.goto(path)
+            submit(page, "alias", sites)
+            refusal = re.compile(r"alias.test.*private.*which this server does not fetch\.")
+            expect(page.get_by_role("alert")).to_contain_text(refusal)
+            expect(page.locator("main")).not_to_contain_text(FOR_ENGINEERS)
     assert sites["good"].connections == before

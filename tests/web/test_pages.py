@@ -1,31 +1,16 @@
 """The pages as the server sends them."""
 
+import re
+
 import pytest
 from selectolax.lexbor import LexborHTMLParser
-from serving import serving
 
 from botstance.registry import load_registry
 
-HOSTILE_VENDOR = """
-name = "<b>Evil</b>"
-source = "https://evil.example/"
-evidence = "primary"
-checked = 2027-01-01
 
-[[tokens]]
-token = "EvilBot"
-purpose = "training"
-summary = "<img src=x>"
-user_agent = "</pre><img src=x>"
-"""
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    vendor = tmp_path_factory.mktemp("registry") / "evil.toml"
-    vendor.write_text(HOSTILE_VENDOR)
-    with serving("--registry", vendor) as running:
-        yield running
+@pytest.fixture
+def server(public_server):
+    return public_server
 
 
 def html(server, path, status=200):
@@ -51,6 +36,47 @@ def test_every_token_is_listed_and_has_a_page(server):
         assert f"User-agent: {token.token}\nDisallow: /" in text or "would also bind" in text
         for fact in (token.source, token.checked, token.user_agent, *token.verification.range_urls):
             assert str(fact or "") in text
+
+
+@pytest.mark.parametrize(
+    ("token", "costs", "training", "suffix"),
+    [
+        (
+            "Googlebot",
+            ["Google Search", "Brave Search", "Siri"],
+            "Google-Extended",
+            "googlebot.com",
+        ),
+        ("bingbot", ["Bing search", "Copilot"], "__usage_ai-training", "search.msn.com"),
+        ("Applebot", ["Siri"], "Applebot-Extended", "applebot.apple.com"),
+    ],
+)
+def test_a_search_crawlers_page_warns_before_it_gives_the_rule(
+    server, token, costs, training, suffix
+):
+    page = html(server, f"/bots/{token}")
+    assert page.css_first("h2").text() == "What blocking it costs"
+    assert all(each in page.css_first("#cost").text() for each in costs)
+    # Other vendors' crawlers follow Googlebot's group, so no snippet blocks it alone.
+    names = (training,) if token == "Googlebot" else (training, token)
+    assert [each.text().split("\n\n")[1] for each in page.css("pre")] == [
+        f"User-agent: {name}\nDisallow: /\n" for name in names
+    ]
+    steps = [each.text() for each in page.css("#verify li")]
+    assert ".json" in steps[1] and suffix in steps[2] and "same address" in steps[3]
+    assert page.css_first(f'a[href="/bots/{training}"]').text() == f"About {training}"
+
+
+def test_every_search_crawler_has_a_cost_and_no_page_has_a_flag(server):
+    for token in load_registry().tokens:
+        text = server.get(f"/bots/{token.token}").body.decode()
+        assert not re.search(r"\s--[a-z]", text), token.token
+        if token.purpose == "search" and token.status == "current":
+            assert 'id="cost"' in text and 'id="training"' in text, token.token
+
+
+def test_a_snippet_says_that_it_does_nothing_past_the_size_limit(server):
+    assert "first 500 KiB" in html(server, "/bots/GPTBot").css_first("#block").text()
 
 
 def test_a_token_is_found_in_any_case(server):

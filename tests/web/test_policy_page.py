@@ -3,11 +3,10 @@
 import re
 
 import pytest
-from browsing import assert_accessible, chromium, watched_page
+from browsing import assert_accessible, watched_page
 from form_steps import FOR_ENGINEERS, downloaded, give
 from playwright.sync_api import expect
 from servers import Site, reply
-from serving import serving
 from tester_page import copied, press, start, write
 
 import botstance
@@ -34,18 +33,11 @@ Timpibot = "ignore"
 """
 
 
-@pytest.fixture(scope="module")
-def running():
-    with serving("--allow-private") as server, chromium() as browser:
-        yield browser, server.url
-
-
 @pytest.fixture
-def page(running):
-    with watched_page(*running) as opened:
-        opened.goto("/policy")
-        expect(opened.locator("#waiting")).to_contain_text("open your file")
-        yield opened
+def page(page):
+    page.goto("/policy")
+    expect(page.locator("#waiting")).to_contain_text("open your file")
+    return page
 
 
 def open_file(page, text):
@@ -138,14 +130,14 @@ def test_a_saved_policy_is_taken_whole_and_can_be_undone(page):
     assert downloaded(page, "Download the policy") == saved
 
 
-@pytest.mark.parametrize("text", [MINE, 'traning = "refuse"', '[tokens]\nGTPBot = "refuse"'])
-def test_a_wrong_policy_file_changes_no_answer(page, text):
+def test_a_wrong_policy_file_changes_no_answer(page):
     page.check("[name=user][value=refuse]")
-    give(page, "Open a saved policy", "wrong.toml", text)
     problem = page.locator(".row:has(#open-policy) + [role=alert]")
-    expect(problem).to_contain_text("wrong.toml was not opened")
-    expect(problem).not_to_contain_text(FOR_ENGINEERS)
-    expect(page.locator("[name=user][value=refuse]")).to_be_checked()
+    for number, text in enumerate([MINE, 'traning = "refuse"', '[tokens]\nGTPBot = "refuse"']):
+        give(page, "Open a saved policy", f"{number}.toml", text)
+        expect(problem).to_contain_text(f"{number}.toml was not opened")
+        expect(problem).not_to_contain_text(FOR_ENGINEERS)
+        expect(page.locator("[name=user][value=refuse]")).to_be_checked()
 
 
 def test_everything_survives_reload_back_and_the_tester(page):
@@ -187,13 +179,13 @@ def test_the_tester_can_undo_the_edit_and_its_own_changes_are_kept(page):
     assert edited(page) == f"{text}# later\n"
 
 
-def test_a_link_and_copy_give_the_same_edit(page, running):
+def test_a_link_and_copy_give_the_same_edit(page, browser, server):
     open_file(page, MINE)
     except_paths(page, "/press/")
     text = edited(page)
     assert copied(page, "Copy") == text
     expect(page.locator("#copy")).to_have_text("Copy")
-    with watched_page(*running) as other:
+    with watched_page(browser, server.url) as other:
         other.goto(copied(page, "Copy link"))
         assert edited(other) == text
 
@@ -203,13 +195,12 @@ def test_a_link_and_copy_give_the_same_edit(page, running):
     ["text", [None], [{"use": 1}], [{"vendor": "<img>", "choice": "x"}, {"token": "__proto__"}]],
     ids=str,
 )
-def test_a_link_with_a_broken_policy_leaves_a_working_page(page, running, policy):
+def test_a_link_with_a_broken_policy_leaves_a_working_page(page, policy):
     state = {"policy": policy, "consent": 1, "draft": {"text": MINE, "origin": "a link"}}
     fragment = page.evaluate("async (x) => (await import('/static/link.js')).packed(x)", state)
-    with watched_page(*running) as other:
-        other.goto(f"/policy{fragment}")
-        other.check("[name=user][value=refuse]")
-        assert not botstance.parse(edited(other)).allowed("/", "ChatGPT-User")
+    page.goto(f"/policy?from=link{fragment}")
+    page.check("[name=user][value=refuse]")
+    assert not botstance.parse(edited(page)).allowed("/", "ChatGPT-User")
 
 
 def test_a_block_by_name_is_lifted_only_while_its_box_is_ticked(page):

@@ -1,23 +1,20 @@
-"""The tester page in Chromium: its answer, its editor, its history and its links."""
+"""The tester page in Chromium: its answer, its editor and its history."""
 
-import base64
-import json
-import random
 import re
-import zlib
 
 import pytest
-from browsing import assert_accessible, watched_page
+from browsing import assert_accessible
 from playwright.sync_api import expect
 from servers import Site, closed_port, redirect, reply
-from serving import serving
 from tester_page import (
     BLOCKS_GPTBOT,
+    MISSPELT,
     cell,
     copied,
     downloaded,
     expect_text,
     fetch,
+    link_to,
     open_file,
     press,
     settle,
@@ -27,25 +24,22 @@ from tester_page import (
 
 import botstance
 from botstance.lint.rules import LINT_RULES
-from botstance.render.words import USE_TITLES, stance_label
+from botstance.render.words import stance_label
 
 HOSTILE = "<img/src=x/onerror=alert(1)>"
-MISSPELT = "User-agent: CCBo\nDisallow: /\n\nUser-agent: GPTBo\nDisallow: /\n"
 CHALLENGE = "<html><head><title>Just a moment...</title></head></html>"
 FOR_PROGRAMMERS = re.compile(r" --[a-z]|`|RFC 9309|botstance [a-z]+ -|\$\.")
+# Each cell's name, its words, and the line that it shows once it is chosen.
+CLICK_EACH = """(cells) => cells.map((cell) => {
+    cell.click();
+    const texts = [cell, ...document.querySelectorAll("#why h3 .line")].map((x) => x.textContent);
+    return [`${cell.dataset.vendor}:${cell.dataset.use}`, texts];
+})"""
 
 
 @pytest.fixture
-def tester(browser, server):
-    with watched_page(browser, server.url) as page:
-        yield start(page)
-
-
-@pytest.fixture
-def other(browser, server):
-    """The page of someone else."""
-    with watched_page(browser, server.url) as page:
-        yield page
+def tester(page):
+    return start(page)
 
 
 def held_checks(page):
@@ -72,28 +66,24 @@ def show_fix(page, about):
     return card
 
 
-def link_to(state):
-    body = state if isinstance(state, bytes) else json.dumps(state).encode()
-    return "/#s=" + base64.urlsafe_b64encode(zlib.compress(body)).decode().rstrip("=")
+def test_the_first_screen_has_one_sentence_one_step_and_the_editor(tester):
+    for width, height in [(1366, 768), (375, 667)]:
+        tester.set_viewport_size({"width": width, "height": height})
+        for part in ("#headline", "#summary .primary", "[for=robots]"):
+            expect(tester.locator(part)).to_be_in_viewport(ratio=1)
+        expect(tester.locator("#robots")).to_be_in_viewport(ratio=0.5)
+        expect(tester.locator("#headline")).to_contain_text("open to Google Search, ChatGPT, Siri")
+        expect(tester.locator("#sentences")).to_contain_text("Apple: in Siri, out of training")
+        expect(cell(tester)).to_have_text("mostly blocked")
+        expect(tester.locator("#legend")).to_contain_text("mostly except some paths")
 
 
-@pytest.mark.parametrize(("width", "height"), [(1366, 768), (375, 667)])
-def test_the_first_screen_has_one_sentence_one_step_and_the_editor(tester, width, height):
-    tester.set_viewport_size({"width": width, "height": height})
-    for part in ("#headline", "#summary .primary", "[for=robots]"):
-        expect(tester.locator(part)).to_be_in_viewport(ratio=1)
-    expect(tester.locator("#robots")).to_be_in_viewport(ratio=0.5)
-    expect(tester.locator("#headline")).to_contain_text("open to Google Search, ChatGPT, Siri")
-    expect(tester.locator("#sentences")).to_contain_text("Apple: in Siri, out of training")
-    expect(cell(tester)).to_have_text("mostly blocked")
-    expect(tester.locator("#legend")).to_contain_text("mostly except some paths")
-
-
-def test_the_table_follows_typing(tester):
+def test_the_table_and_the_copy_follow_typing(tester):
     tester.fill("#robots", "User-agent: GPTBot\nDisallow: ")
     expect(cell(tester)).to_have_text("open")
     tester.keyboard.type("/")
     expect(cell(tester)).to_have_text("blocked")
+    assert copied(tester, "Copy") == BLOCKS_GPTBOT.rstrip()
 
 
 def test_a_stale_answer_is_never_shown(tester):
@@ -141,22 +131,17 @@ def test_a_cell_lights_its_lines_by_keyboard(tester):
     expect(tester.locator(".gutter .lit span")).to_have_text(["12", "13", "14"])
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
+def test_every_cell_has_the_terminals_words_and_the_reports_line(tester):
+    for text in [
         "User-agent: Googlebot\nAllow: /\n\nUser-agent: Google-Extended\nDisallow: /x\n",
         "User-agent: *\nDisallow: /\nAllow: /a\n\nUser-agent: Google-Extended\nDisallow: /\n",
         "User-agent: Applebot\nUser-agent: anthropic-ai\nUser-agent: ChatGPT-User\nDisallow: /\n",
-    ],
-)
-def test_every_cell_has_the_terminals_words_and_the_reports_line(tester, text):
-    open_file(tester, text)
-    for stance in botstance.check(text.encode()).stances:
-        button = cell(tester, f"{stance.vendor}, {USE_TITLES[stance.use]}")
-        button.dispatch_event("click")
-        assert button.text_content() == stance_label(stance)
-        lines = tester.locator("#why h3 .line").all_text_contents()
-        assert lines == [f"line {line}" for line in stance.lines[:1]]
+    ]:
+        open_file(tester, text)
+        shown = dict(tester.locator("#stances button").evaluate_all(CLICK_EACH))
+        for stance in botstance.check(text.encode()).stances:
+            lines = [f"line {line}" for line in stance.lines[:1]]
+            assert shown[f"{stance.vendor}:{stance.use}"] == [stance_label(stance), *lines]
 
 
 def test_a_url_is_traced_and_follows_the_file(tester):
@@ -167,20 +152,17 @@ def test_a_url_is_traced_and_follows_the_file(tester):
     expect(tester.locator("#trace h3")).to_contain_text("Blocked")
 
 
-@pytest.mark.parametrize(
-    ("text", "reason"),
-    [
+def test_a_url_is_unknown_under_a_text_that_is_no_robots_txt(tester):
+    for text, reason in [
         (CHALLENGE, "a bot challenge"),
         ("User-agent: *\n{% if a %}\nDisallow: /\n{% endif %}\n", "template"),
-    ],
-)
-def test_a_url_is_unknown_under_a_text_that_is_no_robots_txt(tester, text, reason):
-    write(tester, text)
-    press(tester, "Test")
-    for part in ("#trace", "#summary"):
-        expect(tester.locator(part)).to_contain_text(re.compile(f"^Unknown: .*{reason}"))
-    assert words_in_cells(tester) == {"unknown"}
-    assert not FOR_PROGRAMMERS.search(tester.inner_text("main"))
+    ]:
+        write(tester, text)
+        press(tester, "Test")
+        for part in ("#trace", "#summary"):
+            expect(tester.locator(part)).to_contain_text(re.compile(f"^Unknown: .*{reason}"))
+        assert words_in_cells(tester) == {"unknown"}
+        assert not FOR_PROGRAMMERS.search(tester.inner_text("main"))
 
 
 def test_a_finding_sits_by_its_line_under_a_title_in_words(tester):
@@ -266,13 +248,6 @@ def test_a_mistyped_address_is_an_error_beside_the_field_and_costs_no_text(teste
     expect(cell(tester)).to_have_text("blocked")
 
 
-def test_a_private_site_is_refused_without_naming_an_option(browser):
-    with serving() as guarded, Site() as site, watched_page(browser, guarded.url) as page:
-        fetch(start(page), site.url)
-        expect(page.get_by_role("alert")).to_contain_text("which this server does not fetch.")
-        assert not FOR_PROGRAMMERS.search(page.inner_text("main"))
-
-
 def test_a_missing_file_is_said_and_its_error_page_is_not_loaded(tester):
     with Site({"/robots.txt": reply(BLOCKS_GPTBOT.encode(), 404)}) as site:
         fetch(tester, site.url)
@@ -289,11 +264,12 @@ def test_the_address_that_served_the_file_is_named(tester):
     expect(cell(tester)).to_have_text("blocked")
 
 
-@pytest.mark.parametrize("status", [403, 503])
-def test_an_unseen_file_is_unknown_everywhere_with_a_next_step(tester, status):
-    with Site({"/robots.txt": reply(b"no", status)}) as site:
-        fetch(tester, site.url)
-        expect(tester.locator("#summary")).to_contain_text(re.compile(f"{status}.*paste what you"))
+def test_an_unseen_file_is_unknown_everywhere_with_a_next_step(tester):
+    for status in (503, 403):
+        with Site({"/robots.txt": reply(b"no", status)}) as site:
+            fetch(tester, site.url)
+            words = re.compile(rf"HTTP {status}.*paste what you")
+            expect(tester.locator("#summary")).to_contain_text(words)
     assert words_in_cells(tester) == {"unknown"}
     cell(tester).click()
     press(tester, "Test")
@@ -314,11 +290,6 @@ def test_the_colours_are_those_of_the_servers_parse(tester):
         expect(tester.locator(f".backdrop .{kind}")).to_have_js_property("textContent", text)
 
 
-def test_the_text_is_copied(tester):
-    write(tester, BLOCKS_GPTBOT)
-    assert copied(tester, "Copy") == BLOCKS_GPTBOT
-
-
 def test_an_edit_keeps_the_files_line_ends(tester):
     open_file(tester, "User-agent: GPTBot\r\nDisallow: ")
     tester.locator("#robots").press("Control+End")
@@ -326,11 +297,11 @@ def test_an_edit_keeps_the_files_line_ends(tester):
     assert downloaded(tester) == b"User-agent: GPTBot\r\nDisallow: /\r\n"
 
 
-@pytest.mark.parametrize(("mark", "kept"), [("", ""), ("\ufeff", "\ufeff"), ("\udcef\udcbb", "")])
-def test_bytes_that_are_not_utf_8_become_escapes(tester, mark, kept):
-    rules = "User-agent: *\nDisallow: /thé\nDisallow: /caf"
-    open_file(tester, f"{mark}{rules}\udce9\n".encode("utf-8", "surrogateescape"))
-    assert downloaded(tester) == f"{kept}{rules}%E9\n".encode()
+def test_bytes_that_are_not_utf_8_become_escapes(tester):
+    for mark, kept in [("", ""), ("\ufeff", "\ufeff"), ("\udcef\udcbb", "")]:
+        rules = "User-agent: *\nDisallow: /thé\nDisallow: /caf"
+        open_file(tester, f"{mark}{rules}\udce9\n".encode("utf-8", "surrogateescape"))
+        assert downloaded(tester) == f"{kept}{rules}%E9\n".encode()
 
 
 def test_a_500_kib_file_draws_only_the_lines_in_view(tester):
@@ -351,73 +322,6 @@ def test_hostile_text_stays_text(tester):
         expect(tester.locator(part)).to_contain_text("/%3Cimg/src=x/onerror=alert(1)%3E")
     expect(tester.locator("#findings")).to_contain_text(HOSTILE)
     assert tester.locator("img").count() == 0
-
-
-def test_the_address_reproduces_the_file_the_site_the_cell_and_the_url(tester, other):
-    with Site() as site:
-        fetch(tester, site.url.replace("//", "//me:secret@"))
-        expect_text(tester, BLOCKS_GPTBOT)
-    write(tester, f"{BLOCKS_GPTBOT}# é")
-    cell(tester).click()
-    tester.fill("#url", "/a")
-    link = copied(tester, "Copy link")
-    assert link == tester.evaluate("location.href")
-    start(other, link)
-    expect_text(other, f"{BLOCKS_GPTBOT}# é")
-    expect(other.get_by_label("Site")).to_have_value(site.url)
-    expect(cell(other)).to_have_attribute("aria-pressed", "true")
-    expect(other.locator("#trace h3")).to_have_text("Blocked: GPTBot at /a")
-    assert b"secret" not in zlib.decompress(base64.urlsafe_b64decode(link.split("#s=")[1] + "=="))
-
-
-def test_the_address_follows_typing(tester, other):
-    write(tester, "# mine")
-    tester.wait_for_url(re.compile("#s="))
-    expect_text(start(other, tester.url), "# mine")
-
-
-def test_links_set_ones_own_work_aside(tester):
-    write(tester, "# mine")
-    for text in ("# theirs", "# another's"):
-        tester.goto(link_to({"draft": {"text": text, "origin": "a file"}}))
-        expect_text(tester, text)
-    for text in ("# theirs", "# mine"):
-        press(tester, "Back to your own work")
-        expect_text(tester, text)
-
-
-@pytest.mark.parametrize(
-    ("link", "message"),
-    [
-        (link_to({"draft": {"text": MISSPELT, "origin": "a"}})[:-9], "damaged or cut short"),
-        ("/#s=%%", "damaged"),
-        (link_to({"draft": {"text": 1}}), "damaged"),
-        (link_to(None), "damaged"),
-        (link_to(b" " * 2**25), "holds more than the page can open"),
-    ],
-    ids=["cut", "not base64", "wrong shape", "null", "enormous"],
-)
-def test_a_bad_link_gets_a_message_and_costs_no_text(tester, link, message):
-    write(tester, "# mine")
-    tester.goto(link)
-    expect(tester.locator("#shared")).to_contain_text(message)
-    expect_text(tester, "# mine")
-
-
-def test_a_file_too_large_for_a_link_says_so_beside_the_button(tester):
-    noise = base64.encodebytes(random.Random(0).randbytes(420_000)).decode()
-    open_file(tester, BLOCKS_GPTBOT + noise.replace("\n", "\n#"))
-    press(tester, "Copy link")
-    expect(tester.locator(".bar + [role=alert]")).to_contain_text("too large for a link")
-    assert "#" not in tester.url
-
-
-def test_the_policy_pages_edit_is_undone_to_the_file_that_it_edited(tester):
-    draft = {"text": "# after", "origin": "an edit", "before": "# before", "beforeOrigin": "a.txt"}
-    tester.goto(link_to({"draft": draft}))
-    expect_text(tester, "# after")
-    press(tester, "Undo")
-    expect_text(tester, "# before")
 
 
 def test_every_state_is_accessible(tester):
