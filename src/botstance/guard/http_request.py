@@ -19,7 +19,6 @@ FORWARDING_HEADERS = frozenset(
     }
 )
 
-_PLAIN_TARGET = re.compile("/[!-~]*")
 _ORIGIN = re.compile(r"\Ahttps?://[^/?#]*", re.I)
 # A proxy pastes the Host header into this, and only a slash cannot stand there.
 _PASTED_URL = re.compile(r"(https?)://([^/]*)(.*)", re.I)
@@ -45,8 +44,6 @@ class HttpRequest(NamedTuple):
     @property
     def path(self) -> str:
         """With its query."""
-        if _PLAIN_TARGET.fullmatch(self.target):
-            return self.target
         return "/" + quote(_ORIGIN.sub("", self.target), punctuation, "latin-1").removeprefix("/")
 
 

@@ -83,7 +83,6 @@ class Checker:
         # Rulings by address. A crawler has few, and this makes a batch about 4 times as fast.
         self.seen: dict[str, Ruling] = {}
         self.names = HostNames(method.reverse_dns, method.reverse_dns_start, method.doubtful_dns)
-        self._is_intermediary = intermediaries().holds
         if method.networks:
             checked = (token.checked - date(1970, 1, 1)).days * DAY
             published = [*published, (parse_ranges(method.networks), checked)]
@@ -93,19 +92,18 @@ class Checker:
         self.ranges = [each for ranges, _, _ in given for each in ranges]
         self.ranges += [each for ranges, _ in published for each in ranges]
         self._listed = RangeSet(self.ranges)
-        self._is_listed = self._listed.holds
         self._hit = always(verdicts.IN_GIVEN_LIST if given and not published else verdicts.IN_LIST)
         miss = _on_given_miss(given, published) if given else _on_miss(published, offline)
-        # For an unlisted address, by its size: where DNS cannot be asked, and here.
-        self._without_dns = {4: miss, 16: miss}
-        self._miss: dict[int, Ruling | None] = {4: miss, 16: miss}
+        # For an unlisted address, by its size: the ruling without DNS, and whether to ask that.
+        self._miss = {4: miss, 16: miss}
+        self._dns_sizes: tuple[int, ...] = ()
         if method.reverse_dns and not given:
-            if not method.reverse_dns_ipv6 and not published:
-                self._without_dns[16] = self._miss[16] = always(verdicts.DNS_IPV4_ONLY)
-            for size in (4, 16) if method.reverse_dns_ipv6 else (4,):
-                if not (method.complete_list and miss.near is verdicts.NOT_IN_LIST):
-                    self._without_dns[size] = always(verdicts.DNS_OFFLINE)
-                self._miss[size] = self._without_dns[size] if offline else None
+            sizes = (4, 16) if method.reverse_dns_ipv6 else (4,)
+            self._dns_sizes = () if offline else sizes
+            if not published:
+                self._miss[16] = always(verdicts.DNS_IPV4_ONLY)
+            if not (method.complete_list and miss.near is verdicts.NOT_IN_LIST):
+                self._miss |= dict.fromkeys(sizes, always(verdicts.DNS_OFFLINE))
         # Only the vendor's own word that a token is never sent makes a claim of it a forgery.
         never_sent = not token.crawls and token.evidence == "primary"
         self._fixed = always(verdicts.CONTROL_TOKEN) if never_sent else None
@@ -127,20 +125,20 @@ class Checker:
             return self._fixed
         if not (number := packed(address)):
             return _NO_ADDRESS
-        if self._is_listed(number):
+        if self._listed.holds(number):
             ruling = self._hit
-        elif self._is_intermediary(number):
+        elif intermediaries().holds(number):
             ruling = _PRIVATE if private_addresses().holds(number) else _CDN_EDGE
-        elif miss := self._miss[len(number)]:
-            ruling = miss
-        else:
+        elif len(number) in self._dns_sizes:
             return None
+        else:
+            ruling = self._miss[len(number)]
         self._remember(address, ruling)
         return ruling
 
     def without_dns(self, size: int) -> Ruling:
         """The ruling for an unlisted public address of so many bytes, where DNS is not asked."""
-        return self._fixed or self._without_dns[size]
+        return self._fixed or self._miss[size]
 
     def by_block(self, block: Range, address: str) -> Ruling:
         """The ruling that every address in an anonymised address's block would get."""

@@ -7,6 +7,8 @@ from threading import Lock
 from time import monotonic
 from typing import TYPE_CHECKING, NamedTuple
 
+from botstance._util.background import now_and_after_fork
+
 if TYPE_CHECKING:
     from aiodns import DNSResolver
 
@@ -104,11 +106,11 @@ class ReverseDns:
     def __init__(self, nameservers: tuple[str, ...]) -> None:
         self._nameservers = nameservers
         self._answers: dict[DnsQuestion, tuple[DnsAnswer, float]] = {}
-        self._lock = Lock()
+        now_and_after_fork(self, ReverseDns._reset)
         self._renewal = self._waited = self._waited_until = 0.0
         self._asked = self._unanswered = 0
 
-    def after_fork(self) -> None:
+    def _reset(self) -> None:
         self._lock = Lock()
 
     def known(self, question: DnsQuestion) -> DnsAnswer | None:

@@ -94,7 +94,6 @@ class Verifier:
     def _reset(self) -> None:
         self._loading = Lock()
         self._threads: Executor | None = None
-        self._lookups.after_fork()
 
     @property
     def notes(self) -> list[str]:
@@ -239,11 +238,7 @@ class Verifier:
         it can clear a request of forgery but never verify it. `hidden` is from `hidden_bits`.
         New addresses are resolved concurrently.
         """
-        found = (
-            self._verify_anonymised(requests, hidden)
-            if hidden
-            else self._verify_addresses(requests)
-        )
+        found = self._verify_addresses(requests, hidden or {})
         places, earlier = [], []
         for place, header in (forwarded or {}).items():
             if found[place].status == "forged":
@@ -262,29 +257,21 @@ class Verifier:
         loaded = self._fresh_checkers(tokens)
         return {token: loaded[token] for token in tokens}
 
-    def _verify_anonymised(
+    def _verify_addresses(
         self, requests: Sequence[BotRequest], hidden: HiddenBits
     ) -> list[Verdict]:
         checkers = self._fresh_checkers({request[0] for request in requests})
-        rulings: dict[tuple[str, str], Ruling | None] = {}
-        for token, address in {request[:2] for request in requests}:
-            block = block_of(packed(address), hidden)
-            rulings[token, address] = block and checkers[token].by_block(block, address)
-        whole = iter(self._verify_addresses([each for each in requests if not rulings[each[:2]]]))
-        return [
-            checkers[token].verdict(ruling, agent, time)
-            if (ruling := rulings[token, address])
-            else next(whole)
-            for token, address, agent, time in requests
-        ]
-
-    def _verify_addresses(self, requests: Sequence[BotRequest]) -> list[Verdict]:
-        checkers = self._fresh_checkers({request[0] for request in requests})
+        anonymised = {
+            (token, address): checkers[token].by_block(block, address)
+            for token, address in ({request[:2] for request in requests} if hidden else ())
+            if (block := block_of(packed(address), hidden))
+        }
         found: list[Verdict] = []
         open_questions: dict[DnsQuestion, list[int]] = {}
         for token, address, agent, time in requests:
             checker = checkers[token]
-            ruling = checker.seen.get(address) or self._ruling(checker, address)
+            ruling = anonymised.get((token, address)) if anonymised else None
+            ruling = ruling or checker.seen.get(address) or self._ruling(checker, address)
             if ruling is None:
                 question = packed(address), checker.names
                 if len(open_questions) < MOST_ADDRESSES or question in open_questions:

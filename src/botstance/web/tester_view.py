@@ -124,10 +124,7 @@ def _syntax(line: Line) -> LineSyntax:
     start = 0 if line.number == 1 else line.start
 
     def column(offset: int) -> int:
-        before = body[start:offset]
-        if before.isascii():
-            return len(before)
-        return len(before.decode(errors="replace").encode("utf-16-le")) // 2
+        return len(body[start:offset].decode(errors="replace").encode("utf-16-le")) // 2
 
     comment = column(line.value_end) if line.value_end < line.end else None
     match line.key:

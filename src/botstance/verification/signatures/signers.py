@@ -13,6 +13,9 @@ from botstance.verification.signatures.headers import Signature, signatures_in
 from botstance.verification.signatures.keys import Keys
 from botstance.verification.signatures.proofs import Proof
 
+# The method, the URL, the headers and the time.
+_Request = tuple[str, str, Mapping[str, str], float]
+
 SKEW = 30
 LONGEST_LIFE = 86_400
 _URL = regex(r"(?:(https?)://([^/?#]*))?([^#]*)", re.IGNORECASE)
@@ -57,21 +60,14 @@ class Signers:
 
         The headers' names are in lower case. A negative `time` is an unknown one.
         """
+        request = method, url, headers, time
         found = [
-            each if isinstance(each, Proof) else self._one(each, named, method, url, headers, time)
+            each if isinstance(each, Proof) else self._proof(each, named, request)
             for each in signatures_in(headers)
         ]
         return max(found, key=_weight, default=None)
 
-    def _one(
-        self,
-        signature: Signature,
-        named: str | None,
-        method: str,
-        url: str,
-        headers: Mapping[str, str],
-        time: float,
-    ) -> Proof:
+    def _proof(self, signature: Signature, named: str | None, request: _Request) -> Proof:
         signer = signer_of(signature.agent)
         if signer not in self._tokens:
             # The sender chose the path, where the origin may serve anyone's upload.
@@ -82,29 +78,22 @@ class Signers:
             return proofs.OTHER_SIGNER
         if missing_extra():
             return proofs.NOT_INSTALLED
+        if failure := self._failure(signature, signer, request):
+            return failure
+        if not named and len({token.purpose for token in tokens}) == 1:
+            named = tokens[0].token
+        return Proof("verified", f"The request is signed by {signer}.", signer, named)
+
+    def _failure(self, signature: Signature, signer: str, request: _Request) -> Proof | None:
+        from botstance.verification.signatures.matching import Message, matches
+
+        method, url, headers, time = request
         if time < 0:
             return proofs.NO_TIME
         if time < signature.created - SKEW:
             return proofs.EARLY
         if time > signature.expires + SKEW:
             return proofs.EXPIRED
-        if failure := self._failure(signature, signer, method, url, headers, time):
-            return failure
-        if not named and len({token.purpose for token in tokens}) == 1:
-            named = tokens[0].token
-        return Proof("verified", f"The request is signed by {signer}.", signer, named)
-
-    def _failure(
-        self,
-        signature: Signature,
-        signer: str,
-        method: str,
-        url: str,
-        headers: Mapping[str, str],
-        time: float,
-    ) -> Proof | None:
-        from botstance.verification.signatures.matching import Message, matches
-
         scheme, host, target = _URL.findall(url)[0]
         if not (host := host or headers.get("host", "")):
             return proofs.NO_HOST
