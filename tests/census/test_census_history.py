@@ -106,7 +106,7 @@ def test_each_set_counts_whole(cli, store):
 @pytest.mark.parametrize(
     "command",
     [
-        ["report", "--format", "json", "--by", "sector"],
+        ["report", "--format", "csv", "--by", "sector", "--table", "access", "--table", "names"],
         ["report", "--format", "json", "--table", "lint"],
         ["report", "--hosts", "access/GPTBot/closed"],
         ["export"],

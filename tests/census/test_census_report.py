@@ -180,7 +180,7 @@ def test_any_tokens_can_be_crossed_and_counted_together(report):
 )
 def test_groups_add_up_to_the_whole(report, by, groups):
     # The groups of every table are summed alike, so one split counts them all.
-    record = report("--by", by, *["--table", "access"] * (by != "sector"))
+    record = report("--by", by, *["--table", "access"] * (by != "tld"))
     assert {each["group"]: each["sites"] for each in record["groups"]} == groups
     found = figures(record)
     for id_, (count, _) in found.items():

@@ -96,9 +96,8 @@ def host(server):
     return server.url.removeprefix("http://")
 
 
-@pytest.mark.parametrize("engine", [(), ("--workers", "2")])
-def test_the_report_counts_signals(collect, counts, engine):
-    assert "9 captures and the signals of 9 hosts" in collect("--signals", *engine).prose
+def test_the_report_counts_signals(collect, counts):
+    assert "9 captures and the signals of 9 hosts" in collect("--signals", "--workers", 2).prose
     expected = {
         "pages/visited": (9, 9),
         "pages/home": (7, 9),

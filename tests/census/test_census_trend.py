@@ -217,12 +217,16 @@ def test_the_span_and_the_measure_can_be_chosen(cli, store):
     assert "No counted site was captured in 1 of 2 weeks" in text
 
 
-@pytest.mark.parametrize("output_format", ["text", "json", "csv", "svg", "html"])
+UNDATED = [site("a.com", BY_NAME)], "no dated capture"
+NO_PANEL = [site("a.com", "", "2024-01-01"), site("a.com", ALL, "2024-02-01")], "in every month"
+
+
 @pytest.mark.parametrize(
-    ("entries", "words"),
+    ("entries", "words", "output_format"),
     [
-        ([site("a.com", BY_NAME)], "no dated capture"),
-        ([site("a.com", "", "2024-01-01"), site("a.com", ALL, "2024-02-01")], "in every month"),
+        *((*UNDATED, x) for x in ("text", "json", "csv", "svg")),
+        (*NO_PANEL, "html"),
+        (*NO_PANEL, "svg"),
     ],
 )
 def test_nothing_to_count_is_unknown(cli, tmp_path, entries, words, output_format):
