@@ -68,10 +68,10 @@ class Fallbacks:
         first = _WORD.search(header)
         if first is None:
             return "*"
-        return self._finder.find(agent) or own_name(header) or _stranger_in(header) or first[0]
+        return self._finder.find(agent) or own_name(header) or _added_name_in(header) or first[0]
 
 
-def _stranger_in(header: str) -> str | None:
+def _added_name_in(header: str) -> str | None:
     """The name that an unknown crawler has added to a browser's header."""
     added = _not_browsers(_PRODUCT.findall(_COMMENT.sub(" ", header)))
     versioned = _not_browsers(_VERSIONED.findall(header))

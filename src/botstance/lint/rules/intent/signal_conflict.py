@@ -71,7 +71,7 @@ def check(context: Context) -> Iterator[Problem]:
             if problem is not None:
                 settled.add((signal.use, signal.allowed))
                 yield problem
-    yield from _out_of_sight(context, signals, everyones)
+    yield from _hidden_from_named_groups(context, signals, everyones)
     if any((each.use, each.allowed) not in settled for each in signals[_MOST_SIGNALS_TRIED:]):
         raise BudgetExceededError
 
@@ -170,7 +170,7 @@ def _is_open(context: Context, token: Token, path: str) -> bool:
     return all(rules.blocker(path) is None for rules in rule_sets)
 
 
-def _out_of_sight(
+def _hidden_from_named_groups(
     context: Context, signals: list[_Signal], everyones: set[Group]
 ) -> Iterator[Problem]:
     hidden = [signal for signal in signals if signal.group in everyones]
