@@ -115,8 +115,10 @@ def test_a_large_body_is_refused(server, is_chunked):
 
 
 def test_small_files_pass_a_queue_of_large_ones(server):
+    large = WORST[: len(WORST) // 4]
+    assert len(large) > limits.LARGE_BYTES
     with ThreadPoolExecutor(4) as threads:
-        slow = [threads.submit(server.post, "/api/check", robots=WORST) for _ in range(4)]
+        slow = [threads.submit(server.post, "/api/check", robots=large) for _ in range(4)]
         assert {server.post("/api/check", robots="").status for _ in range(5)} == {200}
         assert not all(each.done() for each in slow)
         assert {each.result().status for each in slow} == {200}

@@ -15,6 +15,7 @@ from botstance.registry import load_registry
 
 MINE = "# mine\nUser-agent: *\nDisallow: /cart\n"
 BLOCKS = f"{MINE}\nUser-agent: PerplexityBot\nDisallow: /\n"
+LONG_LINE = f"Disallow: /{'a' * 1000}\n"
 SAVED = """\
 training = { choice = "refuse", except = ["/press/", "/*.pdf$"] }
 search = "allow"
@@ -105,7 +106,7 @@ def test_a_site_that_shows_no_file_leaves_the_visitors_own(page):
     [
         ("User-agent: *\n{% if staging %}\nDisallow: /\n{% endif %}\n", "template"),
         ("<!doctype html><html><title>Home</title><p>Welcome</p></html>", "web page"),
-        ("User-agent: *\n" + "Disallow: /a-long-section/\n" * 25_000, "500 KiB"),
+        (MINE + LONG_LINE * 520, "500 KiB"),
     ],
     ids=["template", "page", "over the limit"],
 )
@@ -283,7 +284,7 @@ def test_adding_a_vendor_exception_opens_nothing_until_a_vendor_is_chosen(page):
 
 
 def test_a_sites_file_that_was_cut_short_is_not_offered(page):
-    body = "User-agent: *\nDisallow: /\n" + "Disallow: /a-long-section/\n" * 50_000
+    body = "User-agent: *\nDisallow: /\n" + LONG_LINE * 1300
     with Site({"/robots.txt": reply(body.encode())}) as site:
         page.fill("#target", site.url)
         press(page, "Fetch robots.txt")

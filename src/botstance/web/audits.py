@@ -54,7 +54,7 @@ class AuditState(Struct, frozen=True):
 
 
 @dataclass
-class AuditRun:
+class KeptAudit:
     """What is known of an audit so far. The report and its page are already encoded."""
 
     # A worker sends back only its result, so it appends its progress to this file.
@@ -85,7 +85,7 @@ class Audits:
     def __init__(self, workers: Workers, settings: FetchSettings) -> None:
         self._workers = workers
         self._settings = settings
-        self._kept: dict[str, AuditRun] = {}
+        self._kept: dict[str, KeptAudit] = {}
         self._tasks: set[asyncio.Task[None]] = set()
 
     async def aclose(self) -> None:
@@ -101,13 +101,13 @@ class Audits:
         if len(self._kept) >= limits.AUDITS_KEPT:
             del self._kept[finished[0]]
         key = secrets.token_urlsafe(16)
-        self._kept[key] = AuditRun()
+        self._kept[key] = KeptAudit()
         task = asyncio.create_task(self._run(key, target, policy, pages))
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
         return key
 
-    def __getitem__(self, key: str) -> AuditRun:
+    def __getitem__(self, key: str) -> KeptAudit:
         if key not in self._kept:
             minutes = limits.AUDIT_KEPT_SECONDS // 60
             reason = f"the server no longer has this audit, and keeps none past {minutes} minutes"
