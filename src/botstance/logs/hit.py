@@ -83,7 +83,10 @@ class Hit:
 
 def served_target(target: str) -> str:
     """The target without dot segments, which the server resolves before it serves anything."""
-    if "/." in target or "/%2e" in target or "/%2E" in target:
+    # One character is found much sooner than two.
+    if (target.find(".") >= 0 and "/." in target) or (
+        target.find("%") >= 0 and ("/%2e" in target or "/%2E" in target)
+    ):
         return resolved_path(target)
     return target
 

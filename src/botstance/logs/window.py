@@ -96,11 +96,14 @@ class Windows:
     def __init__(self, find: Callable[[str, int], Window]) -> None:
         self._find = find
         self._by_host: dict[str, Window] = {}
+        self._host = ""
+        self._window: Window | None = None
 
     def at(self, host: str, time: i64) -> Window:
-        window = self._by_host.get(host)
+        window = self._window if host == self._host else self._by_host.get(host)
         if window is None or not window.start <= time < window.end:
             if len(self._by_host) >= _MOST_HOSTS_REMEMBERED:
                 self._by_host.clear()
             window = self._by_host[host] = self._find(host, int(time))
+        self._host, self._window = host, window
         return window

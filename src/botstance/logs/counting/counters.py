@@ -65,19 +65,30 @@ class Occurrences:
 
 @mypyc_attr(serializable=True)
 class ByNumber:
-    """Counts by a status, an hour or a day."""
+    """Counts by a status, an hour or a day. A run of equal keys costs one look-up."""
 
     def __init__(self) -> None:
         self._counts: dict[int, int] = {}
+        self._key: i64 = 0
+        self._run: i64 = 0
 
-    def add(self, key: int) -> None:
-        self._counts[key] = self._counts.get(key, 0) + 1
+    def add(self, key: i64) -> None:
+        if key != self._key:
+            self._end_run()
+            self._key = key
+        self._run += 1
 
     def merge(self, other: "ByNumber") -> None:
-        add_up(self._counts, other._counts)
+        add_up(self._counts, other.counts())
 
     def counts(self) -> dict[int, int]:
+        self._end_run()
         return dict(sorted(self._counts.items()))
+
+    def _end_run(self) -> None:
+        if self._run:
+            self._counts[self._key] = self._counts.get(self._key, 0) + int(self._run)
+            self._run = 0
 
 
 @mypyc_attr(serializable=True)

@@ -30,7 +30,7 @@ from botstance.logs.window import (
 )
 from botstance.robots.paths import ROBOTS_PATH
 from botstance.verification import Verdict
-from botstance.verification.checker import Checker
+from botstance.verification.checker import Checker, Ruling
 from botstance.verification.verdicts import SIGNED
 
 VERIFIED: Final = 0
@@ -40,7 +40,9 @@ STATUS_NAMES: Final = ("verified", "forged", "unverified")
 
 BY_STATUS: Final = {name: identity for identity, name in enumerate(STATUS_NAMES)}
 _LONGEST_PATH: Final = 300
+_LONGEST_ADDRESS: Final = 45
 _MOST_HOSTS_NAMED: Final = 1_000
+_MOST_RULINGS: Final = 50_000
 # Distinct paths and forgers' addresses, over all bots.
 _MOST_KEYS: Final = 200_000
 
@@ -188,6 +190,7 @@ class CrawlerTally:
         self._most_keys = _MOST_KEYS
         self.bots: dict[str, BotTally] = {}
         self.hosts: set[str] = set()
+        self._host: str | None = None
 
     def add(self, hits: list[Hit], verdicts: list[Verdict]) -> None:
         for hit, verdict in zip(hits, verdicts, strict=True):
@@ -196,7 +199,8 @@ class CrawlerTally:
 
     def count(self, hit: Hit, identity: i64, reason: str) -> None:
         self._bot(hit.token).add(hit, identity, reason)
-        if len(self.hosts) < _MOST_HOSTS_NAMED:
+        if hit.host is not self._host and len(self.hosts) < _MOST_HOSTS_NAMED:
+            self._host = hit.host
             self.hosts.add(hit.host)
 
     def close(self) -> None:
@@ -237,6 +241,19 @@ class CrawlerTally:
                 top.trim(self._most_keys // 4 // len(tops))
 
 
+@mypyc_attr(acyclic=True)
+class _NativeRuling:
+    """A ruling with its usual verdict in native fields, since the checker is not compiled."""
+
+    def __init__(self, checker: Checker, ruling: Ruling) -> None:
+        self.ruling = ruling
+        self.identity: i64 = BY_STATUS[ruling.near.status]
+        self.reason: str = ruling.near.reason
+        # The times at which that verdict holds, whatever the User-Agent.
+        self.start: i64 = FOR_EVER if checker.roams else max(ruling.start, 0)
+        self.end: i64 = ruling.end
+
+
 class QuickVerifier:
     """Counts the hits whose address or signature alone says who sent them, with no look-up.
 
@@ -246,33 +263,40 @@ class QuickVerifier:
     def __init__(self, checkers_for: Callable[[set[str]], dict[str, Checker]]) -> None:
         self._checkers_for = checkers_for
         self._checkers: dict[str, Checker] = {}
+        # By token, and then by address.
+        self._rulings: dict[str, dict[str, _NativeRuling]] = {}
 
     def count(self, hits: list[Hit], tally: CrawlerTally) -> list[Hit]:
         """Returns the other hits: those that take DNS, a header or the whole log to verify."""
-        unsettled: list[Hit] = []
-        for hit in hits:
-            verdict = self._verdict(hit, hits)
-            identity: i64 = UNVERIFIED if verdict is None else BY_STATUS[verdict.status]
-            if verdict is None or (identity == FORGED and len(hit.forwarded) >= SHORTEST_HOP):
-                unsettled.append(hit)
-            else:
-                tally.count(hit, identity, verdict.reason)
-        return unsettled
+        if sum([len(each) for each in self._rulings.values()]) > _MOST_RULINGS:
+            self._rulings = {token: {} for token in self._rulings}
+        return [hit for hit in hits if not self._count(hit, hits, tally)]
 
-    def _verdict(self, hit: Hit, batch: list[Hit]) -> Verdict | None:
+    def _count(self, hit: Hit, batch: list[Hit], tally: CrawlerTally) -> bool:
         if hit.proof is not None:
-            return SIGNED if hit.proof.status == "verified" else None
-        checker = self._checkers.get(hit.token)
-        if checker is None:
+            if hit.proof.status != "verified":
+                return False
+            tally.count(hit, VERIFIED, SIGNED.reason)
+            return True
+        rulings = self._rulings.get(hit.token)
+        if rulings is None:
             new = {each.token for each in batch if each.token not in self._checkers}
-            self._checkers.update(self._checkers_for(new))
+            self._checkers.update(self._checkers_for(new) if new else {})
+            rulings = self._rulings[hit.token] = {}
+        known = rulings.get(hit.address)
+        if known is None:
             checker = self._checkers[hit.token]
-        if may_be_zeroed(hit.address):
-            return None
-        ruling = checker.seen.get(hit.address) or checker.by_address(hit.address)
-        if ruling is None:
-            return None
-        # Most rulings hold for any time and agent, and the checker is not compiled.
-        if ruling.near is ruling.far and not checker.roams:
-            return ruling.near
-        return checker.verdict(ruling, hit.agent, int(hit.time))
+            ruling = None if may_be_zeroed(hit.address) else checker.by_address(hit.address)
+            if ruling is None:
+                return False
+            known = _NativeRuling(checker, ruling)
+            if len(hit.address) <= _LONGEST_ADDRESS:
+                rulings[hit.address] = known
+        identity, reason = known.identity, known.reason
+        if not known.start <= hit.time <= known.end:
+            verdict = self._checkers[hit.token].verdict(known.ruling, hit.agent, int(hit.time))
+            identity, reason = BY_STATUS[verdict.status], verdict.reason
+        if identity == FORGED and len(hit.forwarded) >= SHORTEST_HOP:
+            return False
+        tally.count(hit, identity, reason)
+        return True

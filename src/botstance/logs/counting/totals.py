@@ -87,7 +87,7 @@ class Traffic:
 
     def add_search_visit(self, vendor: str, address: str, agent_hash: int, time: i64) -> None:
         self.search_visits[vendor] = self.search_visits.get(vendor, 0) + 1
-        key = f"{vendor}\t{address[:45]}\t{agent_hash}\t{time // 86_400}"
+        key = f"{vendor}\t{address[:45]}\t{agent_hash + int(time // 86_400)}"
         self._searchers.add(key.replace("?", ""))
 
     def searchers(self) -> Iterator[tuple[str, str, int]]:

@@ -24,6 +24,7 @@ from botstance.logs.referrals import is_tagged
 
 _SPACE: Final = 32
 _COMMA: Final = 44
+_SLASH: Final = 47
 _BACKSLASH: Final = 92
 # `//`, a host that is no script's name, and perhaps a port.
 _AUTHORITY: Final = regex(
@@ -209,9 +210,10 @@ class DelimitedParser(LineParser):
             if self._has_host_in_target and "://" not in target.partition("?")[0]:
                 target = "http://" + target
         target = unescaped(target)
-        if target.startswith("//") and (authority := _AUTHORITY.match(target)):  # noqa: SIM102
+        if len(target) > 1 and ord(target[1]) == _SLASH:
+            authority = _AUTHORITY.match(target)
             # Jetty logs the Host header so. Elsewhere it is a mistaken link, which is not served.
-            if self._is_jetty or authority[1] or is_served(status):
+            if authority and (self._is_jetty or authority[1] or is_served(status)):
                 target = "http:" + target
         peer = self._address.text(line)
         if self._has_port:

@@ -112,11 +112,10 @@ class Clock:
 
     def _midnight(self, line: str, start: i64) -> i64:
         # Comparing in place spares a string for each line.
-        for offset in range(i64(26)):
-            if not 11 <= offset <= 20 and ord(line[start + offset]) != ord(self._day_text[offset]):
-                self._day_text = text = line[start : start + 26]
-                self._day_start = _start_of_day(text[:11], text[21:])
-                break
+        last = self._day_text
+        if not (_agree(line, start, last, 0, 11) and _agree(line, start, last, 21, 26)):
+            self._day_text = text = line[start : start + 26]
+            self._day_start = _start_of_day(text[:11], text[21:])
         return self._day_start
 
     def _parse(self, text: str) -> i64:
@@ -149,6 +148,13 @@ def from_epoch(number: float) -> i64:
     while number >= _YEAR_3000:
         number /= 1000
     return int(number)
+
+
+def _agree(line: str, start: i64, text: str, first: i64, end: i64) -> bool:
+    """Whether the line from `start` on has the text's characters from `first` to `end`."""
+    while first < end and ord(line[start + first]) == ord(text[first]):
+        first += 1
+    return first == end
 
 
 def _pair(line: str, index: i64) -> i64:
