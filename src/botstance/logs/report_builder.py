@@ -260,8 +260,8 @@ def _faked_search_visits(traffic: Traffic, suspects: list[Suspect]) -> Counter[s
     """By vendor, the visits of scrapers that send a search engine as their Referer."""
     is_suspect = RangeSet(parse_ranges([each.network for each in suspects])).holds
     faked = Counter[str]()
-    for vendor, address, visits in traffic.searchers():
-        if (visits > _MOST_SEARCH_VISITS or suspects) and (number := packed(address)):
+    for vendor, address, visits in traffic.searchers(0 if suspects else _MOST_SEARCH_VISITS):
+        if number := packed(address):
             # A proxy's address stands for any number of people.
             is_too_often = visits > _MOST_SEARCH_VISITS and not intermediaries().holds(number)
             if is_too_often or is_suspect(number):

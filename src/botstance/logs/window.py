@@ -53,12 +53,16 @@ class Window:
         self.stem = ""
         # Whether only a group that names the bot in full binds it.
         self.needs_naming = False
+        self._last_agent = ""
+        self._was_variant = False
         self._token = ""
         self._rules = NO_RULES
 
     def is_variant(self, agent: str) -> bool:
         """Whether a header adds a suffix to the token, and so may have a group of its own."""
-        return bool(self.stem) and agent.lower().find(self.stem) >= 0
+        if self.stem and agent is not self._last_agent:
+            self._last_agent, self._was_variant = agent, agent.lower().find(self.stem) >= 0
+        return self._was_variant
 
     def judge(self, path: str, token: str) -> i64:
         current = self.current

@@ -90,11 +90,12 @@ class Traffic:
         key = f"{vendor}\t{address[:45]}\t{agent_hash + int(time // 86_400)}"
         self._searchers.add(key.replace("?", ""))
 
-    def searchers(self) -> Iterator[tuple[str, str, int]]:
+    def searchers(self, more_than: int) -> Iterator[tuple[str, str, int]]:
         """The vendor, the address and the search visits of one browser there in one day."""
         for key, visits in self._searchers.counts().items():
-            parts = key.split("\t")
-            yield parts[0], parts[1], visits
+            if visits > more_than:
+                parts = key.split("\t")
+                yield parts[0], parts[1], visits
 
     def merge(self, other: "Traffic") -> None:
         self.requests += other.requests

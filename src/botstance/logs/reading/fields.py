@@ -1,13 +1,12 @@
 """The values of logged fields: escaped text, numbers, request lines and times."""
 
 import re
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Final
 
 from mypy_extensions import i64
 
-from botstance._util.dates import in_utc, iso_time
 from botstance._util.patterns import regex
 from botstance.logs.hit import NO_TIME
 
@@ -166,18 +165,19 @@ def _pair(line: str, index: i64) -> i64:
 
 def _by_iso(text: str) -> i64:
     try:
-        return _since_1970(iso_time(text))
-    except (ValueError, OverflowError):
+        return _since_1970(datetime.fromisoformat(text))
+    except ValueError:
         return NO_TIME
 
 
 def _by_pattern(text: str, pattern: str) -> i64:
     try:
-        return _since_1970(in_utc(datetime.strptime(text, pattern)))
-    except (ValueError, OverflowError, re.error):
+        return _since_1970(datetime.strptime(text, pattern))
+    except (ValueError, re.error):
         return NO_TIME
 
 
 def _since_1970(moment: datetime) -> i64:
-    seconds = int(moment.timestamp())
+    # `_util.dates` is not compiled, and a quiet log would call it for every line.
+    seconds = int((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp())
     return seconds if 0 <= seconds < _YEAR_3000 else NO_TIME
