@@ -1,22 +1,22 @@
-"""Map a shard function over shards, on this machine's cores or on a Ray cluster.
+"""Run a function over shards: in this process, in local workers or on a Ray cluster.
 
 A shard function is a plain top-level function. Its arguments and result are pickled, so workers
-need no shared file system unless a shard names a file. It runs again if its worker is lost.
+need no shared file system unless a shard names a file. Ray runs it again if its worker is lost.
 """
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
 from typing import Any, Protocol, TypeVar
-
-from botstance.parallel.processes import may_fork
 
 ENGINES = ("local", "ray")
 
 Result = TypeVar("Result")
+# Calls the method of that name on a stream's `owner`, which stays in the first process.
+Ask = Callable[..., Any]
 
 
 class Pool(Protocol):
@@ -28,11 +28,13 @@ class Pool(Protocol):
     def wait(self, handles: list[Any]) -> Any:
         """Any one of the handles, once it has finished."""
 
-    def result(self, handle: Any) -> Any: ...
+    def results(self, handle: Any) -> Iterator[Any]: ...
 
 
 @dataclass(frozen=True)
 class Engine:
+    """Where the shards of a job run: `local` for this machine's cores, or `ray`."""
+
     name: str = "local"
     workers: int | None = None
     """None for as many as the machine, or the cluster, has cores."""
@@ -73,34 +75,64 @@ class Engine:
         With `forks`, local workers start as copies of it where they may, open files and all.
         """
         rest = iter(shards)
-        # In this process a shard is asked for only once the one before it is done.
-        first = list(islice(rest, 1 if self.stays_in_process(small) else 2))
-        rest = chain(first, rest)
-        if not first or self.stays_in_process(small or len(first) == 1):
-            yield from (function(shard, *common) for shard in rest)
-            return
         size = self.size()
-        with self._open(function, common, size, forks) as pool:
-            # Ray starts all that it is given, so an order-free job is held to `size` exactly.
-            running = deque(map(pool.submit, islice(rest, 2 * size if ordered else size)))
-            while running:
-                handle = running[0] if ordered else pool.wait(list(running))
-                running.remove(handle)
-                result = pool.result(handle)
-                running.extend(map(pool.submit, islice(rest, 1)))
-                yield result
-
-    def _open(
-        self, function: Callable[..., Any], common: tuple[Any, ...], size: int, forks: bool
-    ) -> AbstractContextManager[Pool]:
-        if self.name == "ray":
+        # In this process a shard is asked for only once the one before it is done.
+        first = list(islice(rest, 1 if self.stays_in_process(small) else max(2, size)))
+        rest, size = chain(first, rest), min(size, len(first))
+        del first
+        # Ray starts all that it is given, so an order-free job is held to `size` exactly.
+        ahead = 2 * size - 1 if ordered else size
+        if size and self.name == "ray":
             from botstance.parallel.ray_pool import RayPool
 
-            return RayPool(function, common)
+            with RayPool(function, common) as cluster:
+                yield from _results(cluster, rest, ahead, ordered)
+        elif size > 1:
+            from botstance.parallel.local_pool import LocalPool
+
+            with LocalPool(partial(_one_result, function, common), size, forks) as pool:
+                if pool.workers:
+                    yield from _results(pool, rest, ahead, ordered)
+        # All the shards, unless workers took them.
+        yield from (function(shard, *common) for shard in rest)
+
+
+IN_PROCESS = Engine(workers=1)
+
+
+def results_in_order(
+    start: Callable[[Ask], Callable[[Any], Iterable[Result]]],
+    shards: Iterator[Any],
+    owner: object,
+    size: int,
+) -> Generator[Result, None, None]:
+    """All that `start(ask)(shard)` yields for each shard. `start` runs once in each process.
+
+    `start`, shards, results and answers are pickled. With a `size` of 1 no process is started.
+    """
+    if size > 1:
         from botstance.parallel.local_pool import LocalPool
 
-        return LocalPool(function, common, size, forks and may_fork())
+        with LocalPool(start, size, True, owner) as pool:
+            if pool.workers:
+                # A whole compressed file is one shard, so the others may have to run far ahead.
+                yield from _results(pool, shards, 4 * size, ordered=True)
+                return
+    work = start(lambda name, *arguments: getattr(owner, name)(*arguments))
+    for shard in shards:
+        yield from work(shard)
 
 
-# Worker processes import the main module again, which a script may not be ready for.
-IN_PROCESS = Engine(workers=1)
+def _one_result(
+    function: Callable[..., Result], common: tuple[Any, ...], _ask: Ask
+) -> Callable[[Any], list[Result]]:
+    return lambda shard: [function(shard, *common)]
+
+
+def _results(pool: Pool, shards: Iterator[Any], ahead: int, ordered: bool) -> Iterator[Any]:
+    running = deque(map(pool.submit, islice(shards, ahead)))
+    while running:
+        handle = running[0] if ordered else pool.wait(list(running))
+        running.remove(handle)
+        running.extend(map(pool.submit, islice(shards, 1)))
+        yield from pool.results(handle)

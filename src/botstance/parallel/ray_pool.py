@@ -2,13 +2,13 @@
 
 import logging
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, Self
 
 from botstance._util.extras import explaining_extras
 from botstance.errors import InputError
 
-# Ray would print its cluster's news on standard output, in the middle of a result.
+# Ray would print its cluster's messages on standard output, in the middle of a result.
 os.environ.setdefault("RAY_DEDUP_LOGS_SKIP_REGEX", "^")
 with explaining_extras():
     import ray
@@ -50,7 +50,7 @@ class RayPool:
     def wait(self, handles: list[Any]) -> Any:
         return ray.wait(handles)[0][0]
 
-    def result(self, handle: Any) -> Any:
+    def results(self, handle: Any) -> Iterator[Any]:
         try:
             result = ray.get(handle)
         except ray.exceptions.RayTaskError as error:
@@ -62,7 +62,7 @@ class RayPool:
         except ray.exceptions.RayError as error:
             raise InputError(f"the Ray cluster lost a shard ({type(error).__name__})") from error
         self._running.remove(handle)
-        return result
+        yield result
 
 
 def _connect() -> None:
