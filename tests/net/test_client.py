@@ -250,6 +250,19 @@ def test_an_answer_that_is_not_http(serve, fetch, data, failure):
     assert fetch(serve(then_close(data)).url).failure is failure
 
 
+@pytest.mark.parametrize(
+    ("header", "cause"),
+    [
+        (b"Content-Length: 1", "Duplicate Content-Length"),
+        (b"Transfer-Encoding: chunked", "Transfer-Encoding can't be present with Content-Length"),
+        (b"Served By: a", "Invalid header token"),
+    ],
+)
+def test_a_reply_that_breaks_http_is_told_what_it_breaks(serve, fetch, header, cause):
+    capture = fetch(serve(then_close(OK + b"Content-Length: 1\r\n" + header + b"\r\n\r\n#")).url)
+    assert (capture.failure, capture.detail) == (Failure.BAD_RESPONSE, cause)
+
+
 def test_the_deadline_ends_a_trickle(serve, fetch):
     site = serve(endless(OK + b"\r\n", b"#", pause=0.02))
     assert fetch(site.url, timeout=0.2).failure is Failure.TIMEOUT

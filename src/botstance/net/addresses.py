@@ -40,7 +40,9 @@ def is_public(address: str) -> bool:
     return ip.is_global and not any(ip in network for network in _NOT_PUBLIC)
 
 
-class Guard:
+class PublicAddresses:
+    """Opens sockets only to public addresses, and says whether a host has any."""
+
     def __init__(self, is_public: Callable[[str], bool], resolver: AbstractResolver) -> None:
         self.is_public = is_public
         self._resolver = resolver

@@ -1,7 +1,6 @@
 """The HTTP client. A network fault is never raised: it comes back as a capture."""
 
 import asyncio
-import ssl
 from collections.abc import Callable, Coroutine, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -13,13 +12,13 @@ from msgspec.structs import replace
 from yarl import URL
 
 from botstance.errors import InputError
-from botstance.net import addresses as guard
-from botstance.net.addresses import Guard
+from botstance.net import addresses
+from botstance.net.addresses import PublicAddresses
 from botstance.net.decoding import ACCEPT_ENCODING, Response, whole_lines
 from botstance.net.failures import FETCH_ERRORS, FetchError, explain, next_hop
-from botstance.net.machine import Proxies, Resolver, most_fetches
+from botstance.net.machine import Proxies, Resolver, most_fetches, tls_context
 from botstance.net.origin import Origin, split_url
-from botstance.net.politeness import Key, Pace, Turns
+from botstance.net.politeness import HostLimits, Key, Pace
 from botstance.net.settings import FetchSettings, default_user_agent
 from botstance.stance.capture import REDIRECT_STATUSES, Capture, Failure, Headers, Redirect
 
@@ -71,7 +70,7 @@ class Client:
         self,
         settings: FetchSettings | None = None,
         *,
-        is_public: Callable[[str], bool] = guard.is_public,
+        is_public: Callable[[str], bool] = addresses.is_public,
         is_anothers: Callable[[Origin], bool] = lambda _: False,
     ) -> None:
         self.settings = settings or FetchSettings()
@@ -82,14 +81,13 @@ class Client:
         self._in_flight = 0
 
     async def __aenter__(self) -> Self:
-        ca_file = self.settings.ca_file
-        self._tls = True if ca_file is None else ssl.create_default_context(cafile=ca_file)
+        self._tls = tls_context(self.settings.ca_file)
         self._resolver = Resolver(self.settings.nameservers)
-        self._guard = Guard(self._is_public, self._resolver)
-        self._turns = Turns(self.settings, self._resolver)
+        self._addresses = PublicAddresses(self._is_public, self._resolver)
+        self._limits = HostLimits(self.settings, self._resolver)
         # Two pools, so that a guarded request never reuses a connection to a private address.
         self._any_address = self._open_session(None)
-        self._public_only = self._open_session(self._guard.open_public_socket)
+        self._public_only = self._open_session(self._addresses.open_public_socket)
         return self
 
     async def __aexit__(self, *exc_info: object) -> None:
@@ -145,7 +143,7 @@ class Client:
             connector=aiohttp.TCPConnector(
                 limit=0,
                 force_close=not self.settings.keep_alive,
-                resolver=self._turns,
+                resolver=self._limits,
                 use_dns_cache=self.settings.per_address is None,
                 socket_factory=socket_factory,
                 ssl=self._tls,
@@ -234,7 +232,7 @@ class Client:
             proxy = self._proxies.choose(origin)
             trail.proxy, trail.dialled = bool(proxy), (proxy and proxy.raw_host) or origin.host
             # The proxy is the user's own and may be private; the host behind it is what counts.
-            if proxy and public_only and not all(await self._guard.publicness(origin.host)):
+            if proxy and public_only and not all(await self._addresses.publicness(origin.host)):
                 raise FetchError(Failure.PRIVATE_ADDRESS, origin.host)
             session = self._public_only if public_only and not proxy else self._any_address
             headers = request.headers
@@ -242,7 +240,7 @@ class Client:
                 headers = (headers or {}) | {"User-Agent": default_user_agent()}
             held: list[Key] = []
             try:
-                await self._turns.take(origin, held, clock, direct=not proxy)
+                await self._limits.take(origin, held, clock, direct=not proxy)
                 async with session.request(
                     "GET" if request.body is None else "POST",
                     URL(trail.url, encoded=True),
@@ -260,7 +258,7 @@ class Client:
                         trail.status, trail.headers = response.status, response.header_pairs()
                         return await response.read_capped(request.max_bytes)
             finally:
-                self._turns.give_back(held)
+                self._limits.give_back(held)
 
             # Once a public host has had a say, every later hop must be public.
             public_only = public_only or await self._came_from_public(response, origin, proxy)
@@ -272,7 +270,7 @@ class Client:
         self, response: Response, origin: Origin, proxy: URL | None
     ) -> bool:
         if proxy:
-            return any(await self._guard.publicness(origin.host))
+            return any(await self._addresses.publicness(origin.host))
         return not response.peer or self._is_public(response.peer)
 
 

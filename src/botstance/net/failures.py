@@ -71,13 +71,19 @@ def explain(error: Exception) -> tuple[Failure, str]:
         case aiohttp.ClientPayloadError():
             return Failure.INCOMPLETE_BODY, ""
         case aiohttp.ClientResponseError() | HttpProcessingError():
-            return Failure.BAD_RESPONSE, ""
+            return Failure.BAD_RESPONSE, _breach_in(error.message)
         case aiohttp.InvalidURL():
             return Failure.BAD_URL, ""
         case OSError():
             return Failure.CONNECTION, _describe(error)
         case _:
             return Failure.CONNECTION, "the server closed it without an answer"
+
+
+def _breach_in(message: str) -> str:
+    """What aiohttp's parser found wrong, less the reply's own bytes, which it quotes after."""
+    words = re.split(r"b?['\"](?<!can')", " ".join(message.split()), maxsplit=1)[0]
+    return words.rstrip(": ")
 
 
 def _our_failure(error: OSError) -> tuple[Failure, str] | None:

@@ -1,4 +1,4 @@
-"""Tell a bare host from a mistyped file name, which must never be sent to the network."""
+"""Host names: their public suffixes, and telling one from a mistyped file name."""
 
 import os
 from functools import cache

@@ -1,11 +1,13 @@
-"""This machine's side of a fetch: its proxy, its limit of open files, and whether it is online."""
+"""This machine's side of a fetch: its trusted authorities, proxy, open files and resolver."""
 
 import asyncio
 import os
 import socket
+import ssl
 import sys
 import time
 from contextlib import suppress
+from functools import lru_cache
 from secrets import token_hex
 from urllib.request import getproxies, proxy_bypass
 
@@ -38,6 +40,36 @@ def most_fetches(wanted: int) -> int:
         room -= len(os.listdir("/dev/fd"))
     # A host with several addresses may be dialled at more than one.
     return max(1, min(wanted, (room - _SPARE_FILES) * 3 // 4))
+
+
+def tls_context(ca_file: str | os.PathLike[str] | None) -> ssl.SSLContext:
+    """Trust in the authorities of `ca_file` or `SSL_CERT_FILE`, or else in the system's."""
+    if ca_file is None:
+        return _system_trust(ssl.get_default_verify_paths())
+    context = _for_clients(ssl.SSLContext)
+    context.load_verify_locations(ca_file)
+    return context
+
+
+@lru_cache(maxsize=1)
+def _system_trust(paths: ssl.DefaultVerifyPaths) -> ssl.SSLContext:
+    is_chosen = paths.openssl_cafile_env in os.environ or paths.openssl_capath_env in os.environ
+    # Where OpenSSL's own files are the trust, truststore would read them at every connection.
+    if (paths.cafile or paths.capath) and (is_chosen or sys.platform == "linux"):
+        context = _for_clients(ssl.SSLContext)
+        context.load_default_certs()
+        return context
+    import truststore
+
+    return _for_clients(truststore.SSLContext)
+
+
+def _for_clients(kind: type[ssl.SSLContext]) -> ssl.SSLContext:
+    # Not `create_default_context`, which since Python 3.13 rejects authorities that curl accepts.
+    context = kind(ssl.PROTOCOL_TLS_CLIENT)
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+    context.set_alpn_protocols(["http/1.1"])
+    return context
 
 
 class Resolver(AsyncResolver):

@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Awaitable, Callable
 from contextvars import ContextVar
 from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 
 from aiohttp.abc import AbstractResolver, ResolveResult
 from aiohttp.helpers import is_ip_address
 
+from botstance._util.dates import http_time
 from botstance.net.failures import FetchError
 from botstance.net.origin import Origin
 from botstance.net.settings import FetchSettings
@@ -30,8 +30,8 @@ _looked_up: ContextVar[tuple[str, list[ResolveResult]]] = ContextVar("looked_up"
 Key = tuple[str, str]
 
 
-class Turns(AbstractResolver):
-    """Hands out turns. As the client's resolver, it dials the addresses that it counted."""
+class HostLimits(AbstractResolver):
+    """Caps requests to a host and an address. As the resolver, it dials what it counted."""
 
     def __init__(self, settings: FetchSettings, resolver: AbstractResolver) -> None:
         self._settings = settings
@@ -173,8 +173,5 @@ def retry_wait(capture: Capture) -> float | None:
     asked = next((text for name, text in capture.headers if name.lower() == "retry-after"), "")
     if asked.strip().replace(".", "", 1).isdecimal():
         return float(asked)
-    try:
-        when = parsedate_to_datetime(asked)
-    except (ValueError, OverflowError):
-        return _USUAL_WAIT
-    return max(0.0, (when.replace(tzinfo=when.tzinfo or UTC) - datetime.now(UTC)).total_seconds())
+    when = http_time(asked)
+    return max(0.0, (when - datetime.now(UTC)).total_seconds()) if when else _USUAL_WAIT
