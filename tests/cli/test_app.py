@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -91,3 +92,23 @@ def test_the_output_files_ending_picks_the_format(cli, tmp_path, name, options, 
 def test_an_ending_that_a_report_cannot_have_is_refused(cli, tmp_path):
     result = cli("logs", "-", "--offline", "-o", tmp_path / "a.xlsx")
     assert (result.status, list(tmp_path.iterdir())) == (2, [])
+
+
+def test_redirected_output_is_utf_8_in_any_locale(write):
+    command = [sys.executable, "-m", "botstance", "test", write(""), "--agent", "GPTBot", "/日本"]
+    done = subprocess.run(
+        command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "cp1252"}
+    )
+    assert "/日本" in done.stdout.decode()
+
+
+def test_on_windows_only_file_arguments_are_expanded(cli, write, tmp_path, monkeypatch):
+    for name in ("a.txt", "b.txt"):
+        write("User-agent: *\nDisallow: /", name)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("click.core.os", SimpleNamespace(**vars(os) | {"name": "nt"}))
+    monkeypatch.setattr("botstance.cli.options._SHELL_EXPANDS", False)
+    records = cli("check", "*.txt", "--format", "json").records
+    assert [each["target"] for each in records] == ["a.txt", "b.txt"]
+    (record,) = cli("test", "a.txt", "--agent", "*", "/*", "--format", "json").records
+    assert (record["token"], record["url"]) == ("*", "/*")

@@ -60,11 +60,14 @@ def main() -> None:
     # Or Python would search every module for garbage as it ends.
     atexit.register(gc.freeze)
     reserve_closed_streams()
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # Windows would write what is redirected in its legacy code page.
+            encoding = None if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
     try:
         with explaining_extras():
-            status = app(prog_name="botstance", standalone_mode=False)
+            status = app(prog_name="botstance", standalone_mode=False, windows_expand_args=False)
     except click.exceptions.NoArgsIsHelpError as error:
         error.show()
         status = Status.BAD_INPUT

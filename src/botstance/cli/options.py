@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import click
 from click.shell_completion import CompletionItem
 
+from botstance._util.dates import given_day
 from botstance._util.wording import listed
 from botstance.cli.registry_age import REGISTRY_GIVEN
 from botstance.errors import InputError
@@ -22,6 +23,8 @@ Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 # Enough to keep the client busy, and few enough that a long list takes little memory.
 _TARGETS_AT_ONCE = 200
+# Windows leaves `*.log` to the program. Click would expand `--agent *` too.
+_SHELL_EXPANDS = os.name != "nt"
 _OUT = "botstance.out"
 _FORMATS = {
     **dict.fromkeys(["json", "jsonl", "ndjson"], "json"),
@@ -43,6 +46,30 @@ _NOT_WRITTEN = frozenset(
 
 def complete_path(_ctx: click.Context, _param: click.Parameter, start: str) -> list[CompletionItem]:
     return [CompletionItem(start, type="file")]
+
+
+def files_argument(name: str, metavar: str, *, required: bool = True) -> Decorator:
+    """Any number of arguments that may name files."""
+    return click.argument(
+        name,
+        metavar=metavar,
+        nargs=-1,
+        required=required,
+        callback=_expanded,
+        shell_complete=complete_path,
+    )
+
+
+def _expanded(_ctx: click.Context, _param: click.Parameter, given: Sequence[str]) -> Sequence[str]:
+    if _SHELL_EXPANDS:
+        return given
+    from glob import glob
+
+    return [
+        name
+        for each in given
+        for name in sorted(glob(os.path.expanduser(each), recursive=True)) or [each]
+    ]
 
 
 def completing(names: Callable[[], Iterable[str]]) -> Callable[..., list[str]]:
@@ -112,9 +139,9 @@ def format_option(*formats: str) -> Decorator:
 
 def _to_date(_ctx: click.Context, _param: click.Parameter, text: str | None) -> date:
     try:
-        return date.today() if text is None else date.fromisoformat(text)
-    except ValueError:
-        raise click.BadParameter(f"{text!r} is no date; write it as YYYY-MM-DD") from None
+        return date.today() if text is None else given_day(text)
+    except InputError as error:
+        raise click.BadParameter(str(error)) from None
 
 
 def _to_registry(ctx: click.Context, _param: click.Parameter, paths: Sequence[str]) -> Registry:
