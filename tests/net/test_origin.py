@@ -1,7 +1,7 @@
 import pytest
 
 from botstance.errors import InputError
-from botstance.net.guess import guess_origin
+from botstance.net.host_names import guess_origin
 from botstance.net.origin import Origin, parse_origin
 
 

@@ -8,7 +8,7 @@ from botstance.ask.answer_records import Link
 from botstance.ask.report import Role
 from botstance.errors import InputError
 from botstance.jobs.check import Report
-from botstance.net.guess import has_known_suffix
+from botstance.net.host_names import has_known_suffix
 from botstance.net.origin import Origin, parse_origin, split_url
 from botstance.site.urls import place_of, registered_domain
 

@@ -31,7 +31,7 @@ from botstance.census.parquet_files import (
 from botstance.census.rows import are_sound, with_rows
 from botstance.census.store import Store
 from botstance.parallel.engines import Engine
-from botstance.parallel.processes import may_fork
+from botstance.parallel.worker import may_fork
 from botstance.registry.strangers import parted
 
 _TEXT = pa.string()

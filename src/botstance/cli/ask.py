@@ -19,7 +19,6 @@ from botstance.ask.plan import REPEATS, TIMEOUT, RunPlan, choose_assistants, pla
 from botstance.ask.questions import read_questions
 from botstance.cli.brand_options import brand_options
 from botstance.cli.fetch_options import progress_bar
-from botstance.cli.lazy import ANSWER_FILES
 from botstance.cli.options import (
     all_option,
     complete_path,
@@ -30,6 +29,7 @@ from botstance.cli.options import (
     registry_option,
 )
 from botstance.cli.output import Status, ask, complain, deliver, has_terminal, show
+from botstance.cli.overwrites import ANSWER_FILES
 from botstance.errors import InputError
 from botstance.registry import Registry
 from botstance.render.ask.report import ask_lines

@@ -20,7 +20,7 @@ from botstance.cli.options import (
     all_option,
     allow_private_option,
     as_of_option,
-    complete_path,
+    files_argument,
     format_option,
     number_option,
     out_option,
@@ -44,7 +44,7 @@ _MOST_COMPLAINTS = 30
 
 
 @click.command("audit")
-@click.argument("targets", metavar="URL...", nargs=-1, shell_complete=complete_path)
+@files_argument("targets", "URL...", required=False)
 @number_option(
     "--pages", click.IntRange(1, 500), 100, "The most pages to sample when only the site is given."
 )

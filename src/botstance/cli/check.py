@@ -8,7 +8,7 @@ from botstance.cli.options import (
     TargetReader,
     all_option,
     as_of_option,
-    complete_path,
+    files_argument,
     format_option,
     policy_options,
     reader_options,
@@ -22,9 +22,7 @@ from botstance.stance.platforms import has_only_a_switch
 
 
 @click.command("check")
-@click.argument(
-    "targets", metavar="TARGET...", nargs=-1, required=True, shell_complete=complete_path
-)
+@files_argument("targets", "TARGET...")
 @all_option("Show every vendor and crawler, and the report of a policy that is met.")
 @format_option()
 @as_of_option

@@ -9,7 +9,12 @@ import click
 
 from botstance._util.wording import counted
 from botstance.cli.fetch_options import engine_options, fetch_options, progress_bar
-from botstance.cli.options import complete_path, complete_token, complete_use, registry_option
+from botstance.cli.options import (
+    complete_token,
+    complete_use,
+    files_argument,
+    registry_option,
+)
 from botstance.cli.output import Status, complain, deliver, leaving_on_broken_pipe, show
 from botstance.net.settings import FetchSettings
 from botstance.parallel.engines import Engine
@@ -24,9 +29,7 @@ _REPORT_FORMATS = {".html": "html", ".htm": "html", ".md": "markdown", ".markdow
 
 
 @click.command("filter")
-@click.argument(
-    "sources", metavar="INPUT...", nargs=-1, required=True, shell_complete=complete_path
-)
+@files_argument("sources", "INPUT...")
 @click.option(
     "--census", metavar="DIR", type=click.Path(), required=True, help="The store to judge by."
 )

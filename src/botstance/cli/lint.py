@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from botstance.cli.options import (
     TargetReader,
     as_of_option,
-    complete_path,
+    files_argument,
     format_option,
     standard_reader_options,
 )
@@ -27,7 +27,7 @@ from botstance.stance.outcome import RobotsTxt, read_capture
 
 
 @click.command("lint")
-@click.argument("targets", metavar="TARGET...", nargs=-1, shell_complete=complete_path)
+@files_argument("targets", "TARGET...", required=False)
 @rule_options(LINT_RULES, "TARGET...")
 @click.option("--fix", is_flag=True, help="Make the repairs that block and open nothing, in place.")
 @click.option("--unsafe", is_flag=True, help="With --fix: also those that block or open something.")

@@ -9,7 +9,14 @@ import click
 
 from botstance._util.wording import without_credentials
 from botstance.cli.fetch_options import verifier_options
-from botstance.cli.options import all_option, complete_path, format_option, out_option, with_options
+from botstance.cli.options import (
+    all_option,
+    complete_path,
+    files_argument,
+    format_option,
+    out_option,
+    with_options,
+)
 from botstance.cli.output import Status, complain, deliver
 from botstance.render.json_lines import json_line
 
@@ -32,9 +39,7 @@ trusted_proxy_option = click.option(
 )
 # The logs, and how to read them.
 log_options = with_options(
-    click.argument(
-        "files", metavar="FILE...", nargs=-1, required=True, shell_complete=complete_path
-    ),
+    files_argument("files", "FILE..."),
     click.option(
         "--host",
         metavar="HOST",

@@ -10,7 +10,7 @@ import click
 
 from botstance.cli.fetch_options import fetch_options
 from botstance.cli.options import (
-    complete_path,
+    files_argument,
     format_option,
     number_option,
     policy_options,
@@ -33,7 +33,7 @@ _LONGEST_DAYS = 366
 
 
 @click.command("watch")
-@click.argument("targets", metavar="SITE...", nargs=-1, required=True, shell_complete=complete_path)
+@files_argument("targets", "SITE...")
 @click.option(
     "--store",
     metavar="DIR",

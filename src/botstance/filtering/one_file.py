@@ -15,8 +15,8 @@ from botstance.filtering.summary import FilterSummary, summary_of
 from botstance.inputs.datasets.readers import format_in_name, open_dataset
 from botstance.inputs.datasets.writers import RowWriter, TerminalStream, compressing
 from botstance.inputs.shards import Shard
-from botstance.parallel.behind import ahead, behind
 from botstance.parallel.engines import Engine
+from botstance.parallel.threads import ahead, behind
 
 # One process reads and writes every row. More workers than it can feed would only take memory.
 _MOST_WORKERS = {"local": 3, "ray": 16}

@@ -14,8 +14,7 @@ from botstance.funnel.job import funnel_of, join_answers, join_log, log_not_join
 from botstance.funnel.report import Funnel
 from botstance.funnel.site_log import LogSettings, SiteLog, log_files, read_site_log, spellings_of
 from botstance.net.origin import Origin, parse_origin
-from botstance.parallel.engines import Engine
-from botstance.parallel.streaming import results_in_order
+from botstance.parallel.engines import Engine, results_in_order
 from botstance.registry import Registry
 from botstance.site.capture import SiteCapture
 

@@ -16,7 +16,7 @@ from botstance.logs.reading.collector import RequestCounter
 from botstance.logs.reading.file_counts import FileCounts
 from botstance.logs.reading.reader import BATCH_CHUNKS, ByteRange, LogReader
 from botstance.logs.reading.rotation import RotatedError
-from botstance.parallel.streaming import Ask
+from botstance.parallel.engines import Ask
 from botstance.registry import Registry
 from botstance.verification import proxy_predicate
 from botstance.verification.signatures.signers import Signers

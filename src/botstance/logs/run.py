@@ -25,8 +25,7 @@ from botstance.logs.reading.file_counts import FileCounts, FileSummary
 from botstance.logs.reading.reader import ranges_of
 from botstance.logs.reading.rotation import is_on_disk, stamp_of
 from botstance.logs.suspects.clients import ActivityTable
-from botstance.parallel.engines import Engine
-from botstance.parallel.streaming import results_in_order
+from botstance.parallel.engines import Engine, results_in_order
 from botstance.verification import Verifier, hidden_bits
 from botstance.verification.checker import Checker
 from botstance.verification.ranges import HiddenBits

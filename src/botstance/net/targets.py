@@ -118,6 +118,6 @@ def _origin_of(target: str) -> "Origin":
     if has_scheme(target):
         return parse_origin(target)
 
-    from botstance.net.guess import guess_origin
+    from botstance.net.host_names import guess_origin
 
     return guess_origin(target)

@@ -11,7 +11,7 @@ from publicsuffixlist import PublicSuffixList
 
 from botstance._util.wording import listed, shortened
 from botstance.errors import InputError
-from botstance.net.guess import guess_origin
+from botstance.net.host_names import guess_origin
 from botstance.net.origin import Origin, has_scheme, split_url
 from botstance.signals.mining import WELL_KNOWN_PATH
 from botstance.site.capture import Role

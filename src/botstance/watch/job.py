@@ -13,7 +13,7 @@ from botstance.census.rows import Entry, to_capture
 from botstance.census.store import Store
 from botstance.errors import InputError
 from botstance.net.client import fetch_robots
-from botstance.net.guess import guess_origin
+from botstance.net.host_names import guess_origin
 from botstance.net.origin import Origin, has_scheme, parse_origin
 from botstance.net.privacy import public_capture, public_text
 from botstance.net.settings import FetchSettings

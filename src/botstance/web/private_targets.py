@@ -3,7 +3,7 @@
 import aiohttp
 
 from botstance._util.wording import shortened
-from botstance.net.addresses import Guard, is_public
+from botstance.net.addresses import PublicAddresses, is_public
 from botstance.net.origin import Origin, parse_origin
 from botstance.net.settings import FetchSettings
 from botstance.stance.capture import Capture, Failure
@@ -33,7 +33,7 @@ async def refuse_early(origin: Origin, settings: FetchSettings) -> None:
         return
     resolver = aiohttp.AsyncResolver(nameservers=settings.nameservers or None)
     try:
-        if not any(await Guard(is_public, resolver).publicness(origin.host)):
+        if not any(await PublicAddresses(is_public, resolver).publicness(origin.host)):
             raise _private(origin)
     finally:
         await resolver.close()

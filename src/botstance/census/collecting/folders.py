@@ -29,7 +29,7 @@ from botstance.census.rows import Batch, BatchBuilder, Entry, digest_of
 from botstance.census.writer import Writer
 from botstance.errors import InputError
 from botstance.net.targets import MAX_FILE_BYTES
-from botstance.parallel.behind import Behind, behind
+from botstance.parallel.threads import Behind, behind
 from botstance.stance.capture import Capture
 
 

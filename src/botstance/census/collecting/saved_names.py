@@ -9,7 +9,7 @@ from botstance._util.dates import iso_time
 from botstance._util.patterns import regex
 from botstance.census.collecting.host_lists import as_origin
 from botstance.errors import InputError
-from botstance.net.guess import has_known_suffix
+from botstance.net.host_names import has_known_suffix
 from botstance.net.origin import Origin
 
 _YEAR = r"(?:19|20)\d\d"

@@ -7,7 +7,7 @@ import click
 
 from botstance.census.manifest import StoreSource
 from botstance.cli.fetch_options import engine_options, fetch_options, progress_bar
-from botstance.cli.options import complete_path, date_option, format_option
+from botstance.cli.options import date_option, files_argument, format_option
 from botstance.cli.output import Status, complain, complain_of_rows, show
 from botstance.net.settings import FetchSettings
 from botstance.parallel.engines import Engine
@@ -18,9 +18,7 @@ _MOST_COMPLAINTS = 30
 
 
 @click.command("collect")
-@click.argument(
-    "sources", metavar="SOURCE...", nargs=-1, required=True, shell_complete=complete_path
-)
+@files_argument("sources", "SOURCE...")
 @click.option(
     "-o", "--out", metavar="DIR", type=click.Path(), required=True, help="The store to fill."
 )

@@ -11,7 +11,7 @@ from botstance.filtering.manifest import FilterManifest, manifest_text
 from botstance.filtering.reason_codes import VERDICTS
 from botstance.filtering.summary import FilterSummary, TopHosts
 from botstance.inputs.datasets.dates import time_of
-from botstance.net.guess import domain_of
+from botstance.net.host_names import domain_of
 from botstance.render.document import (
     Block,
     Cell,
