@@ -21,29 +21,17 @@ HOT_MODULES = [
     "src/botstance/filtering/judge.py",
     "src/botstance/registry/finder.py",
     "src/botstance/guard/requests.py",
-    *sorted(str(path) for path in Path("src/botstance/logs/counting").glob("[!_]*.py")),
-    "src/botstance/logs/hit.py",
-    "src/botstance/logs/other_bots.py",
-    "src/botstance/logs/referrals.py",
-    "src/botstance/logs/suspects/clients.py",
-    "src/botstance/logs/window.py",
-    *(
-        f"src/botstance/logs/reading/{name}.py"
-        for name in (
-            "collector",
-            "delimited",
-            "fields",
-            "forwarding",
-            "haproxy",
-            "json_logs",
-            "producers",
-            "wrappers",
-            "parser",
-            "field_names",
-            "scanner",
-            "w3c",
-        )
+    *sorted(str(path) for path in Path("src/botstance/logs/counts").glob("[!_]*.py")),
+    # mypyc cannot compile the decoders' records, and format strings are read only once.
+    *sorted(
+        str(path)
+        for path in Path("src/botstance/logs/formats").glob("[!_]*.py")
+        if path.stem not in ("json_decoders", "format_strings")
     ),
+    "src/botstance/logs/hit.py",
+    "src/botstance/logs/robots_txt/window.py",
+    "src/botstance/logs/suspects/activity.py",
+    "src/botstance/logs/suspects/footprints.py",
 ]
 
 

@@ -7,7 +7,7 @@ import pytest
 from fuzzing import damaged
 
 from botstance import InputError, apply, fix, load_policy, load_registry, run_lint
-from botstance.logs.reading.reader import LogReader
+from botstance.logs.reader import LogReader
 from botstance.policy.model import ALLOW, REFUSE, Policy
 from botstance.signals.legal import clauses, legal_links
 from botstance.signals.mining import read_ai_txt, read_tdmrep

@@ -11,8 +11,8 @@ import pytest
 
 import botstance
 from botstance._util.patterns import _Uncompiled, regex
+from botstance.logs.formats.field_values import Clock
 from botstance.logs.hit import NO_TIME
-from botstance.logs.reading.fields import Clock
 
 LINE = '192.0.2.1 - - [10/Oct/2025:13:55:36 -0700] "GET / HTTP/1.1" 200 5 "-" "GPTBot/1.4"\n'
 

@@ -3,8 +3,8 @@
 import json
 from urllib.parse import quote, quote_plus
 
-from botstance.logs.reading.collector import RequestCounter
-from botstance.logs.reading.reader import LogReader
+from botstance.logs.counts.requests import RequestCounter
+from botstance.logs.reader import LogReader
 from botstance.registry import load_registry
 
 REGISTRY = load_registry()

@@ -29,7 +29,7 @@ from logs.samples import (
 
 from botstance.errors import InputError
 from botstance.logs.hit import NO_TIME
-from botstance.logs.reading.reader import LogReader
+from botstance.logs.reader import LogReader
 
 if sys.version_info >= (3, 14):
     from compression import zstd

@@ -24,8 +24,8 @@ from logs.samples import (
     values,
 )
 
+from botstance.logs.formats.detection import FORMATS
 from botstance.logs.hit import NO_TIME
-from botstance.logs.reading.layouts import FORMATS
 
 
 @pytest.mark.parametrize("is_named", [False, True])

@@ -34,7 +34,7 @@ from logs.samples import (
 from web_servers import free_port, program, run_caddy, running
 
 from botstance.errors import InputError
-from botstance.logs.reading.collector import RequestCounter
+from botstance.logs.counts.requests import RequestCounter
 
 BROWSER = "Mozilla/5.0 (X11; Linux x86_64; rv:130.0) Gecko/20100101 Firefox/130.0"
 

@@ -13,7 +13,7 @@ from vendor_world import vendor_world
 
 from botstance import Verifier, read_logs
 from botstance.errors import InputError
-from botstance.logs.reading import reader
+from botstance.logs import reader
 from botstance.parallel import crew
 
 AGENTS = [BOT, "ClaudeBot/1.0", "Googlebot/2.1", "Firefox/140.0", "AhrefsBot/7.0", "-"]

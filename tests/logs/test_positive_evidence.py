@@ -9,9 +9,9 @@ import pytest
 from logs.samples import REGISTRY
 
 import botstance
-from botstance.logs import robots_sources
-from botstance.logs.history import History, version_of
-from botstance.logs.window import DISALLOWED, UNJUDGED, WITHIN_LAG
+from botstance.logs.robots_txt import sources
+from botstance.logs.robots_txt.history import History, version_of
+from botstance.logs.robots_txt.window import DISALLOWED, UNJUDGED, WITHIN_LAG
 from botstance.stance.capture import Capture, Failure
 from botstance.stance.outcome import read_capture
 
@@ -216,7 +216,7 @@ def test_a_host_that_leaves_out_every_bot_is_no_all_clear(logs):
 def test_a_sites_own_file_judges_no_other_host(write, monkeypatch):
     urls = {"url": "https://a.test/robots.txt", "final_url": "https://www.a.test/robots.txt"}
     served = read_capture(Capture(CLOSED.encode(), status=200, **urls))
-    monkeypatch.setattr(robots_sources, "read_targets", lambda *_, **__: [("a.test", served)])
+    monkeypatch.setattr(sources, "read_targets", lambda *_, **__: [("a.test", served)])
     hosts = ("a.test", "www.a.test", "shop.a.test")
     log = write("".join(line("/private", "Bytespider", start=f"{each} ") for each in hosts))
     (bot,) = botstance.read_logs(log, robots="a.test").bots

@@ -8,7 +8,7 @@ import pytest
 from signing import BROWSER, CHATGPT, GOOGLE, Signer
 
 from botstance import Verifier, read_logs
-from botstance.logs.reading import reader
+from botstance.logs import reader
 
 AGENT = "Mozilla/5.0 (compatible; Google-Agent)"
 INSIDE, OUTSIDE = "192.0.2.7", "198.51.100.7"

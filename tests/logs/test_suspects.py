@@ -14,7 +14,7 @@ from nginx import run_nginx
 
 from botstance import Verifier, read_logs
 from botstance.errors import InputError
-from botstance.logs.suspects import clients
+from botstance.logs.suspects import activity
 
 ROBOTS = "User-agent: *\nDisallow: /old-archive/\nDisallow: /story/1\n"
 PAGE = "https://site.example/story/0"
@@ -274,13 +274,13 @@ def test_cuts_and_workers_change_nothing(search, monkeypatch):
     log = readers() + crawl(*pool) + flood("81.9.0.1") + crawl("198.51.100.9", referrer=GOOGLE)
     whole = search(log, workers=1)
     assert len(whole.suspects) == 3
-    monkeypatch.setattr("botstance.logs.reading.reader.SHARD_BYTES", 9_000)
+    monkeypatch.setattr("botstance.logs.reader.SHARD_BYTES", 9_000)
     assert search(log, workers=2) == whole
 
 
 def test_past_the_limit_of_addresses_a_scraper_is_still_found(search, monkeypatch):
-    monkeypatch.setattr(clients, "MOST_CLIENTS", 1_000)
-    many = range(clients.MOST_CLIENTS + 1)
+    monkeypatch.setattr(activity, "MOST_CLIENTS", 1_000)
+    many = range(activity.MOST_CLIENTS + 1)
     log = "".join(get(f"20.{x >> 8}.{x & 255}.1", "/a.css") for x in many)
     report = search(readers() * 3 + crawl("203.0.113.9") + log)
     assert listed(report) == ["203.0.113.9/32"]

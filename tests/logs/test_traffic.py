@@ -7,8 +7,8 @@ import random
 import pytest
 
 import botstance
-from botstance.logs.counting import totals as traffic
-from botstance.logs.other_bots import OtherBots
+from botstance.logs.counts import traffic
+from botstance.logs.counts.user_agents import OtherBots
 from botstance.registry import load_registry
 from botstance.verification import Verifier
 

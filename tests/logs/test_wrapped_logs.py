@@ -19,8 +19,8 @@ from logs.samples import (
 )
 
 from botstance.errors import InputError
-from botstance.logs.reading import file_counts
-from botstance.logs.reading.wrappers import has_dependent_lines
+from botstance.logs import line_counts
+from botstance.logs.formats.wrappers import has_dependent_lines
 
 STAMP = "2031-01-02T03:04:05.123456789Z"
 RECORD = NESTED["Google Cloud Logging"]
@@ -99,7 +99,7 @@ def test_endless_parts_are_one_overlong_line(read):
 
 
 def test_chatter_never_ends_the_run(read, monkeypatch):
-    monkeypatch.setattr(file_counts, "MOST_LINES_WITHOUT_AGENT", 10)
+    monkeypatch.setattr(line_counts, "MOST_LINES_WITHOUT_AGENT", 10)
     chatter = (cri("[notice] start worker process\n", "stderr") + "\n") * 3000
     hits, summary = read(chatter + cri(combined()))
     assert (len(hits), summary.unparsed) == (1, 3000)

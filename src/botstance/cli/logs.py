@@ -142,12 +142,12 @@ def command(
 
 def _call(is_seen_only: bool) -> "Call":
     """This command's words. A report that may be passed on names no folder of this machine."""
-    from botstance.logs.masking import Names
+    from botstance.logs.masking import FileNames
     from botstance.render.logs.next_steps import Call
 
     given = click.get_current_context().params
     lists = [(token, path) for token, paths in given["ranges"].items() for path in paths]
-    names = Names([*given["files"], given["robots"] or "", *(path for _, path in lists)])
+    names = FileNames([*given["files"], given["robots"] or "", *(path for _, path in lists)])
 
     def name_of(path: str) -> str:
         if path == "-":

@@ -112,7 +112,7 @@ def _headers(lines: tuple[str, ...], agent: str) -> dict[str, str]:
 def _seconds(when: str | None) -> int | None:
     if when is None:
         return None
-    from botstance.logs.reading.fields import Clock
+    from botstance.logs.formats.field_values import Clock
 
     if (seconds := Clock().seconds(when)) < 0:
         raise InputError(f"{shortened(when)!r} is no time; write it as 2027-01-01T12:00:00Z")

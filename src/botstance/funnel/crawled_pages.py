@@ -9,9 +9,8 @@ from urllib.parse import unquote
 from botstance.audit.reach.table import TENTH
 from botstance.funnel.report import LogPeriod
 from botstance.funnel.site_log import LogCounts, LoggedBot
-from botstance.logs.counting.fetches import Fetches
-from botstance.logs.evidence import time_of
-from botstance.logs.hit import is_denial, is_served
+from botstance.logs.counts.crawlers import Fetches
+from botstance.logs.hit import is_denial, is_served, time_of
 from botstance.robots.paths import ROBOTS_PATH
 from botstance.site.capture import Logged
 from botstance.site.contents import Site, per_site

@@ -16,14 +16,13 @@ from botstance.errors import InputError
 from botstance.funnel.report import LogPeriod
 from botstance.inputs.files import open_input
 from botstance.inputs.text import decode
-from botstance.logs.counting.fetches import Fetches
-from botstance.logs.evidence import time_of
-from botstance.logs.job import report_of
-from botstance.logs.masking import Names, could_be_a_visitor
-from botstance.logs.pieces import Settings
-from botstance.logs.reading.rotation import each_once
+from botstance.logs.counts.crawlers import Fetches
+from botstance.logs.hit import time_of
+from botstance.logs.masking import FileNames, could_be_a_visitor
 from botstance.logs.report import Referral
-from botstance.logs.run import Run
+from botstance.logs.report_builder import report_of
+from botstance.logs.rotation import each_once
+from botstance.logs.workers import CountSettings, LogCounter
 from botstance.net.origin import Origin, twin_of
 from botstance.net.settings import FetchSettings
 from botstance.registry import Registry
@@ -144,13 +143,13 @@ def read_site_log(
         if len(paths) > 1:
             raise InputError("give logs, or else one JSON file from `botstance logs`")
         return _from_json(paths[0], site)
-    names = Names(paths)
+    names = FileNames(paths)
 
-    def read(host: str) -> Run:
-        settings = Settings(
+    def read(host: str) -> LogCounter:
+        settings = CountSettings(
             verifier.registry, host, how.log_format, how.trusted_proxies, None, False, (), True
         )
-        run = Run(settings, None, verifier)
+        run = LogCounter(settings, None, verifier)
         run.read({path: names.of(path) for path in paths}, workers)
         return run
 
@@ -192,13 +191,13 @@ def spellings_of(site: Origin) -> list[str]:
     return list(dict.fromkeys(spelt))
 
 
-def _is_elsewhere(run: Run) -> bool:
+def _is_elsewhere(run: LogCounter) -> bool:
     """Whether most lines name a host, and none the site."""
     lines = sum(each.with_agent for each in run.summaries)
     return not run.traffic.names_site and 2 * run.traffic.requests < lines
 
 
-def _hits(run: Run) -> int:
+def _hits(run: LogCounter) -> int:
     return sum(sum(bot.statuses.counts().values()) for bot in run.tally.bots.values())
 
 

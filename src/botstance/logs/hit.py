@@ -2,6 +2,7 @@
 
 import ipaddress
 import re
+from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Final
 
@@ -171,3 +172,7 @@ def on_site(hits: list[Hit], site: str, left_out: dict[str, int]) -> list[Hit]:
 def count_host(left_out: dict[str, int], host: str, hits: int) -> None:
     key = host if host in left_out or len(left_out) < MOST_OTHER_HOSTS else ""
     left_out[key] = left_out.get(key, 0) + hits
+
+
+def time_of(time: int) -> datetime | None:
+    return None if time == NO_TIME else datetime.fromtimestamp(time, UTC)

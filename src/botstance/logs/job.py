@@ -5,13 +5,12 @@ from collections.abc import Iterable, Sequence
 
 from botstance._util.wording import shortened
 from botstance.errors import InputError
-from botstance.logs.masking import Names
-from botstance.logs.pieces import Settings
-from botstance.logs.reading.rotation import each_once, oldest_first
+from botstance.logs.masking import FileNames
 from botstance.logs.report import LogReport
-from botstance.logs.report_builder import report_of as report_of
-from botstance.logs.robots_sources import load_history
-from botstance.logs.run import Run
+from botstance.logs.report_builder import report_of
+from botstance.logs.robots_txt.sources import load_history
+from botstance.logs.rotation import each_once, oldest_first
+from botstance.logs.workers import CountSettings, LogCounter
 from botstance.net.origin import parse_origin
 from botstance.net.settings import FetchSettings
 from botstance.net.targets import Target, registry_of
@@ -53,13 +52,13 @@ def read_logs(
         raise InputError("standard input cannot hold both the log and robots.txt")
     if verifier.offline and source not in (None, "-") and not os.path.exists(str(source)):
         raise InputError(f"{source!r}: no such file, and --offline fetches no site")
-    names = Names([*paths, source or ""])
+    names = FileNames([*paths, source or ""])
     site = parse_origin(host).authority if host else ""
     history = None if robots is None else load_history(robots, site, names, registry, settings)
     if trusted_proxies:
         proxy_predicate(trusted_proxies)
     seeks_suspects = suspects or bool(traps)
-    options = Settings(
+    options = CountSettings(
         registry,
         site,
         log_format,
@@ -70,7 +69,7 @@ def read_logs(
         seeks_suspects=seeks_suspects,
         traps=traps,
     )
-    counter = Run(options, history, verifier)
+    counter = LogCounter(options, history, verifier)
     # A client's pace shows only in the order of time.
     paths = oldest_first(paths) if seeks_suspects else paths
     counter.read({path: names.of(path) for path in paths}, workers)

@@ -44,7 +44,7 @@ def could_be_a_visitor(host: str) -> bool:
     return _HOLDS_ADDRESS.search(host) is not None
 
 
-class Names:
+class FileNames:
     """A relative path as it was given; of a full one, the shortest end that no other shares."""
 
     def __init__(self, paths: Iterable[str]) -> None:

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 
 from botstance.errors import InputError
+from botstance.logs.counts.requests import RequestCounter
 from botstance.logs.hit import MOST_OTHER_HOSTS, Hit, on_site, verdicts_on
-from botstance.logs.masking import Names
-from botstance.logs.reading.collector import RequestCounter
-from botstance.logs.reading.file_counts import FileSummary
-from botstance.logs.reading.reader import ByteRange, LogReader
-from botstance.logs.reading.rotation import RotatedError, each_once, stamp_of
+from botstance.logs.line_counts import FileSummary
+from botstance.logs.masking import FileNames
+from botstance.logs.reader import ByteRange, LogReader
+from botstance.logs.rotation import RotatedError, each_once, stamp_of
 from botstance.logs.unchecked import of_hosts, of_hosts_left_out, of_hosts_unjudged, of_lines
 from botstance.net.origin import parse_origin
 from botstance.verification import Verdict, Verifier, hidden_bits, proxy_predicate, verdicts
@@ -39,7 +39,7 @@ class Replay:
 
     def requests(self, paths: Sequence[str]) -> Iterator[tuple[Hit, Verdict]]:
         """Raises `InputError` if no log can be read. Else the bad ones are in `errors`."""
-        names, keys = Names(paths), self._verifier.keys
+        names, keys = FileNames(paths), self._verifier.keys
         registry = self._verifier.registry
         signers = Signers(registry, keys.given, keys.waiting)
         counter = RequestCounter(registry, self._site, self._trusted, None, signers, self._token_of)

@@ -6,7 +6,7 @@ from datetime import datetime
 from msgspec import Struct
 
 from botstance._util.wording import counted, listed
-from botstance.logs.reading.file_counts import FileSummary
+from botstance.logs.line_counts import FileSummary
 from botstance.logs.suspects.networks import Flood, Hindrance, Suspect
 from botstance.registry import Kind, Obedience, Purpose
 from botstance.stance.explain import RuleLine

@@ -8,13 +8,11 @@ from botstance._util.masking import masked_target
 from botstance._util.wording import counted, listed, shortened
 from botstance.errors import InputError
 from botstance.logs import unchecked
-from botstance.logs.counting.counters import CitedHit, ranked
-from botstance.logs.counting.crawlers import STATUS_NAMES, UNVERIFIED, BotTally
-from botstance.logs.counting.totals import Traffic
-from botstance.logs.evidence import time_of
-from botstance.logs.history import History
-from botstance.logs.hit import is_address, is_denial, is_served, served_target
-from botstance.logs.masking import Names, could_be_a_visitor
+from botstance.logs.counts.counters import CitedHit, ranked
+from botstance.logs.counts.crawlers import STATUS_NAMES, UNVERIFIED, BotTally
+from botstance.logs.counts.traffic import Traffic
+from botstance.logs.hit import is_address, is_denial, is_served, served_target, time_of
+from botstance.logs.masking import FileNames, could_be_a_visitor
 from botstance.logs.report import (
     Bot,
     Evidence,
@@ -28,8 +26,9 @@ from botstance.logs.report import (
     Total,
     unread_robots_notes,
 )
-from botstance.logs.run import Run
-from botstance.logs.suspects.networks import Search, Suspect, Suspicions
+from botstance.logs.robots_txt.history import History
+from botstance.logs.suspects.networks import Suspect, SuspectSearch, Suspicions
+from botstance.logs.workers import LogCounter
 from botstance.registry import Registry, Token
 from botstance.registry.model import CLASSIC_SEARCH
 from botstance.stance.explain import explain
@@ -42,7 +41,7 @@ _LONGEST_TEXT = 300
 _MOST_SEARCH_VISITS = 100
 
 
-def report_of(counter: Run, names: Names, source: str = "") -> LogReport:
+def report_of(counter: LogCounter, names: FileNames, source: str = "") -> LogReport:
     """The report on logs that have been read. `source` is where robots.txt came from."""
     registry, history = counter.settings.registry, counter.history
     summaries, unread, traffic = counter.summaries, counter.unread, counter.traffic
@@ -116,7 +115,7 @@ def report_of(counter: Run, names: Names, source: str = "") -> LogReport:
     )
 
 
-def _suspicions(counter: Run, bots: list[Bot]) -> Suspicions | None:
+def _suspicions(counter: LogCounter, bots: list[Bot]) -> Suspicions | None:
     if counter.clients is None:
         return None
     # Search engines also fetch under a browser's name, from their crawlers' addresses.
@@ -126,7 +125,7 @@ def _suspicions(counter: Run, bots: list[Bot]) -> Suspicions | None:
     proxies = counter.settings.trusted_proxies
     is_proxy = proxy_predicate(proxies) if proxies else None
     crawlers += parse_ranges(counter.confirmed)
-    found = Search(counter.clients, crawlers, is_proxy, counter.hidden_bits()).run()
+    found = SuspectSearch(counter.clients, crawlers, is_proxy, counter.hidden_bits()).run()
     if found.suspects and (unlisted := [each for each in known if not checkers[each].ranges]):
         found.unchecked.append(
             f"Suspects: the addresses of {listed(unlisted)} were not at hand, so one of theirs may "

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from botstance._util.wording import counted, listed, shortened
-from botstance.logs import window
-from botstance.logs.counting.totals import MOST_NAMES, Traffic
+from botstance.logs.counts.traffic import MOST_NAMES, Traffic
+from botstance.logs.line_counts import FileSummary
 from botstance.logs.masking import could_be_a_visitor
-from botstance.logs.reading.file_counts import FileSummary
 from botstance.logs.report import Bot
+from botstance.logs.robots_txt import window
 from botstance.verification import PROXY_REASONS, verdicts
 from botstance.verification.signatures import proofs
 from botstance.verification.signatures.signers import missing_extra_note

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from botstance._util.wording import counted
 from botstance.logs.suspects import signs
-from botstance.logs.suspects.clients import (
+from botstance.logs.suspects.activity import (
     FEWEST_PAGES,
     MOST_CLIENTS,
     ActivityTable,
@@ -73,7 +73,7 @@ class Suspicions(NamedTuple):
 Row = tuple[bytes, ClientActivity]
 
 
-class Search:
+class SuspectSearch:
     """`crawlers` are the addresses of verified crawlers. `is_proxy` knows the user's proxies."""
 
     def __init__(

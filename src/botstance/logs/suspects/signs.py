@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 from botstance._util.masking import masked_target
 from botstance._util.wording import counted, duration, shortened
-from botstance.logs.counting.footprints import PAGE_BITS
-from botstance.logs.suspects.clients import (
+from botstance.logs.suspects.activity import (
     FEWEST_PAGES,
     LONGEST_GLANCE,
     LONGEST_PAUSE,
     ClientActivity,
 )
+from botstance.logs.suspects.footprints import PAGE_BITS
 
 FEWEST_POSTS = 100
 # Of the page bits. A monitor or an open tab asks for the same few pages.

@@ -7,9 +7,9 @@ from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 
 from botstance.errors import InputError
-from botstance.logs import window
 from botstance.logs.hit import NO_TIME
-from botstance.logs.window import FOR_EVER, Window
+from botstance.logs.robots_txt import window
+from botstance.logs.robots_txt.window import FOR_EVER, Window
 from botstance.registry import Registry, Token
 from botstance.stance.capture import Failure
 from botstance.stance.named import named_in

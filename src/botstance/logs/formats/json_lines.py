@@ -9,10 +9,11 @@ import msgspec
 from mypy_extensions import i64
 
 from botstance._util.patterns import regex
-from botstance.logs.reading import field_names
-from botstance.logs.reading.caddy_records import decode_record, decode_signed
-from botstance.logs.reading.collector import RequestCounter
-from botstance.logs.reading.fields import (
+from botstance.logs.counts.referrals import is_tagged
+from botstance.logs.counts.requests import RequestCounter
+from botstance.logs.formats import field_names
+from botstance.logs.formats.cdn_records import CdnRecords
+from botstance.logs.formats.field_values import (
     Clock,
     from_epoch,
     number_in,
@@ -20,11 +21,15 @@ from botstance.logs.reading.fields import (
     unescaped,
     with_query,
 )
-from botstance.logs.reading.json_layouts import FlatLayout, keys_by_role, producer_of
-from botstance.logs.reading.parser import AGENT_ABSENT, INTERNAL, PARSED, UNPARSED, LineParser
-from botstance.logs.reading.producers import CdnRecords
-from botstance.logs.reading.w3c import cloudfront_agent, cloudfront_hops, cloudfront_target
-from botstance.logs.referrals import is_tagged
+from botstance.logs.formats.json_decoders import (
+    FlatLayout,
+    decode_record,
+    decode_signed,
+    keys_by_role,
+    producer_of,
+)
+from botstance.logs.formats.parser import AGENT_ABSENT, INTERNAL, PARSED, UNPARSED, LineParser
+from botstance.logs.formats.w3c import cloudfront_agent, cloudfront_hops, cloudfront_target
 
 _MOST_LAYOUTS: Final = 256
 _TOO_LARGE: Final = 1_000_000_000_000_000_000

@@ -5,9 +5,9 @@ from typing import Final
 
 from mypy_extensions import i64, mypyc_attr
 
-from botstance.logs.counting.counters import ByNumber, Top, add_up
+from botstance.logs.counts.counters import ByNumber, Top, add_up
 from botstance.logs.hit import NO_TIME
-from botstance.logs.window import FOR_EVER
+from botstance.logs.robots_txt.window import FOR_EVER
 
 # Whoever sends a header picks the name, so their number has no natural bound.
 MOST_NAMES: Final = 5_000

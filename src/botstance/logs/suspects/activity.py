@@ -4,9 +4,9 @@ from typing import Final
 
 from mypy_extensions import i64, mypyc_attr
 
-from botstance.logs.counting import footprints
 from botstance.logs.hit import NO_TIME
-from botstance.logs.window import FOR_EVER
+from botstance.logs.robots_txt.window import FOR_EVER
+from botstance.logs.suspects import footprints
 from botstance.verification.ranges import packed
 
 MOST_CLIENTS = 200_000

@@ -5,32 +5,36 @@ number of processes changes nothing, even where a count is bounded.
 """
 
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import closing
-from functools import partial
+from dataclasses import dataclass, field
+from functools import cache, partial
+from typing import NamedTuple
 
 from botstance.errors import InputError
-from botstance.logs.counting.totals import Traffic
-from botstance.logs.history import History
-from botstance.logs.hit import Hit, count_host, may_be_zeroed, verdicts_on
-from botstance.logs.pieces import (
-    LINES_A_SHARD,
-    LogShard,
-    PartialCounts,
-    Settings,
-    ShardWorker,
-    new_tally,
-)
-from botstance.logs.reading.collector import MOST_SAMPLED
-from botstance.logs.reading.file_counts import FileCounts, FileSummary
-from botstance.logs.reading.reader import ranges_of
-from botstance.logs.reading.rotation import is_on_disk, stamp_of
-from botstance.logs.suspects.clients import ActivityTable
-from botstance.parallel.engines import Engine, results_in_order
-from botstance.verification import Verifier, hidden_bits
+from botstance.logs.counts.crawlers import CrawlerTally, QuickVerifier
+from botstance.logs.counts.requests import MOST_SAMPLED, RequestCounter
+from botstance.logs.counts.traffic import Traffic
+from botstance.logs.hit import Hit, count_host, may_be_zeroed, on_site, verdicts_on
+from botstance.logs.line_counts import FileCounts, FileSummary
+from botstance.logs.reader import BATCH_CHUNKS, ByteRange, LogReader, ranges_of
+from botstance.logs.robots_txt.history import BorrowedHistory, History
+from botstance.logs.rotation import RotatedError, is_on_disk, stamp_of
+from botstance.logs.suspects.activity import ActivityTable
+from botstance.logs.suspects.footprints import Footprints
+from botstance.parallel.engines import Ask, Engine, results_in_order
+from botstance.registry import Registry
+from botstance.verification import Verifier, hidden_bits, proxy_predicate
 from botstance.verification.checker import Checker
 from botstance.verification.ranges import HiddenBits
 from botstance.verification.signatures.keys import Keys
+from botstance.verification.signatures.signers import Signers
 
+# A shard numbers its lines from a multiple of this, until those before it have been counted.
+LINES_A_SHARD = 1 << 36
+_MOST_UNSETTLED = 20_000
+# So few stay in the processor's cache between being read and being counted.
+_BATCH_HITS = 200
 # Less than this is read in the time that it takes to start a worker.
 _BYTES_A_WORKER = 16 << 20
 # Each takes memory, and past these the one process that adds up is what the others wait for.
@@ -39,14 +43,137 @@ _MOST_CLIENTS = 50_000
 _MOST_ZEROED_WAITING = 50_000
 
 
-class Run:
+class LogShard(NamedTuple):
+    # From 1, over all files.
+    number: int
+    path: str
+    name: str
+    span: ByteRange
+
+
+class CountSettings(NamedTuple):
+    """What every worker needs to know."""
+
+    registry: Registry
+    site: str
+    log_format: str | None
+    trusted_proxies: Sequence[str]
+    # How many hits should wait for each look-up of hosts. None with no robots.txt.
+    hits_per_load: int | None
+    by_host: bool
+    # Those whose keys the user gave.
+    signers: Sequence[str] = ()
+    # Whether to keep what each verified crawler got at each URL.
+    keeps_urls: bool = False
+    seeks_suspects: bool = False
+    traps: Sequence[str] = ()
+
+
+@dataclass
+class PartialCounts:
+    """The counts of some of a shard's lines, as a worker sends them."""
+
+    shard: LogShard
+    tally: CrawlerTally
+    traffic: Traffic = field(default_factory=Traffic)
+    # Hits that only the main process can verify.
+    unsettled: list[Hit] = field(default_factory=list)
+    left_out: Counter[str] = field(default_factory=Counter)
+    # A sample of the addresses, people's too.
+    clients: set[str] = field(default_factory=set)
+    footprints: bytes = b""
+    robots_errors: dict[str, str] = field(default_factory=dict)
+    # A shard's last counts have one of these two.
+    counts: FileCounts | None = None
+    error: str = ""
+
+
+class ShardWorker:
+    """`ask` reaches the main process, which alone reads robots.txt, lists and keys."""
+
+    def __init__(self, settings: CountSettings, ask: Ask) -> None:
+        self._settings = settings
+        registry, proxies = settings.registry, settings.trusted_proxies
+        self._verifier = QuickVerifier(partial(ask, "checkers"))
+        history = None
+        if settings.hits_per_load is not None:
+            history = BorrowedHistory(
+                partial(ask, "robots"), registry, settings.hits_per_load, settings.by_host
+            )
+        self._history = history
+        self._footprints = Footprints(history, settings.traps) if settings.seeks_suspects else None
+        keys_of = cache(partial(ask, "keys"))
+        self._counter = RequestCounter(
+            registry,
+            settings.site,
+            proxy_predicate(proxies) if proxies else None,
+            history,
+            Signers(registry, settings.signers, lambda signer, _: keys_of(signer)),
+            footprints=self._footprints,
+        )
+
+    def __call__(self, shard: LogShard) -> Iterator[PartialCounts]:
+        settings = self._settings
+        part = PartialCounts(shard, new_tally(self._history, settings))
+        try:
+            reader = LogReader(
+                shard.path,
+                settings.registry,
+                settings.log_format,
+                counter=self._counter,
+                name=shard.name,
+                span=shard.span,
+                lines_before=shard.number * LINES_A_SHARD,
+            )
+            last_chunk = BATCH_CHUNKS
+            for hits in reader.batches(settings.hits_per_load or _BATCH_HITS):
+                self._count(hits, part)
+                if reader.chunks >= last_chunk or len(part.unsettled) >= _MOST_UNSETTLED:
+                    yield self._finished(part)
+                    part = PartialCounts(shard, new_tally(self._history, settings))
+                    last_chunk = reader.chunks + BATCH_CHUNKS
+            part.counts = reader.counts
+        except RotatedError:
+            raise
+        except InputError as error:
+            part.error = str(error)
+        yield self._finished(part)
+
+    def _count(self, hits: list[Hit], part: PartialCounts) -> None:
+        if self._settings.site:
+            hits = on_site(hits, self._settings.site, part.left_out)
+        if self._history:
+            self._history.load(hit.host for hit in hits)
+        part.unsettled += self._verifier.count(hits, part.tally)
+
+    def _finished(self, part: PartialCounts) -> PartialCounts:
+        part.tally.close()
+        part.traffic = self._counter.take()
+        part.clients = self._counter.clients.copy()
+        if self._footprints:
+            part.footprints = self._footprints.take()
+        if self._history:
+            part.robots_errors, self._history.errors = self._history.errors, {}
+        return part
+
+
+def new_tally(history: History | None, settings: CountSettings) -> CrawlerTally:
+    if history is None:
+        return CrawlerTally(None, settings.keeps_urls)
+    registry = settings.registry
+    return CrawlerTally(lambda token, host, time: history.window(host, registry[token], time))
+
+
+class LogCounter:
     """The counts of some logs, in the main process.
 
     What needs the network, a limit or the whole log is done here, in the files' order. Workers call
     `checkers`, `keys` and `robots` by name.
     """
 
-    def __init__(self, settings: Settings, history: History | None, verifier: Verifier) -> None:
+    def __init__(
+        self, settings: CountSettings, history: History | None, verifier: Verifier
+    ) -> None:
         self.settings = settings
         self.history = history
         self.verifier = verifier

@@ -1,17 +1,58 @@
-"""Which key of a JSON log holds which field, and a decoder that makes only those values."""
+"""Typed decoders that make only the values needed: for Caddy's records, and for flat ones."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from msgspec import UNSET, Raw, Struct, defstruct, json
+from msgspec import UNSET, Raw, Struct, defstruct, field, json
 
-from botstance.logs.reading import field_names
-from botstance.logs.reading.producers import TELLING_KEYS
+from botstance.logs.formats import field_names
+from botstance.logs.formats.cdn_records import TELLING_KEYS
 
 _NAMES_BY_KEY = {"ClientRequest": "cloudflare", "Downstream": "traefik", "fastly_is": "fastly"}
 _MOST_KEYS = 300
 _MOST_DECODERS = 32
+
+
+class Headers(Struct, gc=False):
+    agent: tuple[str, ...] = field(default=(), name="User-Agent")
+    referer: tuple[str, ...] = field(default=(), name="Referer")
+    forwarded: tuple[str, ...] = field(default=(), name="X-Forwarded-For")
+    connecting: tuple[str, ...] = field(default=(), name="Cf-Connecting-Ip")
+    real_ip: tuple[str, ...] = field(default=(), name="X-Real-Ip")
+    signed: tuple[str, ...] = field(default=(), name="Signature-Input")
+
+
+class CaddyRequest(Struct, gc=False):
+    uri: str
+    method: str = ""
+    host: str = ""
+    client_ip: str = ""
+    remote_ip: str = ""
+    remote_addr: str = ""
+    headers: Headers = field(default_factory=Headers)
+
+
+class CaddyRecord(Struct, gc=False):
+    request: CaddyRequest
+    status: int
+    size: int = 0
+    ts: float | str = ""
+    logger: str = ""
+
+
+class AllHeaders(Struct, gc=False):
+    headers: dict[str, list[str]]
+
+
+class SignedRecord(Struct, gc=False):
+    """A signature may cover any header."""
+
+    request: AllHeaders
+
+
+decode_signed = json.Decoder(SignedRecord).decode
+decode_record = json.Decoder(CaddyRecord).decode
 
 
 class _Empty(Struct, forbid_unknown_fields=True):

@@ -9,13 +9,12 @@ from typing import NamedTuple, cast
 from botstance.errors import InputError
 from botstance.inputs.files import DamagedError, Opened, open_input
 from botstance.inputs.text import line_chunks, text_chunks
+from botstance.logs.counts.requests import RequestCounter
+from botstance.logs.formats.detection import FormatDetector
+from botstance.logs.formats.wrappers import has_dependent_lines, holds_records, records_in
 from botstance.logs.hit import Hit
-from botstance.logs.reading.arrays import holds_records, records_in
-from botstance.logs.reading.collector import RequestCounter
-from botstance.logs.reading.file_counts import LONGEST_LINE, FileCounts
-from botstance.logs.reading.rotation import Stamp, unrotated
-from botstance.logs.reading.scanner import FormatDetector
-from botstance.logs.reading.wrappers import has_dependent_lines
+from botstance.logs.line_counts import LONGEST_LINE, FileCounts
+from botstance.logs.rotation import Stamp, unrotated
 from botstance.registry import Registry
 
 SHARD_BYTES = 8 << 20

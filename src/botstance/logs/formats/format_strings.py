@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from botstance._util.patterns import regex
 from botstance.errors import InputError
-from botstance.logs.reading import field_names
+from botstance.logs.formats import field_names
 
 _VARIABLE = regex(
     r"\$\{(?P<braced>\w+)\}|\$(?P<nginx>\w+)"

@@ -7,12 +7,18 @@ from urllib.parse import unquote
 from mypy_extensions import i64
 
 from botstance._util.patterns import regex
-from botstance.logs.counting.senders import Sender
-from botstance.logs.reading import field_names
-from botstance.logs.reading.collector import RequestCounter
-from botstance.logs.reading.fields import NOT_A_NUMBER, Clock, number_in, unescaped, with_query
-from botstance.logs.reading.parser import AGENT_NOT_LOGGED, PARSED, UNPARSED, LineParser
-from botstance.logs.referrals import is_tagged
+from botstance.logs.counts.referrals import is_tagged
+from botstance.logs.counts.requests import RequestCounter
+from botstance.logs.counts.user_agents import Sender
+from botstance.logs.formats import field_names
+from botstance.logs.formats.field_values import (
+    NOT_A_NUMBER,
+    Clock,
+    number_in,
+    unescaped,
+    with_query,
+)
+from botstance.logs.formats.parser import AGENT_NOT_LOGGED, PARSED, UNPARSED, LineParser
 
 # For lines that were parted from their header, as by grep or tail.
 IIS_FIELDS: Final = (

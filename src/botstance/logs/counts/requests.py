@@ -7,10 +7,9 @@ from typing import Final
 from mypy_extensions import i64
 
 from botstance._util.patterns import regex
-from botstance.logs.counting.footprints import Footprints
-from botstance.logs.counting.senders import Sender, Senders
-from botstance.logs.counting.totals import MOST_NAMES, Traffic
-from botstance.logs.history import History
+from botstance.logs.counts.referrals import Referrers
+from botstance.logs.counts.traffic import MOST_NAMES, Traffic
+from botstance.logs.counts.user_agents import Sender, Senders
 from botstance.logs.hit import (
     NO_TIME,
     Hit,
@@ -20,9 +19,10 @@ from botstance.logs.hit import (
     plain_host,
     served_target,
 )
-from botstance.logs.reading.file_counts import FileCounts
-from botstance.logs.referrals import Referrers
-from botstance.logs.window import DISALLOWED, UNJUDGED, Windows
+from botstance.logs.line_counts import FileCounts
+from botstance.logs.robots_txt.history import History
+from botstance.logs.robots_txt.window import DISALLOWED, UNJUDGED, Windows
+from botstance.logs.suspects.footprints import Footprints
 from botstance.registry import Registry
 from botstance.registry.finder import Claims
 from botstance.robots.paths import ROBOTS_PATH

@@ -11,8 +11,8 @@ from botstance._util.extras import explaining_extras
 from botstance._util.patterns import regex
 from botstance.census.manifest import MANIFEST_NAME
 from botstance.errors import InputError
-from botstance.logs.history import History, Version, version_of
-from botstance.logs.masking import Names
+from botstance.logs.masking import FileNames
+from botstance.logs.robots_txt.history import History, Version, version_of
 from botstance.net.origin import parse_origin
 from botstance.net.settings import FetchSettings
 from botstance.net.targets import Target, read_targets
@@ -26,7 +26,7 @@ _MOST_HITS_PER_LOAD = 250_000
 
 
 def load_history(
-    target: Target, site: str, names: Names, registry: Registry, settings: FetchSettings | None
+    target: Target, site: str, names: FileNames, registry: Registry, settings: FetchSettings | None
 ) -> History:
     """The robots.txt versions to judge by. `site` is the log's host, if the user gave it."""
     source = os.fspath(target) if isinstance(target, str | os.PathLike) else ""
@@ -126,7 +126,7 @@ class _StoreHistory(History):
         return versions
 
 
-def _from_folder(folder: str, names: Names, registry: Registry) -> History:
+def _from_folder(folder: str, names: FileNames, registry: Registry) -> History:
     from botstance.census.collecting.saved_files import walk
 
     sites: dict[str, list[tuple[datetime | None, Path]]] = {}

@@ -10,9 +10,9 @@ from zlib import crc32
 from mypy_extensions import i64
 
 from botstance._util.patterns import regex
-from botstance.logs.history import History
 from botstance.logs.hit import is_asset, served_target
-from botstance.logs.window import DISALLOWED, Window, Windows
+from botstance.logs.robots_txt.history import History
+from botstance.logs.robots_txt.window import DISALLOWED, Window, Windows
 from botstance.robots.paths import path_of
 from botstance.robots.readings import STANDARD
 from botstance.verification.ranges import packed

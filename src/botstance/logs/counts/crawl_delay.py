@@ -4,9 +4,9 @@ from typing import Final
 
 from mypy_extensions import i64, mypyc_attr
 
-from botstance.logs.counting.counters import MOST_EVIDENCE, CitedHit, order_of
+from botstance.logs.counts.counters import MOST_EVIDENCE, CitedHit, order_of
 from botstance.logs.hit import Hit
-from botstance.logs.window import FOR_EVER
+from botstance.logs.robots_txt.window import FOR_EVER
 
 # Hits that are no breach yet, kept in case another file holds one just before them.
 _MOST_WAITING: Final = 1_000

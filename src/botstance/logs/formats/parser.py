@@ -4,7 +4,7 @@ from typing import Final
 
 from mypy_extensions import i64
 
-from botstance.logs.reading.collector import RequestCounter
+from botstance.logs.counts.requests import RequestCounter
 
 UNPARSED: Final = 0
 PARSED: Final = 1

@@ -5,11 +5,11 @@ from typing import Final
 from mypy_extensions import i64
 
 from botstance._util.patterns import regex
-from botstance.logs.counting.senders import Sender
-from botstance.logs.hit import NO_TIME, is_address, is_served
-from botstance.logs.reading import field_names
-from botstance.logs.reading.collector import RequestCounter
-from botstance.logs.reading.fields import (
+from botstance.logs.counts.referrals import is_tagged
+from botstance.logs.counts.requests import RequestCounter
+from botstance.logs.counts.user_agents import Sender
+from botstance.logs.formats import field_names
+from botstance.logs.formats.field_values import (
     NOT_A_NUMBER,
     Clock,
     number_in,
@@ -17,10 +17,10 @@ from botstance.logs.reading.fields import (
     unescaped,
     with_query,
 )
-from botstance.logs.reading.forwarding import forwarded_in, peer_and_hops
-from botstance.logs.reading.parser import AGENT_NOT_LOGGED, PARSED, UNPARSED, LineParser
-from botstance.logs.reading.templates import Template, Variable
-from botstance.logs.referrals import is_tagged
+from botstance.logs.formats.format_strings import Template, Variable
+from botstance.logs.formats.parser import AGENT_NOT_LOGGED, PARSED, UNPARSED, LineParser
+from botstance.logs.hit import NO_TIME, is_address, is_served, plain_address
+from botstance.verification.ranges import packed, private_addresses
 
 _SPACE: Final = 32
 _COMMA: Final = 44
@@ -30,6 +30,10 @@ _BACKSLASH: Final = 92
 _AUTHORITY: Final = regex(
     r"//(?:(?:[\w-]+\.)+(?!php|aspx?\b|jsp|cgi|html?\b)[\w-]+|localhost|\[[\w:.]+\])(:\d+)?/"
 )
+# An unquoted list straight after the known fields, or any quoted field.
+_EXTRA_FIELD: Final = regex(r'^ ((?:[^\s",]+, ?)*[^\s",=]+)(?= |$)|"([^"]*)"')
+# A client's port is a chance one. These are ports that an upstream server listens on.
+_SERVERS_PORT: Final = regex(r":(?:\d{1,3}|\d0[08]\d|\d443|8888)$")
 
 
 class Field:
@@ -241,3 +245,34 @@ def _is_escaped(line: str, start: i64, quote: i64) -> bool:
     while index > start and ord(line[index - 1]) == _BACKSLASH:
         index -= 1
     return (quote - index) & 1 == 1
+
+
+def forwarded_in(extra: str) -> str:
+    """X-Forwarded-For, among the fields that follow the combined format's own.
+
+    It is the first that ends in a bare address, or else in one with a client's port.
+    """
+    with_port = ""
+    for unquoted, quoted in _EXTRA_FIELD.findall(extra):
+        hops: str = unquoted or quoted
+        last = hops.rpartition(",")[2].strip()
+        if is_address(last.strip("[]")):
+            return hops
+        if not with_port and is_address(plain_address(last)) and not _SERVERS_PORT.search(last):
+            with_port = hops
+    return with_port
+
+
+def peer_and_hops(first: str, second: str, counter: RequestCounter) -> tuple[str, str]:
+    """The peer and the header, from a line that starts with an address and one more column.
+
+    Two addresses may also be a Host header and the peer. A client can write either header, so
+    unless the first is a proxy or a private address, the peer is unknown.
+    """
+    hops = second.strip('"()')
+    if "," in hops or hops != second or hops in ("-", "unknown"):
+        return first, "" if hops == "-" else hops
+    if not is_address(plain_address(hops)):
+        return second, ""
+    is_proxy = counter.trusts(first) or private_addresses().holds(packed(first))
+    return (first if is_proxy else ""), hops

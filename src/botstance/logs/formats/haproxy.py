@@ -7,17 +7,17 @@ from typing import Final
 from mypy_extensions import i64
 
 from botstance._util.patterns import regex
-from botstance.logs.hit import is_address, plain_address
-from botstance.logs.reading.collector import RequestCounter
-from botstance.logs.reading.fields import Clock, request_in, unescaped
-from botstance.logs.reading.parser import (
+from botstance.logs.counts.referrals import is_tagged
+from botstance.logs.counts.requests import RequestCounter
+from botstance.logs.formats.field_values import Clock, request_in, unescaped
+from botstance.logs.formats.parser import (
     AGENT_ABSENT,
     AGENT_NOT_LOGGED,
     PARSED,
     UNPARSED,
     LineParser,
 )
-from botstance.logs.referrals import is_tagged
+from botstance.logs.hit import is_address, plain_address
 
 # The response's headers may follow the request's. A line past syslog's limit has no last quote.
 _LINE: Final = regex(

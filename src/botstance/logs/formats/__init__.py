@@ -1,0 +1,1 @@
+"""A parser for each kind of log line, and the detection of which one fits."""

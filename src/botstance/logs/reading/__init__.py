@@ -1,1 +1,0 @@
-"""Stream the crawlers' requests out of an access log, in whichever format it is."""
