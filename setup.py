@@ -17,7 +17,7 @@ HOT_MODULES = [
     "src/botstance/stance/parsed.py",
     "src/botstance/stance/access.py",
     "src/botstance/stance/refusals.py",
-    "src/botstance/census/judging.py",
+    "src/botstance/census/body_verdicts.py",
     "src/botstance/filtering/judge.py",
     "src/botstance/registry/finder.py",
     "src/botstance/guard/requests.py",

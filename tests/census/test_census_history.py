@@ -125,6 +125,6 @@ def test_a_large_store_s_merging_of_bodies_changes_nothing(cli, tmp_path, monkey
         ]
         store_of(tmp_path, entries)
     plain = cli("census", command[0], tmp_path, *command[1:])
-    monkeypatch.setattr("botstance.census.outcomes._BODIES_AT_ONCE", 10)
+    monkeypatch.setattr("botstance.census.database._BODIES_AT_ONCE", 10)
     assert plain.status == 0
     assert cli("census", command[0], tmp_path, *command[1:]).out == plain.out

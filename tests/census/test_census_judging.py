@@ -12,9 +12,9 @@ import real_data
 from stores import figures, site, store_of
 
 import botstance
-from botstance.census import cache
+from botstance.census import verdict_cache
+from botstance.census.body_verdicts import Method
 from botstance.census.database import open_census
-from botstance.census.judging import Method
 from botstance.census.store import Store
 from botstance.registry import load_registry
 from botstance.registry.strangers import with_strangers
@@ -105,8 +105,10 @@ def test_real_access_levels(cli, tmp_path):
 def judged(monkeypatch):
     """The bodies that were judged in this process."""
     bodies = []
-    judge_body = cache.judge_body
-    monkeypatch.setattr(cache, "judge_body", lambda *it: bodies.append(it[0]) or judge_body(*it))
+    judge_body = verdict_cache.judge_body
+    monkeypatch.setattr(
+        verdict_cache, "judge_body", lambda *it: bodies.append(it[0]) or judge_body(*it)
+    )
     return bodies
 
 

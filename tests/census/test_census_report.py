@@ -9,9 +9,9 @@ import pytest
 from stores import figures, site, store_of
 
 from botstance import Store
+from botstance.census.body_verdicts import Method
 from botstance.census.counts import cited, sites_of
 from botstance.census.database import open_census
-from botstance.census.judging import Method
 from botstance.census.report import ReportRequest, run_report
 from botstance.census.tables.model import REPORT
 from botstance.parallel.engines import IN_PROCESS

@@ -17,8 +17,8 @@ from msgspec import structs
 from stores import site, store_of
 
 import botstance
-from botstance.census.counting import Grouping
-from botstance.census.judging import Method
+from botstance.census.body_verdicts import Method
+from botstance.census.splits import Grouping
 from botstance.census.store import Store
 from botstance.census.trend import run_trend
 from botstance.parallel.engines import IN_PROCESS

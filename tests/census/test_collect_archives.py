@@ -20,7 +20,7 @@ from servers import ROBOTS, Site, redirect, reply
 from web_servers import free_port, program, running
 
 from botstance import Archive, Census, Store, UrlFilter, collect
-from botstance.census.collecting.archives import requests
+from botstance.census.collecting.archives import client
 
 OPEN = b"User-agent: *\nDisallow:\n"
 SPAN = "--from", "2024-01-01", "--to", "2024-06-30"
@@ -156,7 +156,7 @@ def digest(body):
 
 @pytest.fixture
 def run(cli, write, store, monkeypatch):
-    monkeypatch.setattr(requests, "RETRY_WAITS", (0.01,))
+    monkeypatch.setattr(client, "RETRY_WAITS", (0.01,))
 
     def run(archive, hosts, *options):
         listed = write("\n".join(hosts), "hosts.txt")

@@ -158,7 +158,7 @@ def test_the_shortcut_spells_an_origin_as_the_client_does(url):
 
 @pytest.mark.parametrize("shared_bytes", [1, 1 << 30])
 def test_each_url_keeps_its_verdict_across_many_shards(tmp_path, monkeypatch, shared_bytes):
-    monkeypatch.setattr("botstance.census.bodies._MOST_BYTES_IN_MEMORY", shared_bytes)
+    monkeypatch.setattr("botstance.census.timeline._MOST_BYTES_IN_MEMORY", shared_bytes)
     monkeypatch.setattr("botstance.filtering.row_judge._BODY_BYTES_A_SHARD", 60)
     sites = (captured(f"h{n}.test", b"User-agent: *\nDisallow: /%d" % n) for n in range(10))
     pairs = [(host, path) for path in range(10) for host in range(10)]

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from duckdb import DuckDBPyConnection
 
 from botstance._util.wording import listed, shortened
-from botstance.census.counting import SiteSplit
+from botstance.census.splits import SiteSplit
 from botstance.census.sql_text import literal, rows_of, with_settings
 from botstance.census.tables.model import Basis, Column, CountQuery, FactQuery
 from botstance.errors import InputError

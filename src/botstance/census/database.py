@@ -11,18 +11,22 @@ from datetime import date
 from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
+from typing import get_args
 
 import duckdb
+from duckdb import DuckDBPyConnection
 
 from botstance._util.files import atomic_file
-from botstance.census.cache import JUDGE, LINT, CachedJob, judged_files
-from botstance.census.judging import JudgingPlan, Method, stance_key
-from botstance.census.outcomes import BODY_KEY, add_outcomes, latest_captures, with_outcomes
+from botstance.census.body_verdicts import JudgingPlan, Method, stance_key
 from botstance.census.packed_verdicts import UNBOUND, unpacked, unpacking
-from botstance.census.sql_text import literal, parquet, values, with_settings
+from botstance.census.parquet_files import footer_of
+from botstance.census.sql_text import literal, parquet, rows_of, values, with_settings
 from botstance.census.store import Store
+from botstance.census.verdict_cache import JUDGE, LINT, CachedJob, judged_files
 from botstance.errors import InputError
 from botstance.parallel.engines import IN_PROCESS, Engine
+from botstance.stance.capture import Capture, Failure
+from botstance.stance.outcome import CHALLENGE_HEADERS, Outcome, challenge_in_headers, classify
 from botstance.stance.uses import governed_uses
 
 # Past this, DuckDB works on disk. Each thread needs its own share.
@@ -31,6 +35,13 @@ _MEMORY_VARIABLE = "BOTSTANCE_SQL_MEMORY"
 _MOST_THREADS = 4
 _SERVED = "('parsed', 'empty', 'html')"
 KNOWN = "('parsed', 'empty', 'html', 'absent')"
+_BODY_KEY = "left(digest, 32)::UUID AS body_key"
+# So many judgements can be grouped or joined in memory.
+_BODIES_AT_ONCE = 200_000
+_OUTCOME = f"ENUM {get_args(Outcome)}"
+# More than any capture's id.
+_IDS = 1 << 48
+_SAVED, _CHALLENGE = "saved file", "bot challenge"
 
 
 class Database:
@@ -71,12 +82,12 @@ class Database:
         judged = judged_files(store, JUDGE, self.method, self._engine, self._new_folder())
         stored = parquet(store.files("captures"))
         self.sql.execute(
-            f"""CREATE VIEW {prefix}judged AS SELECT *, {BODY_KEY} FROM {parquet(judged)};
+            f"""CREATE VIEW {prefix}judged AS SELECT *, {_BODY_KEY} FROM {parquet(judged)};
             CREATE VIEW {prefix}bodies AS FROM {parquet(store.files("bodies"))};
             CREATE VIEW {prefix}stored AS FROM {stored}"""
         )
-        add_outcomes(self.sql, prefix, judged, merges)
-        captures = with_outcomes(stored, f"{prefix}outcomes")
+        _add_outcomes(self.sql, prefix, judged, merges)
+        captures = _with_outcomes(stored, f"{prefix}outcomes")
         self.sql.execute(f"CREATE VIEW {prefix}captures AS {captures}")
 
     def add_sites(self, name: str, day: date | None, prefix: str = "") -> None:
@@ -90,7 +101,7 @@ class Database:
     def add_lint(self, store: Store) -> None:
         method = self.method._replace(reading="standard")
         linted = judged_files(store, LINT, method, self._engine, self._new_folder())
-        self.sql.execute(f"CREATE VIEW linted AS SELECT rules, {BODY_KEY} FROM {parquet(linted)}")
+        self.sql.execute(f"CREATE VIEW linted AS SELECT rules, {_BODY_KEY} FROM {parquet(linted)}")
         self._add_site_and_capture_views(
             "findings",
             "unnest(map_keys(rules)) AS rule, unnest(map_values(rules)) AS severity",
@@ -99,7 +110,7 @@ class Database:
 
     def add_signals(self, store: Store, day: date | None) -> None:
         """Views of each site's latest signals, or those in force. They may be empty."""
-        from botstance.census.evidence import JUDGE_VISITS
+        from botstance.census.visit_records import JUDGE_VISITS
 
         in_force = "true" if day is None else f"time::DATE <= '{day}'"
         self.sql.execute(
@@ -122,7 +133,7 @@ class Database:
 
     def add_side_files(self, store: Store) -> None:
         """A view of what every visit read."""
-        from botstance.census.evidence import LIST_SIDE_FILES
+        from botstance.census.visit_records import LIST_SIDE_FILES
 
         files = self._judged_visits(store, LIST_SIDE_FILES)
         self.sql.execute(f"CREATE VIEW side_files AS FROM {files}")
@@ -242,3 +253,89 @@ def open_census(
         if signals:
             database.add_signals(store, day)
         yield database
+
+
+def _add_outcomes(
+    database: DuckDBPyConnection, prefix: str, judged: list[str], merges: bool
+) -> None:
+    """Add the table `outcomes`: what became of each capture, and the key to its body's judgement.
+
+    Joins and aggregates keep numbers of a fixed size on disk far better than text or maps, so it
+    holds nothing else. `classify` judges each kind of answer. If it says `parsed`, the body does.
+    """
+    stored = f"{prefix}stored"
+    statuses = database.execute(f"SELECT DISTINCT status FROM {stored} WHERE status NOT NULL")
+    kinds = {f"HTTP {status}": Capture(status=status) for (status,) in statuses.fetchall()}
+    kinds |= {_SAVED: Capture(), **{each.value: Capture(failure=each) for each in Failure}}
+    answers = [classify(capture, True).outcome for capture in kinds.values()]
+    signs = rows_of(
+        database,
+        f"""SELECT id, name, value
+        FROM (SELECT id, unnest(headers, recursive := true) FROM {stored})
+        WHERE lower(name) IN {CHALLENGE_HEADERS}""",
+    )
+    challenged = [id_ for id_, name, value in signs if challenge_in_headers(((name, value),))]
+    cause = f"ENUM {(*kinds, _CHALLENGE)}"
+    _add_bodies(database, judged, merges)
+    # A large join has a statement to itself, and no text, so that it can work on disk.
+    database.execute(
+        f"""CREATE TABLE {prefix}outcomes AS
+        SELECT id, {_BODY_KEY}, failure NOT NULL AS failed,
+            coalesce(failure, CASE
+                WHEN id IN (SELECT unnest({literal(str(challenged))}::BIGINT[]))
+                THEN '{_CHALLENGE}' END, 'HTTP ' || status, '{_SAVED}')::{cause} AS kind
+        FROM {stored};
+        CREATE OR REPLACE TABLE {prefix}outcomes AS
+        SELECT id, alike AS body_key,
+            CASE WHEN challenged THEN 'refused' WHEN kind = '{_SAVED}' THEN saved
+                WHEN answer = 'parsed' THEN served ELSE answer END::{_OUTCOME} AS outcome,
+            if(challenged, '{_CHALLENGE}', kind)::{cause} AS cause
+        FROM (
+            SELECT *, ({answers}::{_OUTCOME}[])[enum_code(kind) + 1] AS answer,
+                kind = '{_CHALLENGE}' OR (NOT failed AND served = 'refused') AS challenged
+            FROM {prefix}outcomes JOIN body_outcomes USING (body_key)
+        );
+        DROP TABLE body_outcomes"""
+    )
+
+
+def _with_outcomes(stored: str, outcomes: str) -> str:
+    """A query of the captures in `outcomes`, whose outcome and cause are text again."""
+    return f"""SELECT * REPLACE (outcome::VARCHAR AS outcome, cause::VARCHAR AS cause)
+        FROM {stored} JOIN {outcomes} USING (id)"""
+
+
+def _add_bodies(database: DuckDBPyConnection, judged: list[str], merges: bool) -> None:
+    """Many bodies differ only in a line such as Sitemap, and one can be counted for them all."""
+    database.execute(
+        f"""CREATE TABLE body_outcomes
+        (body_key UUID, alike UUID, served {_OUTCOME}, saved {_OUTCOME})"""
+    )
+    slices = list(_slices(judged)) if merges else [judged]
+    for files in slices:
+        bodies = f"(SELECT * EXCLUDE (digest), {_BODY_KEY} FROM {parquet(files)})"
+        rows = f"SELECT body_key, body_key, body_outcome, saved_outcome FROM {bodies}"
+        if len(slices) > 1:
+            rows = f"""SELECT unnest(keys), keys[1], body_outcome, saved_outcome FROM (
+                SELECT * EXCLUDE (body_key), list(body_key) AS keys FROM {bodies} GROUP BY ALL)"""
+        database.execute(f"INSERT INTO body_outcomes {rows}")
+
+
+def _slices(files: list[str]) -> Iterator[list[str]]:
+    start = rows = 0
+    for end, path in enumerate(files, 1):
+        rows += footer_of(path).num_rows
+        if rows >= _BODIES_AT_ONCE or end == len(files):
+            yield files[start:end]
+            start, rows = end, 0
+
+
+def latest_captures(name: str, captures: str, key: str, prefix: str = "") -> str:
+    """The SQL that makes a view of the latest of the captures for each key, and `NAME_ids`."""
+    # Time and id are packed into one number, which an aggregate can keep on disk.
+    return f"""CREATE OR REPLACE TABLE {name}_ids AS
+        SELECT max(epoch_us(coalesce(time, '0001-01-01'))::HUGEINT * {_IDS} + id) AS latest
+        FROM {captures} GROUP BY {key};
+        CREATE OR REPLACE TABLE {name}_ids AS FROM {prefix}outcomes
+        WHERE id IN (SELECT (latest & {_IDS - 1})::BIGINT FROM {name}_ids);
+        CREATE OR REPLACE VIEW {name} AS {_with_outcomes(f"{prefix}stored", f"{name}_ids")}"""

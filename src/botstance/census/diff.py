@@ -3,13 +3,12 @@
 from datetime import date
 from typing import NamedTuple
 
-from botstance.census.counting import SiteSplit
+from botstance.census.body_verdicts import Method
 from botstance.census.counts import CountedTable, Group, count
-from botstance.census.database import KNOWN, Database
-from botstance.census.judging import Method
-from botstance.census.outcomes import latest_captures
+from botstance.census.database import KNOWN, Database, latest_captures
 from botstance.census.packed_verdicts import UNBOUND, unpacking
 from botstance.census.report import Captured, captures_in
+from botstance.census.splits import SiteSplit
 from botstance.census.store import Store
 from botstance.census.tables.model import (
     SITES,

@@ -8,8 +8,8 @@ from typing import Any
 import pyarrow as pa
 
 from botstance._util.files import atomic_file
+from botstance.census.body_verdicts import JudgingPlan
 from botstance.census.database import Database
-from botstance.census.judging import JudgingPlan
 from botstance.census.packed_verdicts import UNBOUND, unpack
 from botstance.census.parquet_files import write_groups
 from botstance.census.sql_text import rows_of

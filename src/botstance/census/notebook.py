@@ -11,11 +11,11 @@ import botstance
 from botstance._util.dates import given_day, in_utc
 from botstance._util.intervals import share_fields
 from botstance._util.wording import counted
-from botstance.census.counting import Grouping
+from botstance.census.body_verdicts import Method
 from botstance.census.database import KNOWN, open_database
-from botstance.census.judging import Method
 from botstance.census.packed_verdicts import UNBOUND, unpacking
 from botstance.census.report import ReportRequest, hosts_behind, run_report, tokens_in
+from botstance.census.splits import Grouping
 from botstance.census.sql_text import values
 from botstance.census.store import Store
 from botstance.census.trend import TREND_TOKENS, Every, run_trend

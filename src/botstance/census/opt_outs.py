@@ -9,7 +9,8 @@ import pyarrow as pa
 from msgspec import Struct
 from msgspec.structs import replace
 
-from botstance.census.evidence import (
+from botstance.census.body_verdicts import Method
+from botstance.census.visit_records import (
     JUDGE_VISITS,
     SideFile,
     VisitRecord,
@@ -18,7 +19,6 @@ from botstance.census.evidence import (
     side_files,
     sites_in,
 )
-from botstance.census.judging import Method
 from botstance.net.origin import split_url
 from botstance.net.privacy import MASK
 from botstance.robots.paths import escape_wildcards

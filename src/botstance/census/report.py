@@ -7,10 +7,10 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from botstance._util.wording import shortened, words_in
-from botstance.census.counting import Grouping, SiteSplit
+from botstance.census.body_verdicts import Method
 from botstance.census.counts import CountedTable, Group, cited, count, query_named, sites_of
 from botstance.census.database import Database, open_census
-from botstance.census.judging import Method
+from botstance.census.splits import Grouping, SiteSplit
 from botstance.census.store import Store
 from botstance.census.tables import topics
 from botstance.census.tables.model import REPORT, Questions, ReportTopic, basis_for

@@ -4,17 +4,24 @@ A capture counts from its `time` on, never before; `recorded_redirects.py` has s
 redirect. A moment is microseconds since 1970, and an origin is spelt `https://example.com:8080`.
 """
 
+import tempfile
+import weakref
+from array import array
+from bisect import bisect_right
 from collections.abc import Collection, Iterator
 from datetime import timedelta
+from functools import cached_property
 from itertools import islice
-from typing import Final, NamedTuple
+from typing import Any, Final, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from botstance.census.bodies import Bodies, short_digests
+from botstance.census.parquet_files import open_part
 from botstance.census.rows import CLOSE_IN_TIME, Entry
 from botstance.census.store import Store
+from botstance.errors import InputError
+from botstance.inputs.datasets.rows import contents
 from botstance.robots.paths import ROBOTS_PATH
 from botstance.stance.capture import Failure
 from botstance.stance.outcome import CHALLENGE_HEADERS, challenge_in_headers
@@ -45,6 +52,7 @@ _LATEST_LAST = [(name, "ascending") for name in ("origin", "time", "is_own", "id
 # Picking a few origins out first saves a third. With more than this, it costs what it saves.
 _MOST_ORIGINS_SOUGHT = 2_000
 _GROUPS_JOINED = 16
+_MOST_BYTES_IN_MEMORY = 32 << 20
 
 
 class When(NamedTuple):
@@ -93,7 +101,7 @@ def positions_in(ordered: pa.Array, wanted: pa.Array) -> pa.Array:
     return pc.if_else(pc.equal(ordered.take(last), wanted), last, None)
 
 
-class Response(NamedTuple):
+class CaptureEnding(NamedTuple):
     """How a capture ended: all that a verdict depends on, but for the bytes of its body."""
 
     body: int
@@ -110,6 +118,65 @@ class Found(NamedTuple):
     is_http_only: pa.Array | None = None
     # The capture under the other scheme, where it is so much newer that its refusals count too.
     newer: pa.Array | None = None
+
+
+class Bodies:
+    """A store's bodies by number. Parquet gives only whole row groups, so each is unpacked once.
+
+    It pickles as a list.
+    """
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._groups: list[tuple[str, int]] = []
+        self._firsts = [0]
+        size = 0
+        for path in store.files("bodies"):
+            with open_part(path) as file:
+                for group in range(file.num_row_groups):
+                    self._groups.append((path, group))
+                    self._firsts.append(self._firsts[-1] + file.metadata.row_group(group).num_rows)
+                    size += file.metadata.row_group(group).total_byte_size
+        self.are_few = size <= _MOST_BYTES_IN_MEMORY
+        self._bounds: dict[int, array[int]] = {}
+        self._unpacked = tempfile.SpooledTemporaryFile(_MOST_BYTES_IN_MEMORY)  # noqa: SIM115
+        weakref.finalize(self, self._unpacked.close)
+
+    def numbers(self, digests: pa.ChunkedArray) -> pa.ChunkedArray:
+        """The number of the body with each short digest."""
+        groups = self._store.scan("bodies", ["digest"])
+        chunks = [chunk for group in groups for chunk in _short_digests(group["digest"]).chunks]
+        numbers = pc.index_in(digests, pa.chunked_array(chunks, pa.binary()))
+        if numbers.null_count:
+            raise InputError(f"the store {str(self._store.folder)!r} is damaged: a body is missing")
+        return numbers.cast(pa.int64())
+
+    @cached_property
+    def digests(self) -> pa.Array:
+        """Each body's whole digest."""
+        groups = self._store.scan("bodies", ["digest"])
+        chunks = [chunk for group in groups for chunk in group["digest"].chunks]
+        return pa.chunked_array(chunks, pa.string()).combine_chunks()
+
+    def __getitem__(self, number: int) -> bytes:
+        group = bisect_right(self._firsts, number) - 1
+        bounds = self._bounds.get(group) or self._unpack(group)
+        row = number - self._firsts[group]
+        self._unpacked.seek(bounds[row])
+        return self._unpacked.read(bounds[row + 1] - bounds[row])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, ([self[number] for number in range(self._firsts[-1])],)
+
+    def _unpack(self, group: int) -> "array[int]":
+        path, number = self._groups[group]
+        with open_part(path) as file:
+            bodies = file.read_row_group(number, ["body"], use_threads=False)["body"]
+        start = self._unpacked.seek(0, 2)
+        self._unpacked.write(contents(bodies.combine_chunks()))
+        ends = pc.cumulative_sum(pc.binary_length(bodies).cast(pa.int64()), start=start)
+        bounds = self._bounds[group] = array("q", [start, *ends.to_pylist()])
+        return bounds
 
 
 class CaptureIndex:
@@ -136,11 +203,11 @@ class CaptureIndex:
         self._timeline = Timeline(column("origin"), column("time"))
         self._is_http_only = column("is_http_only")
         numbers = bodies.numbers(table["digest"]).take(order).combine_chunks()
-        self._responses = [numbers, *map(column, Response._fields[1:])]
+        self._responses = [numbers, *map(column, CaptureEnding._fields[1:])]
         self.answered_at = column("answered_at")
         """When each capture's body was sent, from which its age counts."""
         self.kinds = distinct_rows(*self._responses).indices
-        """For each capture, a number that it shares with those of the same `Response`."""
+        """For each capture, a number that it shares with those of the same `CaptureEnding`."""
 
     def in_force(self, origins: pa.Array, when: When | None = None) -> Found:
         """Each origin's latest capture, or each moment's: under its own scheme, else the other."""
@@ -156,10 +223,10 @@ class CaptureIndex:
         newer = pc.if_else(is_newer, others, None) if is_newer.true_count else None
         return Found(pc.coalesce(own, others), is_http_only.fill_null(False), newer)
 
-    def responses(self, places: pa.Array) -> list[Response | None]:
+    def responses(self, places: pa.Array) -> list[CaptureEnding | None]:
         columns = (each.take(places).to_pylist() for each in self._responses)
         return [
-            None if body is None else Response(body, status, _failure(failure), is_challenge)
+            None if body is None else CaptureEnding(body, status, _failure(failure), is_challenge)
             for body, status, failure, is_challenge in zip(*columns, strict=True)
         ]
 
@@ -280,7 +347,7 @@ def _by_origin(captures: Iterator[pa.Table]) -> Iterator[pa.Table]:
         columns = [
             *(_origins(rows), pa.repeat(True, len(rows)), rows["id"]),
             *(times, pc.coalesce(rows["answered_at"].cast(pa.int64()), times)),
-            *(short_digests(rows["digest"]), rows["status"]),
+            *(_short_digests(rows["digest"]), rows["status"]),
             *(pc.index_in(rows["failure"], failures).cast(pa.int8()), is_challenge, is_http_only),
         ]
         own = pa.table(columns, schema=_ORIGIN_CAPTURES)
@@ -302,3 +369,8 @@ def _challenged(headers: pa.Array) -> pa.Array:
         pairs = tuple((each["name"], each["value"]) for each in headers[row].as_py())
         challenged[row] = challenge_in_headers(pairs) is not None
     return pa.array(challenged)
+
+
+def _short_digests(digests: pa.ChunkedArray) -> pa.ChunkedArray:
+    """The first 128 bits."""
+    return pc.binary_slice(digests.cast(pa.binary()), 0, 32)

@@ -12,12 +12,12 @@ from typing import Literal, NamedTuple
 from msgspec import Struct, structs
 
 from botstance._util.intervals import share_fields
-from botstance.census.counting import COLLECTIONS, Grouping, SiteSplit
+from botstance.census.body_verdicts import Method
 from botstance.census.counts import Group
 from botstance.census.database import KNOWN, Database, open_database
-from botstance.census.judging import Method
 from botstance.census.packed_verdicts import unpacking
 from botstance.census.report import Captured
+from botstance.census.splits import COLLECTIONS, Grouping, SiteSplit
 from botstance.census.sql_text import literal
 from botstance.census.store import Store
 from botstance.errors import InputError

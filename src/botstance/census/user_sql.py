@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 from duckdb import DuckDBPyConnection, DuckDBPyRelation, StatementType
 
+from botstance.census.body_verdicts import Method
 from botstance.census.database import Database, open_census
-from botstance.census.judging import Method
 from botstance.census.sql_text import literal, rows_of
 from botstance.census.store import Store
 from botstance.errors import InputError

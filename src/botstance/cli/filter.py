@@ -226,8 +226,8 @@ def _check_report(report: str, others: list[str | None]) -> None:
 
 
 def _collector(census: str, settings: FetchSettings, engine: Engine) -> "Collect":
+    from botstance.census.collecting.fetch_plan import forget_private_refusals
     from botstance.census.collecting.job import fetch_origins
-    from botstance.census.collecting.lists import forget_private_refusals
     from botstance.census.writer import open_writer
     from botstance.net.origin import parse_origin
 

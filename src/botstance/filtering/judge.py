@@ -8,7 +8,7 @@ from typing import Any, Final, NamedTuple
 
 from mypy_extensions import i64
 
-from botstance.census.timeline import Response
+from botstance.census.timeline import CaptureEnding
 from botstance.filtering.reason_codes import GAP_CAUSES, GARBLED, LookupGap, Mark, mark_of
 from botstance.registry import Registry
 from botstance.robots.paths import resolved_path
@@ -37,7 +37,7 @@ _BYTES_A_BYTE: Final = 10
 class UrlGroup(NamedTuple):
     """URLs that are judged alike."""
 
-    response: Response | LookupGap
+    response: CaptureEnding | LookupGap
     # Empty where the workers have all the bodies.
     body: bytes
     is_http_only: bool
@@ -99,7 +99,7 @@ class RefusalCache:
         return site
 
     def _read(
-        self, response: Response, body: bytes, is_http_only: bool, was_visited: bool
+        self, response: CaptureEnding, body: bytes, is_http_only: bool, was_visited: bool
     ) -> _Refusals:
         status = response.status
         if response.failure is not None:

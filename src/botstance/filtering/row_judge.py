@@ -13,9 +13,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from msgspec import Struct
 
-from botstance.census.bodies import Bodies
 from botstance.census.store import Store
-from botstance.census.timeline import CaptureIndex, Response, distinct_rows, with_scheme
+from botstance.census.timeline import (
+    Bodies,
+    CaptureEnding,
+    CaptureIndex,
+    distinct_rows,
+    with_scheme,
+)
 from botstance.errors import InputError
 from botstance.filtering import marks
 from botstance.filtering.capture_in_force import DAYS_OF_NOW, CaptureLookup, CapturesInForce
@@ -279,7 +284,7 @@ class RowJudge:
         groups: list[UrlGroup] = []
         start = end = size = 0
         for group in self._groups(batch, heads, sizes):
-            if not self._bodies.are_few and isinstance(group.response, Response):
+            if not self._bodies.are_few and isinstance(group.response, CaptureEnding):
                 group = group._replace(body=self._bodies[group.response.body])
             groups.append(group)
             end += group.size

@@ -14,9 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from botstance.census.cache import judged_files
-from botstance.census.evidence import SideFile
-from botstance.census.judging import Method
+from botstance.census.body_verdicts import Method
 from botstance.census.opt_outs import (
     EVIDENCED_OPT_OUTS,
     HOME_PAGE,
@@ -29,6 +27,8 @@ from botstance.census.opt_outs import (
 )
 from botstance.census.store import Store
 from botstance.census.timeline import Timeline, When, hosts_of, www_twins
+from botstance.census.verdict_cache import judged_files
+from botstance.census.visit_records import SideFile
 from botstance.filtering.reason_codes import Mark, mark_of
 from botstance.parallel.engines import Engine
 from botstance.registry import Registry

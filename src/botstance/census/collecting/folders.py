@@ -11,18 +11,16 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from botstance.census.collecting.row_counts import Advance, KnownRecords, RowCounts, stored
-from botstance.census.collecting.saved_files import (
+from botstance.census.collecting.saved_paths import (
     SNIFFED_BYTES,
-    has_robots_line,
-    read_saved,
-    storable,
-    walk,
-)
-from botstance.census.collecting.saved_names import (
     Place,
+    has_robots_line,
     has_txt_ending,
     is_about_the_folder,
     place_of,
+    read_saved,
+    storable,
+    walk,
 )
 from botstance.census.collecting.sources import WARC_NAME, Input
 from botstance.census.rows import Batch, BatchBuilder, Entry, digest_of

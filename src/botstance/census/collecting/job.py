@@ -9,10 +9,7 @@ from msgspec.structs import replace
 from botstance.census.collecting.archives.archive import Archive, Gaps
 from botstance.census.collecting.archives.importer import Importer
 from botstance.census.collecting.datasets import Datasets
-from botstance.census.collecting.folders import collect_folders
-from botstance.census.collecting.held_records import store_held_records
-from botstance.census.collecting.host_lists import Listed
-from botstance.census.collecting.lists import (
+from botstance.census.collecting.fetch_plan import (
     Backlog,
     FetchCounts,
     FetchPlan,
@@ -21,6 +18,9 @@ from botstance.census.collecting.lists import (
     forget_private_refusals,
     visited_hosts,
 )
+from botstance.census.collecting.folders import collect_folders
+from botstance.census.collecting.held_records import store_held_records
+from botstance.census.collecting.host_lists import Listed
 from botstance.census.collecting.row_counts import Progress, Say, no_progress
 from botstance.census.collecting.sources import Input, find_inputs
 from botstance.census.manifest import StoreSource
@@ -254,7 +254,7 @@ def _import(
     """Import past captures. Returns why any could not be read, and each table's undated rows."""
     from botstance.census.collecting.archives.capture_tables import import_table
     from botstance.census.collecting.archives.host_histories import import_histories
-    from botstance.census.collecting.archives.ranges import import_ranges
+    from botstance.census.collecting.archives.index_rows import import_ranges
     from botstance.census.collecting.archives.replay_urls import import_replays
     from botstance.net.client import run_blocking
 

@@ -8,8 +8,8 @@ from itertools import islice, takewhile
 
 from msgspec.structs import replace
 
+from botstance.census.collecting.fetch_plan import Backlog, FetchCounts
 from botstance.census.collecting.host_lists import Listed
-from botstance.census.collecting.lists import Backlog, FetchCounts
 from botstance.census.collecting.row_counts import Advance
 from botstance.census.rows import COMMIT_BYTES, Batch, BatchBuilder, Entry, VisitRow
 from botstance.census.writer import Writer

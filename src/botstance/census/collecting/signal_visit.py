@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 import msgspec
 from msgspec.structs import replace
 
-from botstance.census.evidence import VisitRecord, cause_of
 from botstance.census.rows import VisitRow, digest_of
+from botstance.census.visit_records import VisitRecord, cause_of
 from botstance.net.client import Client
 from botstance.net.origin import Origin, split_url
 from botstance.net.privacy import public_capture, public_url

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from botstance._util.wording import listed
-from botstance.census.judging import stance_key
+from botstance.census.body_verdicts import stance_key
 from botstance.census.packed_verdicts import unpacking
 from botstance.census.sql_text import literal
 from botstance.census.tables.model import (

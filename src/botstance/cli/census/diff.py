@@ -12,8 +12,8 @@ from botstance.parallel.engines import Engine
 from botstance.render.json_lines import json_line
 
 if TYPE_CHECKING:
-    from botstance.census.counting import Grouping
-    from botstance.census.judging import Method
+    from botstance.census.body_verdicts import Method
+    from botstance.census.splits import Grouping
 
 
 @click.command("diff")

@@ -12,7 +12,7 @@ from botstance.parallel.engines import Engine
 from botstance.render.json_lines import json_line
 
 if TYPE_CHECKING:
-    from botstance.census.judging import Method
+    from botstance.census.body_verdicts import Method
 
 
 @click.command("export")

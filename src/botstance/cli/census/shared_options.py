@@ -35,7 +35,7 @@ lint_option = click.option("--lint", is_flag=True, help="Also run the lint rules
 
 
 def _grouping(by: str | None, labels: str | None) -> object:
-    from botstance.census.counting import Grouping
+    from botstance.census.splits import Grouping
 
     return Grouping(by, labels)
 
@@ -82,7 +82,7 @@ def note_tokens(
 
 
 def _method(registry: Registry, reading: str, as_of: date) -> object:
-    from botstance.census.judging import Method
+    from botstance.census.body_verdicts import Method
     from botstance.registry.strangers import notices, with_strangers
 
     widened = with_strangers(registry, click.get_current_context().meta.get(_TOKENS, ()))

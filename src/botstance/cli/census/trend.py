@@ -11,8 +11,8 @@ from botstance.cli.output import Status, complain, deliver
 from botstance.parallel.engines import Engine
 
 if TYPE_CHECKING:
-    from botstance.census.counting import Grouping
-    from botstance.census.judging import Method
+    from botstance.census.body_verdicts import Method
+    from botstance.census.splits import Grouping
     from botstance.census.trend import Every
 
 

@@ -127,7 +127,7 @@ class _StoreHistory(History):
 
 
 def _from_folder(folder: str, names: FileNames, registry: Registry) -> History:
-    from botstance.census.collecting.saved_files import walk
+    from botstance.census.collecting.saved_paths import walk
 
     sites: dict[str, list[tuple[datetime | None, Path]]] = {}
 
@@ -171,7 +171,7 @@ def _from_folder(folder: str, names: FileNames, registry: Registry) -> History:
 
 
 def _host_and_date(parts: tuple[str, ...]) -> tuple[str, datetime | None]:
-    from botstance.census.collecting.saved_names import as_site, split_last
+    from botstance.census.collecting.saved_paths import as_site, split_last
 
     host, time = "", None
     parts = tuple(_AROUND_A_DATE.sub("", part) for part in parts)

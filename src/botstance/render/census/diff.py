@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from botstance._util.wording import counted
-from botstance.census.counting import SiteSplit
 from botstance.census.counts import CountedTable
 from botstance.census.diff import CensusDiff
+from botstance.census.splits import SiteSplit
 from botstance.render.census.tables import (
     INTERVALS,
     ShownParts,

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import get_args
 
 from botstance._util.wording import counted, listed, shortened, words_in
-from botstance.census.counting import SiteSplit
 from botstance.census.counts import CitableCount, CountedTable
 from botstance.census.report import CensusReport, ReportRequest
+from botstance.census.splits import SiteSplit
 from botstance.render.census.tables import (
     INTERVALS,
     ROW_TITLES,

@@ -8,8 +8,8 @@ from typing import NamedTuple, TypeVar
 import botstance
 from botstance._util.intervals import share_fields
 from botstance._util.wording import counted
+from botstance.census.body_verdicts import Method
 from botstance.census.counts import CitableCount, CountedTable, Group
-from botstance.census.judging import Method
 from botstance.census.report import Captured
 from botstance.census.tables.model import MEASURES, Column
 from botstance.registry import Registry

@@ -7,8 +7,7 @@ from msgspec.structs import replace
 
 from botstance._util.wording import counted, duration
 from botstance.census.collecting.archives.archive import Archive, Gaps
-from botstance.census.collecting.archives.importer import Importer
-from botstance.census.collecting.archives.requests import (
+from botstance.census.collecting.archives.client import (
     ArchiveClient,
     ArchiveStoppedError,
     GapError,
@@ -16,9 +15,10 @@ from botstance.census.collecting.archives.requests import (
     archive_client,
     stamp_of,
 )
+from botstance.census.collecting.archives.importer import Importer
+from botstance.census.collecting.fetch_plan import Row
 from botstance.census.collecting.held_records import recorded_entry
 from botstance.census.collecting.host_lists import Listed
-from botstance.census.collecting.lists import Row
 from botstance.census.collecting.row_counts import RowCounts
 from botstance.census.recorded_redirects import location_in
 from botstance.census.rows import CLOSE_IN_TIME, Entry

@@ -5,14 +5,14 @@ from contextlib import suppress
 from botstance._util.patterns import regex
 from botstance._util.wording import counted, duration
 from botstance.census.collecting.archives.archive import usual_rate
-from botstance.census.collecting.archives.importer import Importer
-from botstance.census.collecting.archives.requests import (
+from botstance.census.collecting.archives.client import (
     ArchiveClient,
     ArchiveStoppedError,
     GapError,
     archive_client,
     stamp_of,
 )
+from botstance.census.collecting.archives.importer import Importer
 from botstance.census.collecting.archives.table_columns import replay_in
 from botstance.census.collecting.held_records import recorded_entry
 from botstance.census.recorded_redirects import location_in

@@ -9,7 +9,7 @@ import pyarrow as pa
 from duckdb import DuckDBPyConnection
 
 from botstance._util.wording import counted, listed, shortened
-from botstance.census.outcomes import latest_captures
+from botstance.census.database import latest_captures
 from botstance.census.rows import CAPTURES
 from botstance.census.sql_text import literal
 from botstance.errors import InputError

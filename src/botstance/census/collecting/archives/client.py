@@ -20,7 +20,7 @@ from botstance.census.collecting.archives.archive import Archive
 from botstance.census.collecting.downloads import LONGEST_WAIT
 from botstance.census.collecting.mementos import archived, original_url
 from botstance.census.collecting.warc_responses import is_partial
-from botstance.census.evidence import cause_of
+from botstance.census.visit_records import cause_of
 from botstance.errors import InputError
 from botstance.net.client import Client
 from botstance.net.origin import Origin, split_url

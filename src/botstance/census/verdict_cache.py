@@ -17,7 +17,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from botstance._util.files import atomic_file
-from botstance.census.judging import JudgingPlan, Method, judge_body
+from botstance.census.body_verdicts import JudgingPlan, Method, judge_body
 from botstance.census.parquet_files import (
     JUDGED,
     damaged,

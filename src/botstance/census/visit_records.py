@@ -8,9 +8,9 @@ import pyarrow as pa
 from msgspec import Struct
 from msgspec.structs import replace
 
-from botstance.census.cache import CachedJob
-from botstance.census.judging import Method
+from botstance.census.body_verdicts import Method
 from botstance.census.rows import digest_of
+from botstance.census.verdict_cache import CachedJob
 from botstance.net.origin import split_url
 from botstance.signals.page_facts import PageFacts, is_known
 from botstance.site.capture import Role, SiteCapture
