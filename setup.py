@@ -18,7 +18,7 @@ HOT_MODULES = [
     "src/botstance/stance/access.py",
     "src/botstance/stance/refusals.py",
     "src/botstance/census/body_verdicts.py",
-    "src/botstance/filtering/judge.py",
+    "src/botstance/filtering/path_judge.py",
     "src/botstance/registry/finder.py",
     "src/botstance/guard/requests.py",
     *sorted(str(path) for path in Path("src/botstance/logs/counts").glob("[!_]*.py")),

@@ -37,7 +37,7 @@ ROWS = {
     "A record that an index names": "census.collecting.archives.index_rows MOST_RECORD_BYTES",
     "Rows of `census sql` as text or Markdown": "cli.census.sql _MOST_TEXT_ROWS",
     "A line of `filter`'s input": "inputs.text LONGEST_LINE",
-    "A quoted cell": "inputs.datasets.delimited _LONGEST_QUOTE",
+    "A quoted cell": "inputs.datasets.csv_tsv _LONGEST_QUOTE",
     "Rows searched for the header": "inputs.layout _MOST_TITLE_ROWS",
     "A log line": "logs.line_counts LONGEST_LINE",
     "A header searched for another bot's name": "logs.counts.user_agents _LONGEST_HEADER",

@@ -29,7 +29,7 @@ _NAMES_IN = {
     "census.rows": "Entry",
     "census.store": "Store",
     "census.writer": "Writer open_writer",
-    "crawling.clients": "AsyncRobotsClient Decision RobotsClient",
+    "crawling": "AsyncRobotsClient Decision RobotsClient",
     "edit.apply": "Applied",
     "edit.frameworks.form": "Form",
     "edit.planner": "UnprovenError",
@@ -85,7 +85,7 @@ if TYPE_CHECKING:
     from botstance.census.rows import Entry
     from botstance.census.store import Store
     from botstance.census.writer import Writer, open_writer
-    from botstance.crawling.clients import AsyncRobotsClient, Decision, RobotsClient
+    from botstance.crawling import AsyncRobotsClient, Decision, RobotsClient
     from botstance.edit.apply import Applied
     from botstance.edit.frameworks.form import Form
     from botstance.edit.planner import UnprovenError

@@ -15,7 +15,7 @@ from filter_stores import PARTLY, captured, store_of
 from hypothesis import given
 from hypothesis import strategies as st
 
-from botstance.inputs.datasets.delimited import read_delimited
+from botstance.inputs.datasets.csv_tsv import read_delimited
 from botstance.inputs.layout import Layout
 
 YES, NO = "https://a.example/yes", "https://a.example/no,1"

@@ -12,9 +12,9 @@ from botstance.census.collecting.host_lists import read_hosts
 from botstance.errors import InputError
 from botstance.inputs import text
 from botstance.inputs.columns import URLS, URLS_AND_PATHS
+from botstance.inputs.delimited import records
 from botstance.inputs.files import DamagedError, open_input
 from botstance.inputs.layout import find_layout
-from botstance.inputs.records import records
 from botstance.inputs.url_lists import read_urls
 
 if sys.version_info >= (3, 14):

@@ -1,6 +1,6 @@
 import pytest
 
-from botstance.crawling.clients import cached_after
+from botstance.crawling import cached_after
 from botstance.stance.capture import Capture
 from botstance.stance.formats import format_of
 from botstance.stance.outcome import read_capture

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator
 from botstance._util.wording import shortened
 from botstance.ask.answer_records import AskedQuestion
 from botstance.errors import InputError
+from botstance.inputs.delimited import SEPARATORS, is_blank, records
 from botstance.inputs.files import open_input
-from botstance.inputs.records import SEPARATORS, is_blank, records
 from botstance.inputs.text import decode
 
 MOST_QUESTIONS = 10_000

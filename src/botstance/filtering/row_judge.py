@@ -24,8 +24,8 @@ from botstance.census.timeline import (
 from botstance.errors import InputError
 from botstance.filtering import marks
 from botstance.filtering.capture_in_force import DAYS_OF_NOW, CaptureLookup, CapturesInForce
-from botstance.filtering.judge import PathShard, RefusalCache, UrlGroup, judge_shard
 from botstance.filtering.marks import MarkedRows
+from botstance.filtering.path_judge import PathShard, RefusalCache, UrlGroup, judge_shard
 from botstance.filtering.reason_codes import FIRST_ROW_FAULT, LookupGap, Mark
 from botstance.filtering.row_headers import HeaderJudge, has_headers
 from botstance.inputs.datasets.dates import DAY, moment_of, moments_of

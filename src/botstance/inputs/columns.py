@@ -7,7 +7,7 @@ from typing import NamedTuple
 from botstance._util.patterns import regex
 from botstance._util.wording import listed, shortened
 from botstance.errors import InputError
-from botstance.inputs.records import SEPARATORS
+from botstance.inputs.delimited import SEPARATORS
 
 _HOST = r"[^/\s:,;?#]+\.[^\W\d_][^\s./:,;?#]+|localhost|\d+(\.\d+){3}"
 _URL = regex(rf"\s*(https?://[^/\s]|(//)?({_HOST})(:\d+)?[/?])", re.IGNORECASE)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from botstance._util.patterns import regex
 from botstance.errors import InputError
 from botstance.inputs.columns import Kind, pick_column
-from botstance.inputs.records import COMMENT, is_blank, records
+from botstance.inputs.delimited import COMMENT, is_blank, records
 
 _SAMPLE_ROWS = 200
 _MOST_TITLE_ROWS = 20

@@ -12,7 +12,7 @@ from botstance._util.dates import iso_time
 from botstance._util.patterns import regex
 from botstance._util.wording import shortened
 from botstance.errors import InputError
-from botstance.inputs.records import SEPARATORS, records
+from botstance.inputs.delimited import SEPARATORS, records
 from botstance.inputs.text import decode
 from botstance.verification.list_entries import (
     ENTRY,

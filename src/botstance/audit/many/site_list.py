@@ -13,9 +13,9 @@ from msgspec.structs import replace
 from botstance._util.wording import shortened
 from botstance.census.collecting.host_lists import HOSTS, host_rows
 from botstance.errors import InputError
+from botstance.inputs.delimited import COMMENT
 from botstance.inputs.files import open_input
 from botstance.inputs.layout import Layout, find_layout
-from botstance.inputs.records import COMMENT
 from botstance.inputs.text import decode
 from botstance.jobs.apply import load_policy
 from botstance.net.origin import Origin

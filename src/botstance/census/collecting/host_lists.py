@@ -10,8 +10,8 @@ from botstance._util.patterns import regex
 from botstance._util.wording import shortened
 from botstance.errors import InputError
 from botstance.inputs.columns import URLS, Kind
+from botstance.inputs.delimited import SEPARATORS
 from botstance.inputs.layout import Layout, find_layout
-from botstance.inputs.records import SEPARATORS
 from botstance.inputs.text import decode
 from botstance.net.origin import Origin, parse_origin
 from botstance.net.privacy import public_text

@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 
 from botstance.errors import InputError
 from botstance.inputs.columns import URLS, pick_column
-from botstance.inputs.datasets.delimited import read_delimited
+from botstance.inputs.datasets.csv_tsv import read_delimited
 from botstance.inputs.datasets.json_lines import read_json_lines
 from botstance.inputs.datasets.rows import (
     ROWS_AT_ONCE,

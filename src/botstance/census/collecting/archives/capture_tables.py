@@ -23,7 +23,7 @@ from botstance.census.collecting.row_counts import Advance
 from botstance.errors import InputError
 from botstance.inputs.datasets.dates import DATE_FAULTS, DAY, as_dates, moments_of, time_of
 from botstance.inputs.datasets.json_lines import object_in
-from botstance.inputs.tables import Record, flattened
+from botstance.inputs.titled_tables import Record, flattened
 from botstance.net.origin import has_scheme, split_url
 from botstance.net.targets import MAX_FILE_BYTES
 from botstance.robots.paths import ROBOTS_PATH

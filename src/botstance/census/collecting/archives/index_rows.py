@@ -18,7 +18,7 @@ from botstance.census.collecting.row_counts import RowCounts
 from botstance.census.collecting.sources import warc_location
 from botstance.census.collecting.warc_records import responses_in
 from botstance.errors import InputError
-from botstance.inputs.tables import Record
+from botstance.inputs.titled_tables import Record
 from botstance.net.privacy import source_key
 from botstance.stance.capture import Capture
 

@@ -7,7 +7,7 @@ from itertools import islice
 from botstance._util.patterns import regex
 from botstance.census.collecting.mementos import is_replay
 from botstance.errors import InputError
-from botstance.inputs.tables import Record, Records, plain_title, read_table
+from botstance.inputs.titled_tables import Record, Records, plain_title, read_table
 from botstance.net.origin import split_url
 
 # The titles of each column, the most exact first.

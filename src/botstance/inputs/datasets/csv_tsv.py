@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from botstance.inputs.datasets.rows import Rows
+from botstance.inputs.delimited import records
 from botstance.inputs.layout import Layout
-from botstance.inputs.records import records
 
 # A quotation mark that stays open for longer is a stray one.
 _LONGEST_QUOTE = 16 << 20

@@ -12,8 +12,8 @@ from io import StringIO
 from itertools import chain, islice
 
 from botstance.errors import InputError
+from botstance.inputs.delimited import SEPARATORS, is_blank
 from botstance.inputs.files import Opened, open_input
-from botstance.inputs.records import SEPARATORS, is_blank
 from botstance.inputs.text import LONGEST_LINE, line_blocks
 
 # Cells by their titles in lower case, with only letters and digits. A nested one has its own.
