@@ -7,7 +7,7 @@ from audit_sites import own_words
 
 from botstance.registry import load_registry
 from botstance.site.capture import SiteCapture
-from botstance.site.contents import Site
+from botstance.site.parsed_site import Site
 from botstance.stance.capture import Capture
 
 ORIGIN = "https://site.example"

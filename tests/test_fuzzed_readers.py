@@ -10,10 +10,10 @@ from botstance import InputError, apply, fix, load_policy, load_registry, run_li
 from botstance.logs.reader import LogReader
 from botstance.policy.model import ALLOW, REFUSE, Policy
 from botstance.signals.legal import clauses, legal_links
-from botstance.signals.mining import read_ai_txt, read_tdmrep
 from botstance.signals.page import read_page
 from botstance.signals.preferences import read_declaration
 from botstance.signals.rsl import read_rsl
+from botstance.signals.tdmrep_and_ai_txt import read_ai_txt, read_tdmrep
 from botstance.stance.parsed import parse_file
 from botstance.verification.list_formats import list_text, read_ranges
 

@@ -44,7 +44,7 @@ URLS = "urls = Path('urls.txt').read_text().split()"
 ON_SITE = f"{URLS}; urls = [site + '/' + each.split('/', 3)[3] for each in urls]"
 POLICY = "policy = b.load_policy(refuse='training', allow='search')"
 # A second call would find its pages parsed by the first.
-PAGES = "from botstance.site.contents import _facts as parsed"
+PAGES = "from botstance.site.parsed_site import _facts as parsed"
 SLIPS = "slips = Path('slips.txt').read_bytes()"
 VERIFIER = "b.Verifier(offline=True, ranges={'GPTBot': 'ranges.json'})"
 # A verifier remembers its answers, so no address is asked about twice.

@@ -17,11 +17,11 @@ _NAMES_IN = {
     "_util.extras": "MissingExtraError",
     "ask.judging": "report_answers",
     "ask.report": "AskReport",
-    "audit.changes.comparing": "AuditChanges",
-    "audit.changes.diffing": "diff",
+    "audit.changes.audit_diff": "AuditChanges",
+    "audit.changes.diff_inputs": "diff",
     "audit.many.job": "SiteAudit",
     "audit.many.standing": "Standing",
-    "audit.many.summary": "AuditRun SiteSummary",
+    "audit.many.index_rows": "AuditRun SiteSummary",
     "audit.report": "AuditReport run_audit",
     "census.collecting.archives.archive": "Archive",
     "census.collecting.job": "Collected collect collect_origins",
@@ -72,11 +72,11 @@ if TYPE_CHECKING:
     from botstance._util.extras import MissingExtraError
     from botstance.ask.judging import report_answers
     from botstance.ask.report import AskReport
-    from botstance.audit.changes.comparing import AuditChanges
-    from botstance.audit.changes.diffing import diff
+    from botstance.audit.changes.audit_diff import AuditChanges
+    from botstance.audit.changes.diff_inputs import diff
+    from botstance.audit.many.index_rows import AuditRun, SiteSummary
     from botstance.audit.many.job import SiteAudit
     from botstance.audit.many.standing import Standing
-    from botstance.audit.many.summary import AuditRun, SiteSummary
     from botstance.audit.report import AuditReport, run_audit
     from botstance.audit_folder import audit_sites
     from botstance.census.collecting.archives.archive import Archive

@@ -13,10 +13,10 @@ from botstance._util.files import atomic_file, write_atomically
 from botstance._util.wording import listed
 from botstance.audit.checks import AUDIT_RULES
 from botstance.audit.legal_record import open_store
-from botstance.audit.many.folder import INDEX, INDEX_CSV, Folder, open_run
+from botstance.audit.many.folder import INDEX, INDEX_CSV, AuditFolder, open_run
+from botstance.audit.many.index_rows import AuditRun, SiteSummary, summary_of
 from botstance.audit.many.job import RunSettings, SiteAudit, audit_each, failed
 from botstance.audit.many.site_list import ListedSite, read_site_list
-from botstance.audit.many.summary import AuditRun, SiteSummary, summary_of
 from botstance.audit.report import AuditReport, audit_report
 from botstance.errors import InputError
 from botstance.funnel.clients import Clients
@@ -133,7 +133,7 @@ def audit_sites(
 
 
 def _funnel_trend(
-    site: ListedSite, audit: SiteAudit, clients: Clients, folder: Folder, how: RunSettings
+    site: ListedSite, audit: SiteAudit, clients: Clients, folder: AuditFolder, how: RunSettings
 ) -> _FunnelTrend | None:
     if not (
         audit.report and site.origin and audit.role == "client" and (site.logs or site.answers)
@@ -174,7 +174,7 @@ def _with_first_step(row: SiteSummary, report: AuditReport) -> SiteSummary:
     return replace(row, first_fix=fix, first_problem=next(titles, fix))
 
 
-def _write(folder: Folder, name: str, text: str) -> None:
+def _write(folder: AuditFolder, name: str, text: str) -> None:
     write_atomically(folder.path / name, text.encode(errors="backslashreplace"), ours=True)
 
 

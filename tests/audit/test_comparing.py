@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from nginx import publish, serve_folder
 
 import botstance
-from botstance.audit.changes.comparing import compare_audits
+from botstance.audit.changes.audit_diff import compare_audits
 from botstance.audit.changes.fill_gaps import at_origin
 from botstance.registry import load_registry
 from botstance.render.audit.changes import changes_headline

@@ -6,7 +6,7 @@ import pytest
 from audit_sites import OPEN, LargeSite, article, is_from, numbered, under, unlisted
 from servers import redirect, reply
 
-from botstance.audit.changes.comparing import compare_audits
+from botstance.audit.changes.audit_diff import compare_audits
 from botstance.audit.many.standing import overall_reach
 from botstance.audit.report import audit_report
 from botstance.net.settings import FetchSettings

@@ -8,7 +8,7 @@ from botstance.audit.report import audit_report
 from botstance.edit.apply import apply_policy
 from botstance.policy.model import ALLOW, REFUSE, Policy, Wish
 from botstance.registry import USES
-from botstance.site.contents import Site
+from botstance.site.parsed_site import Site
 from botstance.stance.changes import changes
 from botstance.stance.parsed import parse_file
 

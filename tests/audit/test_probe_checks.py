@@ -12,11 +12,11 @@ from botstance.audit.checks import (
     robots_unreachable,
     server_refuses_allowed_bot,
 )
-from botstance.audit.probes import probe_table
+from botstance.audit.probe_results import probe_table
 from botstance.net.settings import FetchSettings
 from botstance.registry import load_registry
 from botstance.site.cdn import cdn_of
-from botstance.site.contents import Site
+from botstance.site.parsed_site import Site
 from botstance.site.probing import probe_agents
 from botstance.site.visit import capture_site
 

@@ -8,7 +8,7 @@ from botstance.audit.report import audit_report
 from botstance.edit.apply import apply_policy
 from botstance.policy.model import ALLOW, REFUSE, Policy, Wish
 from botstance.site.capture import SiteCapture
-from botstance.site.contents import Site
+from botstance.site.parsed_site import Site
 from botstance.site.reservations import reservations
 from botstance.stance.capture import Capture
 from botstance.stance.parsed import parse_file

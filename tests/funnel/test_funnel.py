@@ -24,7 +24,7 @@ from made_runs import chatgpt, failed, write_run
 from servers import reply
 
 from botstance import Capture, FetchSettings, InputError, LogSettings, load_registry, run_funnel
-from botstance.audit.report import obtain
+from botstance.audit.report import load_or_capture
 from botstance.render.audit.funnel import STAGE_WORDS
 from botstance.site.capture import save_capture
 
@@ -41,7 +41,7 @@ class Audited(NamedTuple):
 def audited(site, folder):
     """The site, visited once. Its saved capture is then judged with any number of logs."""
     with site:
-        capture = obtain([site.url], load_registry(), FetchSettings(), FEW_PAGES, False)
+        capture = load_or_capture([site.url], load_registry(), FetchSettings(), FEW_PAGES, False)
         save_capture(capture, folder / "site.audit")
         return Audited(site.url, site.robots, folder / "site.audit")
 

@@ -8,9 +8,9 @@ from audit_captures import ORIGIN, meta, page, served, site_of
 from browsing import chromium
 from msgspec.structs import replace
 
-from botstance.audit.changes.comparing import ReachChange, compare_audits
+from botstance.audit.changes.audit_diff import ReachChange, compare_audits
+from botstance.audit.many.index_rows import AuditRun, Movement, SiteSummary
 from botstance.audit.many.standing import public_grade, standing_of
-from botstance.audit.many.summary import AuditRun, Movement, SiteSummary
 from botstance.audit.report import audit_report
 from botstance.registry import load_registry
 from botstance.render.audit.changes import changes_document, changes_headline

@@ -1,7 +1,7 @@
 import pytest
 
-from botstance.signals.mining import read_ai_txt, read_tdmrep
 from botstance.signals.rsl import NAMESPACE, read_rsl
+from botstance.signals.tdmrep_and_ai_txt import read_ai_txt, read_tdmrep
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import pytest
 from audit_captures import ORIGIN, page, served, site_of
 from audit_sites import own_words
 
-from botstance.site.flaws import flaws_of
+from botstance.site.broken_pages import flaws_of
 
 MENU = '<div><a href="/">Home</a><a href="/about">About</a></div>'
 FOOTER = "<div>Oak Tables, 1 Mill Lane. All rights reserved.</div>"

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from servers import Dns, Site, closed_port, redirect, reply
 from web_servers import program
 
-from botstance.audit.probes import probe_table
+from botstance.audit.probe_results import probe_table
 from botstance.errors import InputError
 from botstance.net import politeness
 from botstance.net.addresses import is_public
@@ -20,10 +20,10 @@ from botstance.net.origin import parse_origin
 from botstance.net.settings import FetchSettings
 from botstance.registry import load_registry
 from botstance.site import chromium as rendering
-from botstance.site import contents as judged
+from botstance.site import parsed_site as judged
 from botstance.site import sitemaps
 from botstance.site.capture import MIB
-from botstance.site.fetcher import IN_FLIGHT, Budget
+from botstance.site.fetcher import IN_FLIGHT, VisitBudget
 from botstance.site.urls import related_origins
 from botstance.site.visit import visit_site
 from botstance.stance.capture import Failure
@@ -239,11 +239,11 @@ def test_endless_bodies_bombs_and_silence_leave_the_rest(site):
 
 def test_the_deadline_and_the_byte_total(site):
     site.routes["/ai.txt"] = silence
-    found = capture(site.url, budget=Budget(0.5, 10**6))
+    found = capture(site.url, budget=VisitBudget(0.5, 10**6))
     assert "ai.txt: the audit reached its limit of 0.5 s" in gaps(found)
     assert found.pages[0].status == 200 and "refused" not in answers(found).values()
     site.routes["/"] = page("a" * MIB)
-    assert "limit of 1 MiB" in gaps(capture(site.url, budget=Budget(30, MIB)))
+    assert "limit of 1 MiB" in gaps(capture(site.url, budget=VisitBudget(30, MIB)))
 
 
 def test_a_probe_that_times_out_is_unknown(site):

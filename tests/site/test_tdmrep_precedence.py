@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from botstance.robots.paths import path_of
 from botstance.robots.readings import STANDARD
-from botstance.signals.mining import WELL_KNOWN_PATH, read_tdmrep
+from botstance.signals.tdmrep_and_ai_txt import WELL_KNOWN_PATH, read_tdmrep
 from botstance.site.reservations import StatementGroup, reservations
 
 FILE = """[

@@ -33,10 +33,10 @@ from botstance.registry.model import CLASSIC_SEARCH
 from botstance.robots.compare import GENERIC_PATH
 from botstance.robots.file import WILDCARD
 from botstance.robots.rule import Rule
+from botstance.site.broken_pages import flaws_of
 from botstance.site.capture import SiteCapture
-from botstance.site.contents import Site
-from botstance.site.flaws import flaws_of
 from botstance.site.inventory import inventory_of, links_of
+from botstance.site.parsed_site import Site
 from botstance.stance.capture import Capture
 from botstance.stance.changes import Change, changes
 from botstance.stance.parsed import ParsedFile, parse_file
@@ -268,7 +268,7 @@ def _open_to_search(site: Site) -> ParsedFile | None:
     """The file without the blocks that cost wanted reach, but for AI crawlers' by name."""
     robots = site.robots
     closing = {
-        row.consumer.crawler: row.consumer.wish.closing
+        row.vendor_use.crawler: row.vendor_use.wish.closing
         for row, reach in zip(rows_of(site), reach_of(site), strict=True)
         if reach.wanted and any(x.stage == "allowed" and not x.meant for x in reach.causes)
     }

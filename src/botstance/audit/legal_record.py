@@ -12,7 +12,7 @@ from botstance._util.extras import explaining_extras
 from botstance.net.origin import split_url
 from botstance.policy.model import Choice, Policy
 from botstance.registry import Use
-from botstance.site.contents import Site
+from botstance.site.parsed_site import Site
 from botstance.stance.access import VERDICTS
 from botstance.stance.judge import AgentAccess
 from botstance.stance.outcome import classify

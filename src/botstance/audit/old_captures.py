@@ -5,8 +5,8 @@ that led to one address only the first. They are judged by today's method, with 
 """
 
 from botstance.site.capture import SiteCapture
-from botstance.site.contents import Site
 from botstance.site.inventory import inventory_of
+from botstance.site.parsed_site import Site
 
 _EVEN_SAMPLE_SIZE = 20
 

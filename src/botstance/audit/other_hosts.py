@@ -12,7 +12,7 @@ from botstance.findings.problem import Snippet
 from botstance.policy.gate import Breach, breaches, why_no_robots_file
 from botstance.policy.goals import goals_of
 from botstance.policy.model import Policy, Wish
-from botstance.site.contents import Site
+from botstance.site.parsed_site import Site
 from botstance.site.urls import place_of
 from botstance.stance.capture import Failure
 from botstance.stance.changes import changes

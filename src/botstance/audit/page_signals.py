@@ -12,8 +12,8 @@ from botstance._util.wording import listed, shortened
 from botstance.policy.model import Policy
 from botstance.registry import USAGE_TOKEN, PageSignal, Use, Vendor
 from botstance.signals.page_facts import EXPIRY, Carrier, Directive, PageFacts
-from botstance.site.contents import Site, per_site
-from botstance.site.flaws import flaws_of, pages_read
+from botstance.site.broken_pages import flaws_of, pages_read
+from botstance.site.parsed_site import Site, per_site
 from botstance.site.urls import paths_shown
 from botstance.stance.access import Level
 from botstance.stance.explain import NO_EXCEPTIONS

@@ -14,7 +14,7 @@ from botstance.audit.grading.checklist import Check, checks_of
 from botstance.audit.grading.grade import Grade, grade_of
 from botstance.audit.legal_record import AuditRecord, open_store, record_of
 from botstance.audit.page_signals import SignalRow, signal_rows, stances_with_pages
-from botstance.audit.probes import ProbeResult, probe_table
+from botstance.audit.probe_results import ProbeResult, probe_table
 from botstance.audit.reach.lost_pages import Extent, LostPart, extent_of, lost_parts
 from botstance.audit.reach.table import Reach, reach_of
 from botstance.audit.server_stances import stances_with_server
@@ -26,7 +26,7 @@ from botstance.policy.model import Policy
 from botstance.registry import Registry, load_registry
 from botstance.site.capture import USUAL_PAGES, Gap, SiteCapture, load_capture
 from botstance.site.cdn import cdn_of
-from botstance.site.contents import Site
+from botstance.site.parsed_site import Site
 from botstance.site.reservations import Reservation, reservations
 
 if TYPE_CHECKING:
@@ -104,7 +104,7 @@ def audit_report(
     )
 
 
-def obtain(
+def load_or_capture(
     targets: Sequence[str], registry: Registry, settings: FetchSettings, pages: int, render: bool
 ) -> SiteCapture:
     """A saved capture, or a new one of the site that the URLs are on."""
@@ -134,5 +134,5 @@ def run_audit(
     registry = registry or load_registry()
     store = open_store(census)
     names = [os.fspath(target) for target in targets]
-    capture = obtain(names, registry, settings or FetchSettings(), pages, render)
+    capture = load_or_capture(names, registry, settings or FetchSettings(), pages, render)
     return audit_report(capture, registry, as_of or date.today(), policy, rules, store)

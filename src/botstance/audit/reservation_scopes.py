@@ -14,8 +14,8 @@ from botstance.policy.goals import goals_of, to_be_closed
 from botstance.policy.model import Wish
 from botstance.robots.compare import FRESH
 from botstance.robots.file import WILDCARD
-from botstance.signals.mining import WELL_KNOWN_PATH, WHOLE_SITE, rule_from_text
-from botstance.site.contents import Site, outcome_of, per_site
+from botstance.signals.tdmrep_and_ai_txt import WELL_KNOWN_PATH, WHOLE_SITE, rule_from_text
+from botstance.site.parsed_site import Site, outcome_of, per_site
 from botstance.site.reservations import (
     MOST_OF_A_SOURCE,
     Reservation,

@@ -3,14 +3,14 @@
 from msgspec.structs import replace
 
 from botstance._util.wording import listed
-from botstance.audit.probes import ProbeResult, pages_named, probe_table, tokens_of, urls_of
+from botstance.audit.probe_results import ProbeResult, pages_named, probe_table, tokens_of, urls_of
 from botstance.policy.gate import Compliance
 from botstance.policy.goals import goals_of, to_be_closed
 from botstance.policy.model import Policy, Wish
 from botstance.registry import Use
 from botstance.robots.paths import path_of
 from botstance.robots.readings import STANDARD
-from botstance.site.contents import Site
+from botstance.site.parsed_site import Site
 from botstance.stance.access import VERDICTS, Level
 from botstance.stance.explain import NO_EXCEPTIONS
 from botstance.stance.outcome import is_about_the_file

@@ -9,7 +9,7 @@ from botstance.findings.problem import Snippet
 from botstance.robots.paths import path_of
 from botstance.signals.page_facts import PageFacts
 from botstance.site.cdn import CDNS
-from botstance.site.contents import Site
+from botstance.site.parsed_site import Site
 from botstance.site.urls import path_shown, paths_shown
 from botstance.stance.explain import RuleLine
 from botstance.stance.parsed import ParsedFile

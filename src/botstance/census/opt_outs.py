@@ -22,10 +22,10 @@ from botstance.census.visit_records import (
 from botstance.net.origin import split_url
 from botstance.net.privacy import MASK
 from botstance.robots.paths import escape_wildcards
-from botstance.signals.mining import read_ai_txt
 from botstance.signals.rsl import read_rsl
+from botstance.signals.tdmrep_and_ai_txt import read_ai_txt
 from botstance.site.capture import Role
-from botstance.site.contents import Site, was_served
+from botstance.site.parsed_site import Site, was_served
 from botstance.site.reservations import Reservation, no_ai, reservations, tdm_file
 from botstance.site.urls import FIXED_FILES, TOKEN, licence_urls
 from botstance.stance.capture import Capture

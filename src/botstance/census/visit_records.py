@@ -14,7 +14,7 @@ from botstance.census.verdict_cache import CachedJob
 from botstance.net.origin import split_url
 from botstance.signals.page_facts import PageFacts, is_known
 from botstance.site.capture import Role, SiteCapture
-from botstance.site.contents import Site, was_served
+from botstance.site.parsed_site import Site, was_served
 from botstance.site.reservations import reservations, tdm_file
 from botstance.site.urls import licence_urls
 from botstance.stance.capture import Capture

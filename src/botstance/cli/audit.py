@@ -135,7 +135,7 @@ def command(
       botstance audit example.com --refuse training --format html -o audit.html
     """
     from botstance.audit.legal_record import open_store
-    from botstance.audit.report import audit_report, obtain
+    from botstance.audit.report import audit_report, load_or_capture
     from botstance.render.audit.report import audit_document, report_name
     from botstance.render.formats import render
     from botstance.render.json_lines import json_line
@@ -184,7 +184,7 @@ def command(
         if log := next((each for each in inputs.logs if os.path.realpath(each) in written), None):
             raise InputError(f"{log!r} is read as a log, so it cannot be written")
     is_folder = out is not None and _is_folder(out)
-    capture = obtain(targets, reader.registry, reader.settings, pages, renders)
+    capture = load_or_capture(targets, reader.registry, reader.settings, pages, renders)
     if save:
         save_capture(capture, save)
     capture = inputs.with_log(capture) if inputs else capture

@@ -68,8 +68,8 @@ class HeaderJudge:
         return {at: mark for at, mark in marks if mark}
 
     def _judge(self, pairs: tuple[_Pair, ...]) -> Mark | None:
-        from botstance.signals.mining import page_reservation
         from botstance.signals.page import read_page
+        from botstance.signals.tdmrep_and_ai_txt import page_reservation
 
         page = read_page("", pairs, b"")
         if "training" in self._uses:

@@ -12,9 +12,9 @@ from botstance.funnel.site_log import LogCounts, LoggedBot
 from botstance.logs.counts.crawlers import Fetches
 from botstance.logs.hit import is_denial, is_served, time_of
 from botstance.robots.paths import ROBOTS_PATH
-from botstance.site.capture import Logged
-from botstance.site.contents import Site, per_site
+from botstance.site.capture import LogEvidence
 from botstance.site.inventory import Inventory, inventory_of, origin_of, page_paths
+from botstance.site.parsed_site import Site, per_site
 
 # Fewer denials than this speak only for their own pages.
 _FEWEST = 5
@@ -32,7 +32,7 @@ class CrawlerAccess(NamedTuple):
     # Whether it got any page.
     got_pages: bool
     share_of_pages: float | None
-    logged: Logged | None
+    logged: LogEvidence | None
 
 
 class JoinedLog(NamedTuple):
@@ -90,7 +90,7 @@ def crawler_in_log(site: Site, bot: LoggedBot, fetches: Fetches) -> CrawlerAcces
         for part in inventory.parts
     }
     examples = [path for path, page in pages.items() if page.is_denied]
-    logged = Logged(
+    logged = LogEvidence(
         denied=total,
         status=_commonest_denial(bot),
         until=time_of(max((time for _, (time, _) in denied), default=-1)),
@@ -182,7 +182,7 @@ def crawler_in_counts(site: Site, bot: LoggedBot, had_robots: bool) -> CrawlerAc
         is_shut_out = bot.last_denied - bot.last_served > timedelta(1)
         share = 1 if is_shut_out else share
     is_served_lately = got_pages and not (turned_away or total) and _is_lately(site, bot.last_seen)
-    logged = Logged(
+    logged = LogEvidence(
         denied=total,
         status=_commonest_denial(bot),
         until=bot.last_denied,

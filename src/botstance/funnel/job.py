@@ -11,7 +11,7 @@ from botstance.ask.compared_sites import Sites
 from botstance.ask.folder import load_runs
 from botstance.ask.judging import report_answers
 from botstance.ask.report import AskReport
-from botstance.audit.report import AuditReport, audit_report, obtain
+from botstance.audit.report import AuditReport, audit_report, load_or_capture
 from botstance.errors import InputError
 from botstance.funnel.crawled_pages import (
     JoinedLog,
@@ -34,8 +34,8 @@ from botstance.net.settings import FetchSettings
 from botstance.policy.model import Policy
 from botstance.registry import Registry, load_registry
 from botstance.site.capture import USUAL_PAGES, SiteCapture
-from botstance.site.contents import Site
 from botstance.site.inventory import inventory_of, origin_of
+from botstance.site.parsed_site import Site
 
 _Path = str | os.PathLike[str]
 # Last month's log and answers belong with an audit that is made in the first half of this one.
@@ -123,7 +123,9 @@ def run_funnel(
     registry, names = registry or load_registry(), [os.fspath(each) for each in targets]
     files = [logs] if isinstance(logs, str | os.PathLike) else logs
     inputs = Inputs(names, files, answers, log_settings or LogSettings(), registry)
-    capture = inputs.with_log(obtain(names, registry, settings or FetchSettings(), pages, render))
+    capture = inputs.with_log(
+        load_or_capture(names, registry, settings or FetchSettings(), pages, render)
+    )
     return inputs.funnel(audit_report(capture, registry, as_of or date.today(), policy))
 
 

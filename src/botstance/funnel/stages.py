@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 from botstance._util.wording import counted, day_text, listed
 from botstance.ask.report import AskReport, AssistantResult
 from botstance.audit.grading.weights import worth
-from botstance.audit.reach.faults import IN_THE_LOG, STAGES, Stage
+from botstance.audit.reach.stages import IN_THE_LOG, STAGES, Stage
 from botstance.audit.reach.table import TENTH, Reach
 from botstance.audit.report import AuditReport
 from botstance.funnel.crawled_pages import JoinedLog

@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from botstance._util.files import write_atomically
 from botstance.audit.grading.weights import worth
-from botstance.audit.many.folder import Folder
+from botstance.audit.many.folder import AuditFolder
 from botstance.audit.many.standing import overall_reach
 from botstance.errors import InputError
 from botstance.funnel.report import Funnel, LogPeriod, VendorCounts
@@ -47,7 +47,7 @@ class Loss(NamedTuple):
 
 
 def trend_of(
-    funnel: Funnel, folder: Folder, origin: Origin, judge: Callable[[SiteCapture], Funnel]
+    funnel: Funnel, folder: AuditFolder, origin: Origin, judge: Callable[[SiteCapture], Funnel]
 ) -> list[Point]:
     """The points up to this run's, which is stored. `judge` gives those of runs without one."""
     points = [_stored(funnel, folder.path / folder.run.capture_of(origin))]

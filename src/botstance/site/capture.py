@@ -56,7 +56,7 @@ class Gap(Struct, frozen=True):
     reason: str
 
 
-class Logged(Struct, frozen=True, kw_only=True):
+class LogEvidence(Struct, frozen=True, kw_only=True):
     """What the site's access log shows of a verified crawler, which outranks a probe."""
 
     # Its requests on allowed URLs that were turned away, or else that mostly met server errors.
@@ -103,7 +103,7 @@ class SiteCapture(Struct, frozen=True, kw_only=True):
     # In a comparison: the paths that an earlier audit's sitemaps listed, and these do not.
     once_listed: list[str] = []
     # By token, of the crawlers that a joined log verifies.
-    logged: dict[str, Logged] = {}
+    logged: dict[str, LogEvidence] = {}
 
 
 def masked(site: SiteCapture) -> SiteCapture:

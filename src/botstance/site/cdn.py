@@ -3,7 +3,7 @@
 from importlib.resources import files
 
 from botstance.registry.tables import read_table
-from botstance.site.contents import Site, per_site
+from botstance.site.parsed_site import Site, per_site
 
 CDNS = read_table(str(files("botstance.registry") / "cdn_consoles.toml"))
 SIGN_HEADERS = frozenset(name for cdn in CDNS.values() for name, _ in cdn["signs"])

@@ -12,8 +12,8 @@ from botstance._util.extras import explaining_extras
 from botstance._util.wording import shortened
 from botstance.errors import InputError
 from botstance.site.capture import MIB
-from botstance.site.contents import facts_of, was_served
 from botstance.site.fetcher import Fetcher
+from botstance.site.parsed_site import facts_of, was_served
 from botstance.stance.capture import Capture
 
 if TYPE_CHECKING:

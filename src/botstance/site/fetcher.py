@@ -17,7 +17,7 @@ from botstance.net.privacy import KEPT_HEADERS, public_text, public_url
 from botstance.net.settings import default_user_agent
 from botstance.site.capture import MIB, Gap
 from botstance.site.cdn import SIGN_HEADERS
-from botstance.site.contents import was_served
+from botstance.site.parsed_site import was_served
 from botstance.site.urls import TOKEN, place_of
 from botstance.stance.capture import REDIRECT_STATUSES, Capture, Failure, Redirect
 from botstance.stance.outcome import RobotsTxt, challenge_in, classify, read_capture
@@ -37,7 +37,7 @@ BROWSER = (
 )
 
 
-class Budget(Struct, frozen=True):
+class VisitBudget(Struct, frozen=True):
     """The limits on a whole audit."""
 
     seconds: float
@@ -48,7 +48,7 @@ class Budget(Struct, frozen=True):
 class Fetcher:
     """An audit's requests. One that a limit forbids gives None and leaves a gap."""
 
-    def __init__(self, client: Client, budget: Budget, progress: Progress | None) -> None:
+    def __init__(self, client: Client, budget: VisitBudget, progress: Progress | None) -> None:
         # The typed hosts, and the one to which the first page led.
         self.own_hosts: set[str] = set()
         self._public_hosts: set[str] = set()
@@ -216,7 +216,7 @@ def _with_kept_headers(capture: Capture) -> Capture:
 class ObedientFetcher(Fetcher):
     """The requests to a rival's site: under our own name, and each hop as its robots.txt allows."""
 
-    def __init__(self, client: Client, budget: Budget, progress: Progress | None) -> None:
+    def __init__(self, client: Client, budget: VisitBudget, progress: Progress | None) -> None:
         super().__init__(client, budget, progress)
         self._rules: dict[Origin, RobotsTxt] = {}
         self._queues = defaultdict[Origin, asyncio.Lock](asyncio.Lock)
@@ -294,7 +294,7 @@ class ObedientFetcher(Fetcher):
         return None
 
 
-class Crawler:
+class CensusFetcher:
     """A census's requests: one at a time, and only where the origin's robots.txt allows them."""
 
     def __init__(self, client: Client, origin: Origin, robots: Capture) -> None:

@@ -10,8 +10,8 @@ from urllib.parse import unquote
 
 from botstance._util.wording import printable, shortened
 from botstance.net.origin import Origin, split_url
-from botstance.site.contents import Site, facts_of, outcome_of, per_site, was_served
 from botstance.site.link_graph import LinkGraph
+from botstance.site.parsed_site import Site, facts_of, outcome_of, per_site, was_served
 from botstance.site.urls import joined, path_on, path_shown
 
 Source = Literal["sitemaps", "links", "named"]

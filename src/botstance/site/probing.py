@@ -8,12 +8,12 @@ from msgspec.structs import replace
 
 from botstance._util.wording import listed
 from botstance.registry import Registry
-from botstance.site.answers import TURNED_AWAY, answer_to, is_copy
+from botstance.site.broken_pages import flaws_among, pages_read
 from botstance.site.capture import PageProbe, Probe
-from botstance.site.contents import Site, was_served
 from botstance.site.fetcher import BROWSER, CHROME, Fetcher, not_fetched
-from botstance.site.flaws import flaws_among, pages_read
 from botstance.site.inventory import Inventory, scattered
+from botstance.site.parsed_site import Site, was_served
+from botstance.site.probe_answers import TURNED_AWAY, answer_to, is_copy
 from botstance.site.urls import paths_shown
 from botstance.stance.capture import Capture, Failure
 

@@ -10,7 +10,10 @@ from botstance._util.wording import shortened
 from botstance.robots.file import WILDCARD
 from botstance.robots.index import RuleIndex, RuleTrie
 from botstance.signals.legal import clauses
-from botstance.signals.mining import (
+from botstance.signals.page_facts import PageFacts
+from botstance.signals.preferences import SYNTAX_OF_KEY, DeclaredUse, read_declaration
+from botstance.signals.rsl import Licence, read_rsl
+from botstance.signals.tdmrep_and_ai_txt import (
     WHOLE_SITE,
     TdmFile,
     page_reservation,
@@ -19,10 +22,7 @@ from botstance.signals.mining import (
     rule_from_text,
     scope_of,
 )
-from botstance.signals.page_facts import PageFacts
-from botstance.signals.preferences import SYNTAX_OF_KEY, DeclaredUse, read_declaration
-from botstance.signals.rsl import Licence, read_rsl
-from botstance.site.contents import Site, per_site
+from botstance.site.parsed_site import Site, per_site
 from botstance.site.urls import absolute, joined, site_name
 from botstance.stance.capture import Capture
 from botstance.stance.declared import Declared, addressed_lines

@@ -10,10 +10,9 @@ from msgspec.structs import replace
 
 from botstance._util.wording import counted
 from botstance.registry import Registry
+from botstance.site.broken_pages import pages_read, states_of
 from botstance.site.capture import SiteCapture
-from botstance.site.contents import Site, facts_of, was_served
 from botstance.site.fetcher import IN_FLIGHT, Fetcher
-from botstance.site.flaws import pages_read, states_of
 from botstance.site.inventory import (
     OUTNUMBERING,
     Inventory,
@@ -26,6 +25,7 @@ from botstance.site.inventory import (
     unlisted_paths,
 )
 from botstance.site.link_graph import LinkGraph, series_of
+from botstance.site.parsed_site import Site, facts_of, was_served
 from botstance.site.probing import search_agents
 from botstance.site.urls import TOKEN, path_on
 from botstance.stance.capture import Capture

@@ -6,9 +6,9 @@ from itertools import zip_longest
 from botstance._util.wording import counted, shortened
 from botstance.net.origin import Origin
 from botstance.site.capture import MIB
-from botstance.site.contents import sitemap_in, was_served
 from botstance.site.fetcher import IN_FLIGHT, Fetcher
 from botstance.site.inventory import kind_of, scattered
+from botstance.site.parsed_site import sitemap_in, was_served
 from botstance.site.urls import joined
 from botstance.stance.capture import Capture
 from botstance.stance.parsed import ParsedFile

@@ -13,7 +13,7 @@ from botstance._util.wording import listed, shortened
 from botstance.errors import InputError
 from botstance.net.host_names import guess_origin
 from botstance.net.origin import Origin, has_scheme, split_url
-from botstance.signals.mining import WELL_KNOWN_PATH
+from botstance.signals.tdmrep_and_ai_txt import WELL_KNOWN_PATH
 from botstance.site.capture import Role
 from botstance.stance.parsed import ParsedFile
 

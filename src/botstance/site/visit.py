@@ -18,6 +18,7 @@ from botstance.net.settings import FetchSettings
 from botstance.registry import Registry
 from botstance.signals.legal import legal_links
 from botstance.signals.page_facts import PageFacts
+from botstance.site.broken_pages import flaws_of, states_of
 from botstance.site.capture import MIB, USUAL_PAGES, Role, SiteCapture, masked
 from botstance.site.chromium import (
     MOST_RENDER_REQUESTS,
@@ -26,10 +27,16 @@ from botstance.site.chromium import (
     find_chromium,
     render_pages,
 )
-from botstance.site.contents import Site, facts_of, was_served
-from botstance.site.fetcher import Budget, Crawler, Fetcher, ObedientFetcher, Progress, not_fetched
-from botstance.site.flaws import flaws_of, states_of
+from botstance.site.fetcher import (
+    CensusFetcher,
+    Fetcher,
+    ObedientFetcher,
+    Progress,
+    VisitBudget,
+    not_fetched,
+)
 from botstance.site.inventory import inventory_of, read_paths
+from botstance.site.parsed_site import Site, facts_of, was_served
 from botstance.site.probing import probe_parts, probe_site, url_to_probe
 from botstance.site.sampling import sample_pages
 from botstance.site.sitemaps import walk_sitemaps
@@ -54,13 +61,13 @@ MOST_OTHER_HOSTS = 8
 _MOST_OF_ROLE = {"licence": 5, "legal": 6}
 
 
-def budget_for(pages: int, timeout: float, render: bool) -> Budget:
+def budget_for(pages: int, timeout: float, render: bool) -> VisitBudget:
     rendering = MOST_RENDERED_PAGES * RENDER_SECONDS if render else 0
     further = max(0, pages - USUAL_PAGES)
     # Some of the minute is kept for judging.
     seconds = max(50, 2 * timeout + 20) + further + rendering
     requests = 500 + 3 * further + MOST_RENDERED_PAGES * MOST_RENDER_REQUESTS * render
-    return Budget(seconds, min(80 + pages, 400) * MIB, requests)
+    return VisitBudget(seconds, min(80 + pages, 400) * MIB, requests)
 
 
 def capture_site(
@@ -98,7 +105,7 @@ async def visit_site(
     pages: int = USUAL_PAGES,
     render: bool = False,
     progress: Progress | None = None,
-    budget: Budget | None = None,
+    budget: VisitBudget | None = None,
     as_owner: bool = True,
     is_anothers: Callable[[Origin], bool] = lambda _: False,
 ) -> SiteCapture:
@@ -146,7 +153,7 @@ async def _probed(fetcher: Fetcher, capture: SiteCapture, registry: Registry) ->
 
 
 async def read_side_files(
-    fetcher: Fetcher | Crawler,
+    fetcher: Fetcher | CensusFetcher,
     role: Role,
     robots: dict[Origin, ParsedFile],
     pages: Sequence[PageFacts] = (),

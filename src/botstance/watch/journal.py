@@ -16,15 +16,19 @@ import pyarrow as pa
 from msgspec import Struct, field
 
 from botstance._util.stored import StoredFormat
-from botstance.audit.changes.site_changes import AnswerChange, ReservationChange, SignalChange
+from botstance.audit.changes.answers_and_signals import (
+    AnswerChange,
+    ReservationChange,
+    SignalChange,
+)
 from botstance.audit.page_signals import SignalRow
-from botstance.audit.reach.faults import Stage
+from botstance.audit.reach.stages import Stage
 from botstance.census.rows import Entry, batch_of
 from botstance.census.writer import Writer
 from botstance.jobs.diff import Difference
 from botstance.policy.gate import Compliance
 from botstance.registry import Use
-from botstance.site.answers import Answer
+from botstance.site.probe_answers import Answer
 from botstance.site.reservations import Reservation
 from botstance.stance.outcome import Outcome
 

@@ -9,13 +9,13 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from botstance.audit.page_signals import is_noindex
-from botstance.audit.probes import probe_table
+from botstance.audit.probe_results import probe_table
 from botstance.registry.model import CLASSIC_SEARCH
-from botstance.site.answers import answer_to
+from botstance.site.broken_pages import flaws_of, pages_read, states_of
 from botstance.site.capture import PageProbe, Probe, Role, SiteCapture, map_captures
-from botstance.site.contents import Site, facts_of, outcome_of, was_served
-from botstance.site.flaws import flaws_of, pages_read, states_of
 from botstance.site.inventory import inventory_of, read_paths
+from botstance.site.parsed_site import Site, facts_of, outcome_of, was_served
+from botstance.site.probe_answers import answer_to
 from botstance.site.urls import absolute, licence_urls, place_of
 from botstance.stance.capture import Capture
 

@@ -12,8 +12,8 @@ from botstance.audit.reach.lost_pages import lost_to
 from botstance.audit.snippets import canonical_snippet
 from botstance.findings.problem import Problem
 from botstance.signals.page_facts import PageFacts
-from botstance.site.contents import Site, facts_of
-from botstance.site.flaws import pages_read
+from botstance.site.broken_pages import pages_read
+from botstance.site.parsed_site import Site, facts_of
 from botstance.site.urls import page_key, path_shown, paths_shown, place_of
 
 SEVERITY = "warning"

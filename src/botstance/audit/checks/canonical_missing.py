@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from botstance.audit.page_signals import is_noindex, sound_pages
 from botstance.audit.snippets import canonical_snippet
 from botstance.findings.problem import Problem
-from botstance.site.contents import Site
+from botstance.site.parsed_site import Site
 from botstance.site.urls import paths_shown
 
 SEVERITY = "note"

@@ -8,7 +8,7 @@ and what they get is unknown.
 from collections.abc import Iterator
 
 from botstance._util.wording import listed
-from botstance.audit.probes import (
+from botstance.audit.probe_results import (
     browser_probe,
     evidence_of,
     pages_named,
@@ -19,7 +19,7 @@ from botstance.audit.probes import (
 from botstance.audit.snippets import probe_caveat, steps_to_admit
 from botstance.findings.problem import Problem
 from botstance.site.cdn import cdn_of
-from botstance.site.contents import Site
+from botstance.site.parsed_site import Site
 from botstance.stance.outcome import challenge_in
 
 SEVERITY = "warning"

@@ -8,10 +8,10 @@ matters only for those that make no such promise, which a server rule can deny.
 from collections.abc import Iterator
 
 from botstance._util.wording import listed
-from botstance.audit.probes import evidence_of, probe_table, tokens_of
+from botstance.audit.probe_results import evidence_of, probe_table, tokens_of
 from botstance.findings.problem import Problem
 from botstance.site.cdn import cdn_of
-from botstance.site.contents import Site
+from botstance.site.parsed_site import Site
 
 SEVERITY = "note"
 WHY = (

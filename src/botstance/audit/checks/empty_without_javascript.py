@@ -12,7 +12,7 @@ from botstance.audit.reach.lost_pages import lost_to
 from botstance.audit.snippets import steps_snippet
 from botstance.findings.problem import Problem
 from botstance.site.chromium import SLIGHT_TEXT, only_rendered
-from botstance.site.contents import Site
+from botstance.site.parsed_site import Site
 from botstance.site.urls import path_shown, paths_shown
 
 SEVERITY = "warning"

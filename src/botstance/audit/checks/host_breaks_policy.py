@@ -11,7 +11,7 @@ from botstance._util.wording import listed
 from botstance.audit.other_hosts import closing_snippets, leaks, other_hosts
 from botstance.audit.reservation_scopes import PURPOSES
 from botstance.findings.problem import Problem
-from botstance.site.contents import Site
+from botstance.site.parsed_site import Site
 
 SEVERITY = "error"
 WHY = (

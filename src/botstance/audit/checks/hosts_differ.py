@@ -13,7 +13,7 @@ from botstance.audit.reservation_scopes import PURPOSES
 from botstance.audit.snippets import robots_snippet
 from botstance.findings.problem import Problem
 from botstance.policy.model import REFUSE, Policy
-from botstance.site.contents import Site
+from botstance.site.parsed_site import Site
 from botstance.stance.changes import Change, StanceChange, changes, stance_changes
 from botstance.stance.judge import Judge
 

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from botstance.audit.page_signals import html_pages
 from botstance.audit.snippets import json_ld_snippet
 from botstance.findings.problem import Problem
-from botstance.site.contents import Site
-from botstance.site.flaws import flaws_of
+from botstance.site.broken_pages import flaws_of
+from botstance.site.parsed_site import Site
 from botstance.site.urls import path_shown
 
 SEVERITY = "note"

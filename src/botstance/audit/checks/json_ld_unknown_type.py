@@ -13,7 +13,7 @@ from botstance.audit.page_signals import html_pages
 from botstance.audit.snippets import steps_snippet
 from botstance.findings.problem import Problem
 from botstance.signals.schema_types import known_types, types_named
-from botstance.site.contents import Site
+from botstance.site.parsed_site import Site
 from botstance.site.urls import paths_shown
 
 SEVERITY = "warning"

@@ -12,7 +12,7 @@ from botstance.audit.reach.lost_pages import blocked_unlisted, hidden_share
 from botstance.audit.snippets import blocking_rules, quoted_rules
 from botstance.findings.problem import Problem
 from botstance.registry.model import CLASSIC_SEARCH
-from botstance.site.contents import Site
+from botstance.site.parsed_site import Site
 from botstance.site.urls import paths_shown
 
 SEVERITY = "warning"

@@ -12,7 +12,7 @@ from botstance._util.wording import shortened
 from botstance.audit.page_signals import public_pages
 from botstance.findings.problem import Problem, Snippet
 from botstance.signals.page_facts import PageFacts
-from botstance.site.contents import Site, outcome_of
+from botstance.site.parsed_site import Site, outcome_of
 from botstance.site.urls import path_shown
 
 SEVERITY = "note"

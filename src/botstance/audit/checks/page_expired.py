@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from botstance.audit.checks.page_noindex import delisting_problems
 from botstance.findings.problem import Problem
-from botstance.site.contents import Site
+from botstance.site.parsed_site import Site
 
 SEVERITY = "error"
 WHY = "Google drops a page once this date has passed, although visitors can still open it."

@@ -16,9 +16,9 @@ from botstance.audit.snippets import steps_snippet
 from botstance.findings.problem import Problem
 from botstance.registry.model import CLASSIC_SEARCH
 from botstance.signals.page_facts import Directive
-from botstance.site.contents import Site, facts_of
-from botstance.site.flaws import pages_read
+from botstance.site.broken_pages import pages_read
 from botstance.site.inventory import OUTNUMBERING, inventory_of, unlisted_paths
+from botstance.site.parsed_site import Site, facts_of
 from botstance.site.urls import path_shown, paths_shown
 
 SEVERITY = "error"

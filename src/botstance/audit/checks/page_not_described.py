@@ -11,7 +11,7 @@ from botstance.audit.page_signals import public_pages
 from botstance.audit.snippets import json_ld_snippet
 from botstance.findings.problem import Problem
 from botstance.signals.page_facts import PageFacts
-from botstance.site.contents import Site
+from botstance.site.parsed_site import Site
 from botstance.site.urls import path_shown, paths_shown
 
 SEVERITY = "note"

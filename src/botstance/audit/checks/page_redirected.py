@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from botstance.audit.reach.lost_pages import lost_to
 from botstance.findings.problem import Problem
-from botstance.site.contents import Site
+from botstance.site.parsed_site import Site
 
 SEVERITY = "warning"
 WHY = (

@@ -26,7 +26,7 @@ from botstance.policy.model import Policy, Wish
 from botstance.registry import USAGE_TOKEN, USES, Use
 from botstance.robots.paths import path_of
 from botstance.signals.page_facts import PageFacts
-from botstance.site.contents import Site
+from botstance.site.parsed_site import Site
 from botstance.site.urls import paths_shown
 from botstance.stance.uses import reads_usage_token
 

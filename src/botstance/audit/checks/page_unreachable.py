@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from botstance.audit.reach.lost_pages import lost_to
 from botstance.findings.problem import Problem
-from botstance.site.contents import Site
+from botstance.site.parsed_site import Site
 from botstance.site.urls import paths_shown
 
 SEVERITY = "warning"

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from botstance._util.wording import listed
 from botstance.audit.reach.lost_pages import lost_to
 from botstance.findings.problem import Problem
-from botstance.site.contents import Site
-from botstance.site.flaws import flaws_of
+from botstance.site.broken_pages import flaws_of
+from botstance.site.parsed_site import Site
 
 SEVERITY = "warning"
 WHY = "Search engines drop such pages as copies or errors, and an assistant has nothing to quote."

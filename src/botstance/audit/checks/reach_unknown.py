@@ -8,11 +8,11 @@ note when less than a tenth of the pages is in doubt.
 from collections.abc import Iterator
 
 from botstance._util.wording import listed
-from botstance.audit.probes import probe_table
+from botstance.audit.probe_results import probe_table
 from botstance.audit.reach.table import TENTH, Reach, reach_of
 from botstance.audit.snippets import steps_snippet
 from botstance.findings.problem import Problem
-from botstance.site.contents import Site
+from botstance.site.parsed_site import Site
 
 SEVERITY = "warning"
 WHY = "What was not seen may be sound or lost, so the audit counts it as neither."

@@ -16,7 +16,7 @@ from botstance.audit.reservation_scopes import (
     tdmrep_snippets,
 )
 from botstance.findings.problem import Problem
-from botstance.site.contents import Site
+from botstance.site.parsed_site import Site
 from botstance.site.reservations import Reservation
 
 SEVERITY = "warning"

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from botstance._util.wording import shortened
 from botstance.audit.reservation_scopes import tdmrep_snippets
 from botstance.findings.problem import Problem, Snippet
-from botstance.signals.mining import reserved_by
 from botstance.signals.preferences import SYNTAX_OF_KEY, read_declaration
-from botstance.site.contents import Site, outcome_of
+from botstance.signals.tdmrep_and_ai_txt import reserved_by
+from botstance.site.parsed_site import Site, outcome_of
 from botstance.site.reservations import licences, tdm_file
 
 SEVERITY = "warning"

@@ -14,7 +14,7 @@ from botstance.audit.reservation_scopes import (
     training_wish,
 )
 from botstance.findings.problem import Problem
-from botstance.site.contents import Site
+from botstance.site.parsed_site import Site
 from botstance.site.reservations import reservations, tdm_file
 
 SEVERITY = "note"

@@ -17,8 +17,8 @@ from botstance.audit.reservation_scopes import (
     training_wish,
 )
 from botstance.findings.problem import Problem
-from botstance.signals.mining import WHOLE_SITE
-from botstance.site.contents import Site
+from botstance.signals.tdmrep_and_ai_txt import WHOLE_SITE
+from botstance.site.parsed_site import Site
 from botstance.site.reservations import Reservation
 
 SEVERITY = "warning"

@@ -8,12 +8,12 @@ the difference touches only rules that the recipient does not read.
 from collections.abc import Iterator
 
 from botstance._util.wording import listed, shortened
-from botstance.audit.probes import probe_table, robots_of, usual_robots
+from botstance.audit.probe_results import probe_table, robots_of, usual_robots
 from botstance.audit.snippets import server_steps
 from botstance.findings.problem import Problem
 from botstance.registry import USAGE_TOKEN
 from botstance.site.cdn import cdn_of
-from botstance.site.contents import Site
+from botstance.site.parsed_site import Site
 from botstance.stance.changes import Change, changes
 from botstance.stance.parsed import ParsedFile
 

@@ -9,11 +9,11 @@ reported.
 from collections.abc import Iterator
 
 from botstance._util.wording import listed
-from botstance.audit.probes import evidence_of, probe_table, tokens_of, usual_robots
+from botstance.audit.probe_results import evidence_of, probe_table, tokens_of, usual_robots
 from botstance.audit.snippets import probe_caveat, server_steps, steps_to_admit
 from botstance.findings.problem import Problem
 from botstance.site.cdn import cdn_of
-from botstance.site.contents import Site
+from botstance.site.parsed_site import Site
 
 SEVERITY = "warning"
 WHY = (

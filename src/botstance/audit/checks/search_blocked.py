@@ -11,7 +11,7 @@ from botstance._util.wording import listed
 from botstance.audit.reach.lost_pages import lost_to
 from botstance.audit.snippets import blocking_rules
 from botstance.findings.problem import Label, Problem
-from botstance.site.contents import Site
+from botstance.site.parsed_site import Site
 from botstance.site.urls import path_shown
 
 SEVERITY = "error"

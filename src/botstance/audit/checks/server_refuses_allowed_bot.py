@@ -12,7 +12,7 @@ crawler got outranks the probe, either way.
 from collections.abc import Iterator
 
 from botstance._util.wording import counted, listed
-from botstance.audit.probes import (
+from botstance.audit.probe_results import (
     ProbeResult,
     evidence_of,
     pages_named,
@@ -24,7 +24,7 @@ from botstance.audit.reach.table import reach_of
 from botstance.audit.snippets import probe_caveat, steps_to_admit, steps_to_stop_charging
 from botstance.findings.problem import Problem
 from botstance.site.cdn import cdn_of
-from botstance.site.contents import Site
+from botstance.site.parsed_site import Site
 
 SEVERITY = "warning"
 WHY = "A crawler that the server denies cannot list or cite your pages, whatever robots.txt says."

@@ -10,7 +10,7 @@ from botstance._util.wording import listed
 from botstance.audit.page_signals import NOINDEX, outcomes, own_pages, readers
 from botstance.audit.snippets import allow_snippets, blocking_rules, quoted_rules
 from botstance.findings.problem import Problem
-from botstance.site.contents import Site
+from botstance.site.parsed_site import Site
 from botstance.site.urls import paths_shown
 
 SEVERITY = "warning"

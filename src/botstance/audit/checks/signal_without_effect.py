@@ -21,7 +21,7 @@ from botstance.audit.page_signals import (
 from botstance.audit.snippets import tag_snippets
 from botstance.findings.problem import Problem, Severity
 from botstance.signals.page_facts import PLAIN, VALUED, PageFacts, is_known
-from botstance.site.contents import Site
+from botstance.site.parsed_site import Site
 from botstance.site.urls import paths_shown
 
 SEVERITY = "warning"

@@ -11,8 +11,8 @@ from graphlib import CycleError, TopologicalSorter
 from botstance._util.wording import counted, shortened
 from botstance.findings.problem import Problem
 from botstance.signals.sitemap import Sitemap
-from botstance.site.contents import Site, SitemapFile
 from botstance.site.inventory import origin_of
+from botstance.site.parsed_site import Site, SitemapFile
 from botstance.site.urls import path_on, paths_shown, place_of
 from botstance.stance.outcome import classify
 

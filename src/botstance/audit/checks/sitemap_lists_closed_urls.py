@@ -16,8 +16,8 @@ from botstance.findings.finding import MOST_LISTED
 from botstance.findings.problem import Problem
 from botstance.policy.goals import to_be_closed
 from botstance.robots.rule import Rule
-from botstance.site.contents import Site
 from botstance.site.inventory import inventory_of
+from botstance.site.parsed_site import Site
 
 SEVERITY = "warning"
 WHY = (

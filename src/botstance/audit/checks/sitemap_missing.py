@@ -5,7 +5,7 @@ from html import escape
 
 from botstance.audit.page_signals import public_pages
 from botstance.findings.problem import Problem, Snippet
-from botstance.site.contents import Site, outcome_of
+from botstance.site.parsed_site import Site, outcome_of
 from botstance.site.urls import path_shown
 
 SEVERITY = "note"

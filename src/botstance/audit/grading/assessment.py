@@ -18,7 +18,7 @@ from botstance.findings.finding import Finding, gravest_first, published
 from botstance.findings.runner import run
 from botstance.lint.runner import lint
 from botstance.policy.gate import Compliance, gate
-from botstance.site.contents import Site
+from botstance.site.parsed_site import Site
 
 
 class Assessment(NamedTuple):
@@ -67,7 +67,7 @@ def assess(site: Site, rules: list[FindingRule]) -> Assessment:
     stated = [
         reach
         for row, reach in zip(rows_of(site), reach_of(site), strict=True)
-        if row.consumer.wish.is_stated
+        if row.vendor_use.wish.is_stated
     ]
     verdict = in_file and with_own_copies(site, _verdict(site, in_file, breaking, stated))
     lost = {x.rule for row in stated if row.unmeant >= TENTH for x in row.causes if not x.meant}

@@ -5,15 +5,15 @@ from typing import Literal
 from msgspec import Struct
 
 from botstance.audit.page_signals import html_pages
-from botstance.audit.probes import probe_table
+from botstance.audit.probe_results import probe_table
 from botstance.audit.reservation_scopes import has_uncompared, tdm_file_is_unknown, training_wish
 from botstance.findings.catalog import FindingRule
 from botstance.findings.finding import Finding
 from botstance.lint.runner import TOO_COMPLEX
 from botstance.policy.gate import why_no_robots_file
-from botstance.site.contents import Site, outcome_of
-from botstance.site.flaws import flaws_of
+from botstance.site.broken_pages import flaws_of
 from botstance.site.inventory import inventory_of
+from botstance.site.parsed_site import Site, outcome_of
 from botstance.stance.outcome import read_capture
 
 # What a rule needs before it can pass, and what is then true. `_obstacles` tells the needs apart.

@@ -20,7 +20,7 @@ from botstance.audit.grading.weights import (
 from botstance.audit.old_captures import missed_most_sitemaps
 from botstance.audit.reach.lost_pages import hidden_share
 from botstance.audit.reach.table import TENTH, Reach, ReachShares, largest_first, reach_of, rows_of
-from botstance.site.contents import Site, was_served
+from botstance.site.parsed_site import Site, was_served
 from botstance.stance.outcome import classify
 
 FULL_MARKS = 100
@@ -145,9 +145,9 @@ def _shortfall(site: Site, mended: Collection[str], fills: bool) -> _Shortfall:
     lost, barring = defaultdict[_Key, float](float), defaultdict[_Key, float](float)
     wanted = unseen = 0.0
     hidden = 0 if _HIDDEN in mended else hidden_share(site)
-    for row in (each for each in rows_of(site) if each.consumer.wish.is_wanted):
+    for row in (each for each in rows_of(site) if each.vendor_use.wish.is_wanted):
         tally = row.tally(mended, fills=fills)
-        weight = worth(row.consumer.vendor.name, row.consumer.use)
+        weight = worth(row.vendor_use.vendor.name, row.vendor_use.use)
         doubtful = min(tally.unseen, tally.wanted)
         wanted += weight * tally.wanted
         unseen += weight * doubtful

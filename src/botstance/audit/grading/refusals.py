@@ -11,7 +11,7 @@ from botstance.lint.token_classes import token_classes_in
 from botstance.policy.gate import Compliance, why_no_robots_file
 from botstance.robots.compare import GENERIC_PATH
 from botstance.robots.file import WILDCARD
-from botstance.site.contents import Site
+from botstance.site.parsed_site import Site
 from botstance.site.reservations import reservations
 
 

@@ -53,7 +53,7 @@ class _RunList(Struct):
     runs: list[RunEntry]
 
 
-class Folder(NamedTuple):
+class AuditFolder(NamedTuple):
     """A locked folder, with the run that is under way."""
 
     path: Path
@@ -67,7 +67,7 @@ class Folder(NamedTuple):
 
 
 @contextmanager
-def open_run(out: str | os.PathLike[str], pages: int, render: bool) -> Iterator[Folder]:
+def open_run(out: str | os.PathLike[str], pages: int, render: bool) -> Iterator[AuditFolder]:
     """The run that was stopped, or else a new one. It is finished if the block ends well."""
     path = Path(out)
     label = repr(os.fspath(out))
@@ -84,7 +84,7 @@ def open_run(out: str | os.PathLike[str], pages: int, render: bool) -> Iterator[
             run = runs.pop()
         _write_runs(path, [*runs, run])
         (path / run.folder / "captures").mkdir(parents=True, exist_ok=True)
-        yield Folder(path, run, runs)
+        yield AuditFolder(path, run, runs)
         _write_runs(path, [*runs, replace(run, is_finished=True)])
 
 

@@ -15,8 +15,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from botstance._util.wording import shortened
-from botstance.audit.changes.comparing import AuditChanges, compare_audits
-from botstance.audit.many.folder import Folder
+from botstance.audit.changes.audit_diff import AuditChanges, compare_audits
+from botstance.audit.many.folder import AuditFolder
 from botstance.audit.many.site_list import ListedSite, SiteRole
 from botstance.audit.many.standing import (
     PublicGrade,
@@ -33,8 +33,8 @@ from botstance.net.settings import FetchSettings
 from botstance.policy.model import Policy
 from botstance.registry import Registry
 from botstance.site.capture import SiteCapture, load_capture, save_capture
-from botstance.site.contents import was_served
 from botstance.site.fetcher import IN_FLIGHT
+from botstance.site.parsed_site import was_served
 from botstance.site.urls import site_name
 from botstance.site.visit import visit_site
 from botstance.stance.capture import Failure
@@ -90,7 +90,7 @@ class RunSettings(NamedTuple):
 
 
 def audit_each(
-    sites: list[ListedSite], folder: Folder, how: RunSettings, advance: Callable[[int], object]
+    sites: list[ListedSite], folder: AuditFolder, how: RunSettings, advance: Callable[[int], object]
 ) -> Iterator[SiteAudit]:
     """The audit of each row, in order. The first comes once every site has been visited."""
     # A client's place is known only at the end, and until then the reports wait on disk.
@@ -132,7 +132,7 @@ def _sectors(site: ListedSite) -> set[str]:
 
 
 class _Visits:
-    def __init__(self, sites: list[ListedSite], folder: Folder, how: RunSettings) -> None:
+    def __init__(self, sites: list[ListedSite], folder: AuditFolder, how: RunSettings) -> None:
         self._sites, self._folder, self._how = sites, folder, how
         others = (site.origin for site in sites if site.origin and site.role != "client")
         self._not_clients = {site_name(origin.url("")) for origin in others}

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from botstance._util.intervals import wilson
 from botstance.audit.old_captures import dropped_share
-from botstance.audit.probes import probed_pages
-from botstance.audit.reach.faults import DENIED, IN_THE_LOG, Fate, Fault, VendorUse
+from botstance.audit.probe_results import probed_pages
+from botstance.audit.reach.stages import DENIED, IN_THE_LOG, Fate, Fault, VendorUse
 from botstance.policy.goals import to_be_closed
 from botstance.robots.ruleset import RuleSet
-from botstance.site.capture import Logged
-from botstance.site.contents import Site, per_site, remembered
+from botstance.site.capture import LogEvidence
 from botstance.site.inventory import Inventory, SitePart, inventory_of
+from botstance.site.parsed_site import Site, per_site, remembered
 
 # Fewer pages than this speak only for themselves.
 _FEWEST = 5
@@ -54,15 +54,15 @@ class _PathClass(NamedTuple):
     is_view: bool
 
 
-def estimate(consumer: VendorUse) -> ReachEstimate:
-    site, inventory = consumer.site, inventory_of(consumer.site)
-    usual = consumer.as_audited()
-    probed = consumer.as_probed(usual)
+def estimate(vendor_use: VendorUse) -> ReachEstimate:
+    site, inventory = vendor_use.site, inventory_of(vendor_use.site)
+    usual = vendor_use.as_audited()
+    probed = vendor_use.as_probed(usual)
     groups: list[PageGroup] = []
     spread = unprobed = 0.0
     sampled = 0
     for part in inventory.parts:
-        classes = _classes(consumer, part)
+        classes = _classes(vendor_use, part)
         known = _path_set(site, part)
         read = [path for path in usual if path in known]
         own = {path: probed[path] for path in read if path in probed}
@@ -100,9 +100,9 @@ def estimate(consumer: VendorUse) -> ReachEstimate:
     groups = [each for each in groups if not each.fate.is_alias]
     if inventory.source == "links":
         groups = _incidental_meant(groups, inventory)
-    if logged := site.capture.logged.get(consumer.crawler):
+    if logged := site.capture.logged.get(vendor_use.crawler):
         groups = [each for group in groups for each in _as_logged(group, logged)]
-    is_probed = consumer.crawler in probed_pages(site)
+    is_probed = vendor_use.crawler in probed_pages(site)
     effective = estimated * estimated / spread if spread else 0
     return ReachEstimate(
         groups, effective, unprobed / inventory.size if inventory.size else 0, is_probed
@@ -162,7 +162,7 @@ def _fates(
     return [(fate, count / len(alike)) for fate, count in Counter(alike).items()]
 
 
-def _as_logged(group: PageGroup, logged: Logged) -> Iterator[PageGroup]:
+def _as_logged(group: PageGroup, logged: LogEvidence) -> Iterator[PageGroup]:
     """The group, less the share of its part that the log shows the real crawler denied."""
     faults, share = group.fate.faults, logged.lost_in(group.part.name)
     if faults and faults[0].stage in ("allowed", "served"):
@@ -195,20 +195,20 @@ def _in(kind: _PathClass, fate: Fate) -> Fate:
     return _meant(fate)._replace(is_refused=True) if kind.is_refused else fate
 
 
-def _classes(consumer: VendorUse, part: SitePart) -> dict[_PathClass, frozenset[str]]:
+def _classes(vendor_use: VendorUse, part: SitePart) -> dict[_PathClass, frozenset[str]]:
     """The part's paths by class. Every known URL is judged, once for each distinct set of rules."""
-    site = consumer.site
+    site = vendor_use.site
     every = _path_set(site, part)
     blocks: dict[Fault | None, frozenset[str]] = {}
     left = every
-    for control in consumer.controls:
+    for control in vendor_use.controls:
         if closed := left & _closed(site, control.rules, part):
             common = closed & _closed(site, site.robots.wildcard().rules, part)
             for fault, paths in ((control.with_all, common), (control.apart, closed - common)):
                 blocks[fault] = blocks.get(fault, frozenset()) | paths
             left -= closed
     refused = every - every
-    for wish in consumer.wish.closing:
+    for wish in vendor_use.wish.closing:
         refused |= every - _closed(site, to_be_closed(wish), part)
     views = _views(site)
     classes = {}

@@ -7,16 +7,16 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from botstance._util.wording import counted, listed, shortened
-from botstance.audit.probes import pages_named, probed_pages
-from botstance.audit.reach.faults import IN_THE_LOG, Stage
+from botstance.audit.probe_results import pages_named, probed_pages
+from botstance.audit.reach.stages import IN_THE_LOG, Stage
 from botstance.audit.reach.table import Cause, Reach, largest_first, reach_of, rows_of
 from botstance.audit.reach.wishes import wishes_of
 from botstance.net.privacy import public_url
 from botstance.policy.goals import to_be_closed
 from botstance.registry.model import CLASSIC_SEARCH
-from botstance.site.contents import Site, facts_of, per_site
-from botstance.site.flaws import pages_read
+from botstance.site.broken_pages import pages_read
 from botstance.site.inventory import Source, inventory_of, unlisted_paths
+from botstance.site.parsed_site import Site, facts_of, per_site
 from botstance.site.urls import paths_shown
 
 _MOST_LISTED = 20

@@ -7,9 +7,9 @@ from typing import NamedTuple, TypeVar
 from msgspec import Struct
 
 from botstance.audit.reach.estimate import ReachEstimate, bounds, estimate, first_fault
-from botstance.audit.reach.faults import STAGES, Fault, Stage, VendorUse
+from botstance.audit.reach.stages import STAGES, Fault, Stage, VendorUse
 from botstance.registry import Use
-from botstance.site.contents import Site, per_site
+from botstance.site.parsed_site import Site, per_site
 from botstance.stance.uses import governed_uses, stance_level
 
 # A smaller loss is a finding. This much breaks an `allow`, and rules out an A.
@@ -89,10 +89,10 @@ class ReachShares(NamedTuple):
         return max(0, 1 - meant - self.unwanted)
 
 
-class Row(NamedTuple):
+class ReachRow(NamedTuple):
     """A `Reach` before it is rounded, from which the grade and the fixes are worked out."""
 
-    consumer: VendorUse
+    vendor_use: VendorUse
     estimate: ReachEstimate
     # Why robots.txt leaves all of it unknown.
     doubt: str
@@ -131,19 +131,19 @@ class Row(NamedTuple):
 
 
 @per_site
-def rows_of(site: Site) -> list[Row]:
+def rows_of(site: Site) -> list[ReachRow]:
     """A row for each use of the major vendors, and of those that the policy names."""
     named = site.policy.vendors if site.policy else {}
     rows = []
     for vendor, use in governed_uses(site.registry):
         if vendor.major or vendor.name in named:
-            consumer, doubt = VendorUse(site, vendor, use), ""
+            vendor_use, doubt = VendorUse(site, vendor, use), ""
             if not site.robots_txt.is_known:
                 doubt = f"robots.txt could not be read ({site.robots_txt.judgement.reason})"
             elif vendor.uses[use].unknown_if_closed:
                 is_silent = stance_level(site.judge, vendor, use) == "unknown"
                 doubt = f"{vendor.name} does not say what blocking its crawler means" * is_silent
-            rows.append(Row(consumer, estimate(consumer), doubt))
+            rows.append(ReachRow(vendor_use, estimate(vendor_use), doubt))
     return rows
 
 
@@ -152,8 +152,8 @@ def reach_of(site: Site) -> list[Reach]:
     return [_reach(site, row) for row in rows_of(site)]
 
 
-def _reach(site: Site, row: Row) -> Reach:
-    consumer, groups, tally = row.consumer, row.estimate.groups, row.tally()
+def _reach(site: Site, row: ReachRow) -> Reach:
+    vendor_use, groups, tally = row.vendor_use, row.estimate.groups, row.tally()
     total = sum(each.pages for each in groups) or 1
     parts: dict[Fault, dict[str, float]] = {}
     paths: dict[Fault, dict[str, None]] = {}
@@ -169,7 +169,7 @@ def _reach(site: Site, row: Row) -> Reach:
             *fault[:3],
             _rounded(tally.lost[fault]),
             fault.is_meant,
-            fault.token or consumer.crawler,
+            fault.token or vendor_use.crawler,
             largest_first(parts[fault])[:_MOST_PARTS],
             [site.capture.origin + path for path in paths[fault] if path][:_MOST_EXAMPLES],
         )
@@ -188,16 +188,16 @@ def _reach(site: Site, row: Row) -> Reach:
     assumed = sum(x.pages for x in groups if x.fate.is_assumed and not x.fate.faults) / total
     why = row.doubt or next(iter(largest_first(reasons)), "")
     return Reach(
-        vendor=consumer.vendor.name,
-        use=consumer.use,
-        product=consumer.vendor.uses[consumer.use].controls[0].product,
-        token=consumer.crawler,
+        vendor=vendor_use.vendor.name,
+        use=vendor_use.use,
+        product=vendor_use.vendor.uses[vendor_use.use].controls[0].product,
+        token=vendor_use.crawler,
         share=share,
         low=0 if row.doubt else min(_rounded(low), 1 if share is None else share),
         high=max(_rounded(high), share or 0) if groups else 1,
         lost=[each for each in lost if each.share],
         causes=causes,
-        wanted=consumer.wish.is_wanted and tally.wanted > 10**-_DIGITS,
+        wanted=vendor_use.wish.is_wanted and tally.wanted > 10**-_DIGITS,
         unseen=_rounded(tally.unseen),
         why=(why or "no page could be read") if tally.unseen else "",
         assumed=_rounded(assumed),

@@ -15,7 +15,7 @@ from botstance.policy.goals import goals_of
 from botstance.policy.model import ALLOW, REFUSE, Policy, Wish
 from botstance.registry import Use, Vendor
 from botstance.registry.model import CLASSIC_SEARCH
-from botstance.site.contents import Site, per_site
+from botstance.site.parsed_site import Site, per_site
 
 
 class UseWish(NamedTuple):

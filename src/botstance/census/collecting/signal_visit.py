@@ -12,11 +12,11 @@ from botstance.net.client import Client
 from botstance.net.origin import Origin, split_url
 from botstance.net.privacy import public_capture, public_url
 from botstance.signals.legal import legal_links
-from botstance.signals.mining import WELL_KNOWN_PATH, page_reservation, read_tdmrep
 from botstance.signals.page_facts import PageFacts
+from botstance.signals.tdmrep_and_ai_txt import WELL_KNOWN_PATH, page_reservation, read_tdmrep
 from botstance.site.capture import Role, SiteCapture
-from botstance.site.contents import facts_of, was_served
-from botstance.site.fetcher import Crawler
+from botstance.site.fetcher import CensusFetcher
+from botstance.site.parsed_site import facts_of, was_served
 from botstance.site.urls import absolute
 from botstance.site.visit import read_side_files
 from botstance.stance.capture import Capture
@@ -30,7 +30,7 @@ async def visit_host(client: Client, listed: Origin, robots: Capture) -> VisitRo
     """The row of a visit. None if this machine ran out of resources on the way."""
     time = datetime.now(UTC)
     asked = origin = split_url(robots.url or listed.url("/"))[0]
-    crawler = Crawler(client, asked, robots)
+    crawler = CensusFetcher(client, asked, robots)
     page = await crawler.read(asked.url("/"))
     home = None
     if isinstance(page, Capture) and was_served(page):

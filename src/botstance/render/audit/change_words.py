@@ -3,7 +3,11 @@
 from collections.abc import Iterable, Iterator
 
 from botstance._util.wording import listed, shortened
-from botstance.audit.changes.site_changes import AnswerChange, ReservationChange, SignalChange
+from botstance.audit.changes.answers_and_signals import (
+    AnswerChange,
+    ReservationChange,
+    SignalChange,
+)
 from botstance.audit.reservation_scopes import PURPOSES, name_of
 from botstance.jobs.diff import Difference
 from botstance.render.words import LEVELS, USE_TITLES

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from click import unstyle
 
 from botstance._util.wording import counted, listed, moment, shortened
-from botstance.audit.changes.comparing import AuditChanges, AuditSide, ReachChange, points_gained
+from botstance.audit.changes.audit_diff import AuditChanges, AuditSide, ReachChange, points_gained
 from botstance.audit.changes.problem_states import ProblemChange, State
 from botstance.audit.grading.weights import worth
 from botstance.jobs.diff import Difference

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from botstance._util.wording import day_text, listed
 from botstance.funnel.report import Funnel, FunnelRow, FunnelSources, FunnelStage, VendorCounts
 from botstance.funnel.trend import Loss, Point
-from botstance.render.audit.answers import answers_addition
+from botstance.render.audit.citations import answers_addition
 from botstance.render.audit.report import Addition
 from botstance.render.document import (
     Badge,

@@ -11,7 +11,7 @@ from markupsafe import Markup
 from botstance._util.wording import counted, moment, shortened
 from botstance.audit.grading.grade import SCORE_TITLES
 from botstance.audit.grading.weights import VENDORS
-from botstance.audit.many.summary import AuditRun, Movement, SiteSummary
+from botstance.audit.many.index_rows import AuditRun, Movement, SiteSummary
 from botstance.render.audit.changes import reach_moved
 from botstance.render.brand import Brand
 from botstance.render.document import Percent

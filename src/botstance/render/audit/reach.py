@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 
 from botstance._util.wording import counted, listed, shortened
 from botstance.audit.grading.weights import REACH_UNKNOWN, worth
-from botstance.audit.reach.faults import Stage
 from botstance.audit.reach.lost_pages import Extent, LostPart
+from botstance.audit.reach.stages import Stage
 from botstance.audit.reach.table import TENTH, Reach
 from botstance.audit.report import AuditReport
 from botstance.registry import Use

@@ -6,15 +6,19 @@ from typing import NamedTuple, TypeVar
 from msgspec.structs import replace
 
 from botstance._util.wording import listed
-from botstance.audit.changes.site_changes import AnswerChange, reservation_changes, signal_changes
+from botstance.audit.changes.answers_and_signals import (
+    AnswerChange,
+    reservation_changes,
+    signal_changes,
+)
 from botstance.audit.checks import AUDIT_RULES
 from botstance.audit.page_signals import SignalRow, signal_rows
 from botstance.audit.reach.table import rows_of
 from botstance.findings.runner import run
 from botstance.net.privacy import public_url
 from botstance.policy.gate import Compliance
-from botstance.site.answers import TURNED_AWAY, Answer, Reply
-from botstance.site.contents import Site
+from botstance.site.parsed_site import Site
+from botstance.site.probe_answers import TURNED_AWAY, Answer, ProbeReply
 from botstance.site.reservations import Reservation, reservations
 from botstance.watch.journal import Alert, DeepState, Subject
 
@@ -38,7 +42,7 @@ class HomeScan(NamedTuple):
     """The crawlers that robots.txt lets in, and that the policy does not refuse or ignore."""
     unasked: Sequence[str] = ()
     """The other crawlers."""
-    replies: dict[str, Reply] = {}  # noqa: RUF012
+    replies: dict[str, ProbeReply] = {}  # noqa: RUF012
     """The known answers to the crawlers that were asked as."""
     unverified: Sequence[str] = ()
     """Those that a CDN denied as impostors, which says nothing of the real ones."""
@@ -80,10 +84,10 @@ def breaches_of(site: Site) -> list[str]:
         if (problem.severity or rule.severity) != "note" and not problem.lines
     ]
     delisted: dict[str, dict[str, None]] = {}
-    for row in (each for each in rows_of(site) if each.consumer.wish.is_stated):
+    for row in (each for each in rows_of(site) if each.vendor_use.wish.is_stated):
         for fault in (x for group in row.estimate.groups for x in group.fate.faults):
             if fault.rule in _DELISTING and not fault.is_meant:
-                delisted.setdefault(fault.detail, {})[row.consumer.vendor.name] = None
+                delisted.setdefault(fault.detail, {})[row.vendor_use.vendor.name] = None
     return breaches + [
         f"The tag {tag} on the home page blocks {listed(vendors)}, which the policy allows."
         for tag, vendors in delisted.items()

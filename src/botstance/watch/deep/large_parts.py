@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from botstance.site.broken_pages import flaws_of
 from botstance.site.capture import MIB, masked
-from botstance.site.contents import Site, sitemap_in, was_served
 from botstance.site.fetcher import Fetcher
-from botstance.site.flaws import flaws_of
 from botstance.site.inventory import inventory_of, kind_of, origin_of, scattered
+from botstance.site.parsed_site import Site, sitemap_in, was_served
 from botstance.site.probing import search_agents
 from botstance.site.sampling import sample_pages
 from botstance.site.sitemaps import MOST_SITEMAPS, SITEMAP_BYTES

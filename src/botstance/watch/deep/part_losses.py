@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from botstance.audit.reach.faults import Fault
-from botstance.audit.reach.table import TENTH, Row, rows_of
+from botstance.audit.reach.stages import Fault
+from botstance.audit.reach.table import TENTH, ReachRow, rows_of
 from botstance.net.privacy import public_text
 from botstance.registry import Use
-from botstance.site.contents import Site
+from botstance.site.parsed_site import Site
 from botstance.watch.deep.request_plan import PAGES_A_VISIT, PartVisit, rotated
 from botstance.watch.journal import Alert, LargeParts, PartChange, PartLoss, WatchedPart
 
@@ -36,9 +36,9 @@ def judge_part(
     """Who loses the part. `probed` is `plain` with the probes of the `answered` crawlers."""
     crawlers, verdicts, flaws = {}, {}, set[str]()
     for usual, row in zip(rows_of(plain), rows_of(probed), strict=True):
-        if not row.consumer.wish.is_wanted:
+        if not row.vendor_use.wish.is_wanted:
             continue
-        use, token = (row.consumer.vendor.name, row.consumer.use), row.consumer.crawler
+        use, token = (row.vendor_use.vendor.name, row.vendor_use.use), row.vendor_use.crawler
         crawlers[use] = token
         flaws.update(each.rule for each in _notable(_losses_in(usual, visit.paths) or ()))
         # A crawler may be let past a wall that a browser meets, so it has to be asked as.
@@ -142,9 +142,9 @@ def loss_alerts(
         yield alert(kind="regain", parts=ended)
 
 
-def _losses_in(row: Row, paths: Collection[str]) -> list[PartLoss] | None:
+def _losses_in(row: ReachRow, paths: Collection[str]) -> list[PartLoss] | None:
     """Why most of the pages are lost to the row, or None unless most are lost or most pass."""
-    consumer, pages = row.consumer, defaultdict[str, float](float)
+    vendor_use, pages = row.vendor_use, defaultdict[str, float](float)
     faults: dict[str, Fault] = {}
     lost = passed = 0.0
     for weight, fate, _, path, _ in row.estimate.groups:
@@ -162,15 +162,15 @@ def _losses_in(row: Row, paths: Collection[str]) -> list[PartLoss] | None:
     least = min(lost / 2, max(pages.values()))
     return [
         PartLoss(
-            vendor=consumer.vendor.name,
-            use=consumer.use,
-            product=consumer.vendor.uses[consumer.use].controls[0].product,
-            token=consumer.crawler,
+            vendor=vendor_use.vendor.name,
+            use=vendor_use.use,
+            product=vendor_use.vendor.uses[vendor_use.use].controls[0].product,
+            token=vendor_use.crawler,
             stage=fault.stage,
             rule=rule,
             detail=public_text(fault.detail),
             meant=fault.is_meant,
-            against_policy=consumer.wish.is_stated and not fault.is_meant,
+            against_policy=vendor_use.wish.is_stated and not fault.is_meant,
         )
         for rule, fault in faults.items()
         if pages[rule] >= least

@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
-from botstance.site.answers import TURNED_AWAY
+from botstance.site.probe_answers import TURNED_AWAY
 from botstance.watch.journal import DeepState, LargeParts, WatchedPart
 
 # Of 30. The others are robots.txt, the home page, two side files, and a control after a denial.

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from botstance.net.client import Client, run_blocking
 from botstance.net.settings import FetchSettings
-from botstance.site.answers import TURNED_AWAY
 from botstance.site.capture import MIB
-from botstance.site.fetcher import BROWSER, Budget, Fetcher
+from botstance.site.fetcher import BROWSER, Fetcher, VisitBudget
+from botstance.site.probe_answers import TURNED_AWAY
 from botstance.stance.outcome import RobotsTxt
 from botstance.watch.alerts import Observation, alert_maker
 from botstance.watch.deep.home_page import (
@@ -59,7 +59,7 @@ async def _scan(
     scanner: SiteScanner, client: Client, robots_txt: RobotsTxt, known: DeepState
 ) -> tuple[DeepState, list[Scan]]:
     """The site's new state, and the scans that it rests on: one, or up to three after a change."""
-    budget = Budget(max(180, 12 * client.settings.timeout), _MOST_BYTES)
+    budget = VisitBudget(max(180, 12 * client.settings.timeout), _MOST_BYTES)
     first, known, count = await scanner.first_scan(Fetcher(client, budget, None), robots_txt, known)
     scans, state = [first], confirmed_state(known, [first.home])
     parts = known.large.parts if known.large else []

@@ -8,7 +8,7 @@ from typing import NamedTuple, get_args
 from msgspec.structs import replace
 
 from botstance._util.wording import listed, shortened
-from botstance.audit.probes import probed_pages
+from botstance.audit.probe_results import probed_pages
 from botstance.net.origin import Origin, split_url
 from botstance.net.privacy import public_text
 from botstance.policy.goals import goals_of, to_be_closed
@@ -16,10 +16,10 @@ from botstance.policy.model import Policy
 from botstance.registry import Registry
 from botstance.robots.paths import path_of
 from botstance.robots.readings import STANDARD
-from botstance.site.answers import TURNED_AWAY, Reply, answer_to
 from botstance.site.capture import PageProbe, Role, SiteCapture, masked
-from botstance.site.contents import Site, facts_of, was_served
 from botstance.site.fetcher import BROWSER, Fetcher, not_fetched
+from botstance.site.parsed_site import Site, facts_of, was_served
+from botstance.site.probe_answers import TURNED_AWAY, ProbeReply, answer_to
 from botstance.site.probing import PROBE_BYTES, probe_agents, search_agents
 from botstance.site.urls import related_origins
 from botstance.site.visit import read_side_files
@@ -265,7 +265,9 @@ class SiteScanner:
         probes += [PageProbe(x.token, replace(got, url=x.page.url)) for x, got in answers.items()]
         return self._site(masked(replace(read, section_probes=probes)))
 
-    def _replies(self, read: SiteCapture, answers: dict[_PageAs, Capture]) -> dict[_PageAs, Reply]:
+    def _replies(
+        self, read: SiteCapture, answers: dict[_PageAs, Capture]
+    ) -> dict[_PageAs, ProbeReply]:
         """What an audit makes of the answers."""
         found = probed_pages(self._probed(read, answers))
         replies = {(token, x.page.url): x.reply for token, each in found.items() for x in each}
@@ -323,7 +325,7 @@ class SiteScanner:
         return answers, is_admitted
 
 
-def _is_silent(reply: Reply | None) -> bool:
+def _is_silent(reply: ProbeReply | None) -> bool:
     return reply is None or (reply.answer == "unknown" and not reply.firewall)
 
 

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from botstance._util.wording import counted, shortened
 from botstance.net.privacy import public_url
-from botstance.site.contents import facts_of, was_served
+from botstance.site.parsed_site import facts_of, was_served
 from botstance.stance.capture import Capture, Failure
 from botstance.stance.outcome import challenge_in, classify
 
@@ -20,7 +20,7 @@ _TIMES = 10
 _SPEAKS = re.compile(rb"^(?:meta|link)\b[^>]*(?:bot|canonical)", re.IGNORECASE)
 
 
-class Reply(NamedTuple):
+class ProbeReply(NamedTuple):
     answer: Answer
     # The evidence in plain words: "HTTP 403".
     detail: str
@@ -33,7 +33,7 @@ class Reply(NamedTuple):
     firewall: str | None = None
 
 
-def answer_to(page: Capture, browser: Capture) -> Reply:
+def answer_to(page: Capture, browser: Capture) -> ProbeReply:
     """The meaning of the page that a crawler got, given the one that a browser got."""
     answer = answer_of(page, was_served(page), was_served(browser))
     detail = detail_of(page)
@@ -41,15 +41,17 @@ def answer_to(page: Capture, browser: Capture) -> Reply:
         prices = (shortened(v.strip(), 40) for k, v in page.headers if k.lower() == "crawler-price")
         price = next(prices, None) or None
         terms = f"pay per crawl at {price}" if price else "payment required"
-        return Reply(answer, f"{detail}, {terms}", True, price)
+        return ProbeReply(answer, f"{detail}, {terms}", True, price)
     if answer == "served" and page.final_url != browser.final_url:
-        return Reply("redirected", f"sent to {shortened(public_url(page.final_url or ''), 200)}")
+        return ProbeReply(
+            "redirected", f"sent to {shortened(public_url(page.final_url or ''), 200)}"
+        )
     if answer == "served" and _is_stub(page, browser):
         own = counted(_text_length(page), "character")
-        return Reply("refused", f"{detail} with {own} of text, not {_text_length(browser):,}")
+        return ProbeReply("refused", f"{detail} with {own} of text, not {_text_length(browser):,}")
     if answer == "unknown" and page is not browser and not was_served(browser):
         detail += "; a browser did not get the page either"
-    return Reply(answer, detail)
+    return ProbeReply(answer, detail)
 
 
 def answer_of(capture: Capture, got_it: bool, browser_got_it: bool) -> Answer:

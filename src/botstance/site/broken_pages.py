@@ -10,9 +10,9 @@ from botstance._util.wording import shortened
 from botstance.net.politeness import asks_for_pause
 from botstance.net.privacy import public_text, public_url
 from botstance.signals.page_facts import PageContent, PageFacts
-from botstance.site.contents import Site, facts_of, per_site, was_served
 from botstance.site.inventory import Inventory, inventory_of, origin_of, read_paths
 from botstance.site.own_text import Lack, OwnText
+from botstance.site.parsed_site import Site, facts_of, per_site, was_served
 from botstance.site.urls import folder_of, page_key, path_on, path_shown, place_of
 from botstance.stance.capture import Capture, Failure
 from botstance.stance.outcome import challenge_in, classify, is_about_the_file

@@ -8,10 +8,10 @@ from msgspec.structs import replace
 
 from botstance.audit.changes.fill_gaps import at_origin, gaps_filled, known_section_probes
 from botstance.audit.page_signals import SignalRow, own_pages, signal_rows
-from botstance.audit.probes import ProbeResult, probe_table
-from botstance.site.answers import Answer
+from botstance.audit.probe_results import ProbeResult, probe_table
 from botstance.site.capture import SiteCapture
-from botstance.site.contents import Site
+from botstance.site.parsed_site import Site
+from botstance.site.probe_answers import Answer
 from botstance.site.reservations import Reservation, reservations
 
 _Request = Literal["page", "robots.txt"]

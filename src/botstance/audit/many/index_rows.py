@@ -5,7 +5,7 @@ from datetime import datetime
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from botstance.audit.changes.comparing import ReachChange, points_gained
+from botstance.audit.changes.audit_diff import ReachChange, points_gained
 from botstance.audit.grading.weights import worth
 from botstance.audit.many.job import ListRow, SiteAudit
 from botstance.audit.many.standing import public_grade

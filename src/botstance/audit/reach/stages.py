@@ -5,18 +5,18 @@ from functools import partial
 from typing import Literal, NamedTuple, get_args
 
 from botstance.audit.page_signals import NOINDEX, SignalReader, is_noindex, outcomes, readers
-from botstance.audit.probes import ProbedPage, probed_pages, rules_for
+from botstance.audit.probe_results import ProbedPage, probed_pages, rules_for
 from botstance.audit.reach.wishes import UseWish, wish_for, wishes_of
 from botstance.registry import USAGE_TOKEN, Use, Vendor
 from botstance.registry.model import CLASSIC_SEARCH
 from botstance.robots.compare import GENERIC_PATH
 from botstance.robots.ruleset import RuleSet
 from botstance.signals.page_facts import EXPIRY, PageFacts
-from botstance.site.answers import TURNED_AWAY, is_copy
+from botstance.site.broken_pages import Flaw, Kind, flaws_among, flaws_of, pages_read
 from botstance.site.chromium import SLIGHT_TEXT, only_rendered
-from botstance.site.contents import Site, facts_of, remembered, was_served
-from botstance.site.flaws import Flaw, Kind, flaws_among, flaws_of, pages_read
 from botstance.site.inventory import inventory_of
+from botstance.site.parsed_site import Site, facts_of, remembered, was_served
+from botstance.site.probe_answers import TURNED_AWAY, is_copy
 from botstance.stance.capture import Capture
 from botstance.stance.uses import controls
 

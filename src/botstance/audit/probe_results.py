@@ -7,20 +7,20 @@ from msgspec import Struct
 from botstance._util.wording import listed
 from botstance.audit.page_signals import closes_page, readers
 from botstance.registry.model import CLASSIC_SEARCH
-from botstance.site.answers import (
+from botstance.site.broken_pages import pages_read
+from botstance.site.capture import LogEvidence, PageProbe, Probe
+from botstance.site.cdn import cdn_of
+from botstance.site.inventory import inventory_of
+from botstance.site.parsed_site import Site, facts_of, per_site, remembered, was_served
+from botstance.site.probe_answers import (
     TURNED_AWAY,
     Answer,
-    Reply,
+    ProbeReply,
     answer_of,
     answer_to,
     detail_of,
     is_copy,
 )
-from botstance.site.capture import Logged, PageProbe, Probe
-from botstance.site.cdn import cdn_of
-from botstance.site.contents import Site, facts_of, per_site, remembered, was_served
-from botstance.site.flaws import pages_read
-from botstance.site.inventory import inventory_of
 from botstance.site.urls import path_shown
 from botstance.stance.capture import Capture
 from botstance.stance.outcome import RobotsTxt, challenge_in, read_capture
@@ -66,7 +66,7 @@ class ProbedPage(NamedTuple):
     page: Capture
     # The browser's copy, where the crawler's was not kept for being the same.
     whole: Capture
-    reply: Reply
+    reply: ProbeReply
 
 
 @per_site
@@ -89,7 +89,7 @@ def probed_pages(site: Site) -> dict[str | None, list[ProbedPage]]:
         is_denial = reply.answer == "challenged" or page.status in _DENIALS
         if token in CLASSIC_SEARCH and cdn and is_denial and reply.answer in TURNED_AWAY:
             detail = f"{cdn} denied the probe ({reply.detail}), as it denies any impostor"
-            reply = Reply("unknown", detail, firewall=cdn)
+            reply = ProbeReply("unknown", detail, firewall=cdn)
         found.setdefault(token, []).append(ProbedPage(paths.get(page.url, ""), page, whole, reply))
     for token, logged in capture.logged.items():
         if token in found and logged.served:
@@ -98,7 +98,7 @@ def probed_pages(site: Site) -> dict[str | None, list[ProbedPage]]:
 
 
 def _overruled(
-    site: Site, probes: list[ProbedPage], logged: Logged, browser: dict[str | None, Capture]
+    site: Site, probes: list[ProbedPage], logged: LogEvidence, browser: dict[str | None, Capture]
 ) -> list[ProbedPage]:
     """The probes, less the denials of an impostor where the log shows the real crawler served."""
     denied = [
@@ -113,7 +113,9 @@ def _overruled(
     return [
         each._replace(
             whole=browser[each.page.url],
-            reply=Reply("served", f"{detail_of(each.page)}, but the log shows the real one served"),
+            reply=ProbeReply(
+                "served", f"{detail_of(each.page)}, but the log shows the real one served"
+            ),
         )
         if each in denied
         else each
@@ -151,7 +153,7 @@ def _row(site: Site, probe: Probe, browser: Probe) -> ProbeResult:
     first, *others = probed_pages(site)[token]
     # A page that nobody is given tells nothing of a browser.
     others = [each for each in others if token or each.reply.answer != "unknown"]
-    replies: dict[str, tuple[int | None, Reply]] = {
+    replies: dict[str, tuple[int | None, ProbeReply]] = {
         each.page.url or site.capture.origin: (each.page.status, each.reply)
         for each in (first, *others)
     }
@@ -181,7 +183,9 @@ def _row(site: Site, probe: Probe, browser: Probe) -> ProbeResult:
     )
 
 
-def _reply(site: Site, token: str | None, page: Capture, whole: Capture, browser: Capture) -> Reply:
+def _reply(
+    site: Site, token: str | None, page: Capture, whole: Capture, browser: Capture
+) -> ProbeReply:
     """The answer, as a refusal if the crawler alone is sent to another text or gets noindex."""
     reply = answer_to(page, browser)
     if reply.answer not in ("served", "redirected") or not was_served(browser):
@@ -191,14 +195,14 @@ def _reply(site: Site, token: str | None, page: Capture, whole: Capture, browser
     if reply.answer == "redirected" and not browser.redirects:
         given, usual_text = (facts_of(each).content.prose for each in (page, browser))
         if 2 * len(given & usual_text) < len(usual_text):
-            return Reply("refused", reply.detail)
+            return ProbeReply("refused", reply.detail)
     reader = next((x for x in readers(site) if (x.token, x.use) == (token, "search")), None)
     if reader is None or reply.answer != "served":
         return reply
     own, usual = (closes_page(site, reader, facts_of(each)) for each in (page, browser))
     if own and not usual:
         detail = f"{reply.detail}, with a noindex that a browser does not get"
-        return Reply("refused", detail, noindex=True)
+        return ProbeReply("refused", detail, noindex=True)
     return reply
 
 

@@ -6,6 +6,12 @@ from datetime import date, datetime
 from msgspec import Struct
 from msgspec.structs import asdict, replace
 
+from botstance.audit.changes.answers_and_signals import (
+    AnswerChange,
+    ReservationChange,
+    SignalChange,
+    site_changes,
+)
 from botstance.audit.changes.fill_gaps import at_origin, gaps_filled
 from botstance.audit.changes.problem_states import (
     ComparedAudit,
@@ -14,19 +20,13 @@ from botstance.audit.changes.problem_states import (
     maskable,
     problem_changes,
 )
-from botstance.audit.changes.site_changes import (
-    AnswerChange,
-    ReservationChange,
-    SignalChange,
-    site_changes,
-)
 from botstance.audit.fixes import with_robots_txt
 from botstance.audit.grading.checklist import BLIND_NOTES
 from botstance.audit.grading.grade import Grade
 from botstance.audit.grading.weights import REACH_UNKNOWN
 from botstance.audit.old_captures import methods_differ
-from botstance.audit.probes import probe_table
-from botstance.audit.reach.faults import STAGES, Stage
+from botstance.audit.probe_results import probe_table
+from botstance.audit.reach.stages import STAGES, Stage
 from botstance.audit.reach.table import TENTH, Reach
 from botstance.audit.report import AuditReport, audit_report
 from botstance.findings.catalog import FindingRule
@@ -35,7 +35,7 @@ from botstance.jobs.diff import Difference, difference
 from botstance.policy.model import Policy
 from botstance.registry import Registry, Use
 from botstance.site.capture import Gap, SiteCapture
-from botstance.site.contents import Site
+from botstance.site.parsed_site import Site
 from botstance.site.urls import site_name
 from botstance.stance.changes import StanceChange
 

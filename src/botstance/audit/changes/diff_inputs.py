@@ -48,7 +48,7 @@ def diff(
     first, second = _opened(old), _opened(new)
     as_of = as_of or date.today()
     if isinstance(first, SiteCapture) and isinstance(second, SiteCapture):
-        from botstance.audit.changes.comparing import compare_audits
+        from botstance.audit.changes.audit_diff import compare_audits
         from botstance.audit.checks import AUDIT_RULES
 
         if reading not in (None, "standard"):
