@@ -7,7 +7,7 @@ from typing import get_type_hints
 import msgspec
 
 import botstance
-from botstance.ask.plan import DryRun
+from botstance.ask.run_plan import DryRun
 from botstance.registry import Token
 from botstance.render.json_lines import SCHEMA_VERSION
 

@@ -15,8 +15,8 @@ __version__ = "0.1.0"
 # Each of these loads on first use, so that a crawler which only parses pays for nothing else.
 _NAMES_IN = {
     "_util.extras": "MissingExtraError",
-    "ask.judging": "report_answers",
-    "ask.report": "AskReport",
+    "ask.report_builder": "report_answers",
+    "ask.records": "AskReport",
     "audit.changes.audit_diff": "AuditChanges",
     "audit.changes.diff_inputs": "diff",
     "audit.many.job": "SiteAudit",
@@ -35,8 +35,8 @@ _NAMES_IN = {
     "edit.planner": "UnprovenError",
     "filtering.url_filter": "EvidencedVerdicts UrlFilter Verdicts",
     "findings.finding": "Finding",
-    "funnel.job": "run_funnel",
-    "funnel.report": "Funnel",
+    "funnel.join_to_audit": "run_funnel",
+    "funnel.records": "Funnel",
     "funnel.site_log": "LogSettings",
     "guard.admission": "Admission",
     "guard.live": "Guard",
@@ -70,8 +70,8 @@ _NAMES_IN = {
 
 if TYPE_CHECKING:
     from botstance._util.extras import MissingExtraError
-    from botstance.ask.judging import report_answers
-    from botstance.ask.report import AskReport
+    from botstance.ask.records import AskReport
+    from botstance.ask.report_builder import report_answers
     from botstance.audit.changes.audit_diff import AuditChanges
     from botstance.audit.changes.diff_inputs import diff
     from botstance.audit.many.index_rows import AuditRun, SiteSummary
@@ -91,8 +91,8 @@ if TYPE_CHECKING:
     from botstance.edit.planner import UnprovenError
     from botstance.filtering.url_filter import EvidencedVerdicts, UrlFilter, Verdicts
     from botstance.findings.finding import Finding
-    from botstance.funnel.job import run_funnel
-    from botstance.funnel.report import Funnel
+    from botstance.funnel.join_to_audit import run_funnel
+    from botstance.funnel.records import Funnel
     from botstance.funnel.site_log import LogSettings
     from botstance.guard.admission import Admission
     from botstance.guard.live import Guard

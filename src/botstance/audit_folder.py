@@ -19,11 +19,11 @@ from botstance.audit.many.job import RunSettings, SiteAudit, audit_each, failed
 from botstance.audit.many.site_list import ListedSite, read_site_list
 from botstance.audit.report import AuditReport, audit_report
 from botstance.errors import InputError
-from botstance.funnel.clients import Clients
-from botstance.funnel.job import funnel_of
-from botstance.funnel.report import Funnel
+from botstance.funnel.client_list import ClientFunnels
+from botstance.funnel.join_to_audit import funnel_of
+from botstance.funnel.records import Funnel
 from botstance.funnel.site_log import LogSettings
-from botstance.funnel.trend import Loss, Point, losses_of, trend_of
+from botstance.funnel.trend import Decline, TrendPoint, losses_of, trend_of
 from botstance.net.settings import FetchSettings
 from botstance.policy.model import Policy
 from botstance.registry import Registry, load_registry
@@ -55,8 +55,8 @@ class _FunnelTrend(NamedTuple):
     """What a client's logs, answers and earlier runs add to its audit."""
 
     funnel: Funnel
-    points: list[Point]
-    losses: list[Loss]
+    points: list[TrendPoint]
+    losses: list[Decline]
 
 
 def audit_sites(
@@ -98,7 +98,7 @@ def audit_sites(
     if Path(host_list).resolve() == Path(out, INDEX_CSV).resolve():
         raise InputError(f"the run would write over its list, {INDEX_CSV}; copy that elsewhere")
     sites = read_site_list(os.fspath(host_list), how.registry)
-    clients = Clients(sites, log_settings or LogSettings(), how.registry)
+    clients = ClientFunnels(sites, log_settings or LogSettings(), how.registry)
     how = how._replace(with_log=clients.with_log)
     with open_run(out, pages, render) as folder, clients:
         own = folder.run.folder
@@ -133,7 +133,11 @@ def audit_sites(
 
 
 def _funnel_trend(
-    site: ListedSite, audit: SiteAudit, clients: Clients, folder: AuditFolder, how: RunSettings
+    site: ListedSite,
+    audit: SiteAudit,
+    clients: ClientFunnels,
+    folder: AuditFolder,
+    how: RunSettings,
 ) -> _FunnelTrend | None:
     if not (
         audit.report and site.origin and audit.role == "client" and (site.logs or site.answers)

@@ -2,10 +2,10 @@ import ssl
 
 import pytest
 
-from botstance.ask.answer_records import AskedQuestion
-from botstance.ask.folder import load_runs
-from botstance.ask.plan import choose_assistants, plan_run
-from botstance.ask.sending import send_plan
+from botstance.ask.api_requests import send_plan
+from botstance.ask.records import AskedQuestion
+from botstance.ask.run_folder import load_runs
+from botstance.ask.run_plan import choose_assistants, plan_run
 
 
 @pytest.fixture(autouse=True)

@@ -5,7 +5,7 @@ from made_runs import chatgpt, write_run
 from servers import Dns, Site, reply
 
 from botstance import FetchSettings, InputError, report_answers
-from botstance.ask.captures import keep_robots, open_robots
+from botstance.ask.robots_files import keep_robots, open_robots
 
 BLOCK = b"User-agent: OAI-SearchBot\nDisallow: /\n"
 

@@ -10,7 +10,7 @@ from collections import Counter
 import pytest
 from assistant_server import HANG, KEYS, claude, error
 
-from botstance.ask.folder import load_runs
+from botstance.ask.run_folder import load_runs
 from botstance.cli import ask as ask_command
 
 COUNTS = ("assistant", "answers", "failed", "cited", "retrieved", "mentioned")

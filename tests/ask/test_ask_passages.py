@@ -2,9 +2,9 @@
 
 import pytest
 
-from botstance.ask.answer_records import Answer
 from botstance.ask.compared_sites import Sites
 from botstance.ask.mentions import MentionFinder
+from botstance.ask.records import Answer
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,9 @@ from urllib.parse import quote
 import pytest
 
 from botstance import InputError
-from botstance.ask.answer_records import Answer, Link
 from botstance.ask.compared_sites import Sites
 from botstance.ask.mentions import MentionFinder
+from botstance.ask.records import Answer, Link
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import pytest
 
-from botstance.ask.answer_records import AskedQuestion
 from botstance.ask.questions import read_questions
+from botstance.ask.records import AskedQuestion
 from botstance.errors import InputError
 
 ONE, TWO = "Which café is best, and why?", 'Is "A" cheaper than 1,000; or not'

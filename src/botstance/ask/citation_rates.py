@@ -6,12 +6,19 @@ from math import erfc, sqrt
 from typing import Literal, NamedTuple
 
 from botstance._util.intervals import wilson
-from botstance.ask.answer_records import Answer
 from botstance.ask.assistants import ASSISTANTS
 from botstance.ask.compared_sites import LinkedPage, Sites
-from botstance.ask.folder import AskRun
 from botstance.ask.mentions import MentionFinder, ShownText
-from botstance.ask.report import AnswerCounts, FailureCount, Rate, RateChange, RunChange, Voice
+from botstance.ask.records import (
+    Answer,
+    AnswerCounts,
+    FailureCount,
+    Rate,
+    RateChange,
+    RunChange,
+    Voice,
+)
+from botstance.ask.run_folder import AskRun
 
 Measure = Literal["cited", "retrieved", "mentioned", "first"]
 _CHANCE = 0.05

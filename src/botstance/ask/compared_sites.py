@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from botstance.ask.answer_records import Link
-from botstance.ask.report import Role
+from botstance.ask.records import Link, Role
 from botstance.errors import InputError
 from botstance.jobs.check import Report
 from botstance.net.host_names import has_known_suffix

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from botstance.ask.answer_records import Link
+from botstance.ask.records import Link
 
 CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
 _LINK = re.compile(

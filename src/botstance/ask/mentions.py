@@ -9,9 +9,9 @@ from typing import NamedTuple
 from unicodedata import category, normalize
 from unicodedata import name as character_name
 
-from botstance.ask.answer_records import Answer
 from botstance.ask.compared_sites import Sites
 from botstance.ask.markdown_links import without_links
+from botstance.ask.records import Answer
 
 # Written with no space between words, or up against a Latin name.
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"

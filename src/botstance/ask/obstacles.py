@@ -5,9 +5,9 @@ from functools import cache
 from typing import NamedTuple
 
 from botstance._util.wording import shortened
-from botstance.ask.captures import with_twin
 from botstance.ask.compared_sites import LinkedPage
-from botstance.ask.report import Barrier, Obstacle, SourceStance
+from botstance.ask.records import Barrier, Obstacle, SourceStance
+from botstance.ask.robots_files import with_twin
 from botstance.jobs.check import Report, report_on
 from botstance.registry import Registry, Use
 from botstance.site.urls import paths_shown, place_of

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from botstance._util.wording import shortened
-from botstance.ask.answer_records import AskedQuestion
+from botstance.ask.records import AskedQuestion
 from botstance.errors import InputError
 from botstance.inputs.delimited import SEPARATORS, is_blank, records
 from botstance.inputs.files import open_input

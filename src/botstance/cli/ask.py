@@ -11,12 +11,12 @@ import click
 from botstance._util.wording import counted, listed
 from botstance.ask.assistants import ASSISTANTS
 from botstance.ask.assistants.common import MOST_SEARCHES
-from botstance.ask.captures import keep_robots, open_robots
 from botstance.ask.compared_sites import Sites
-from botstance.ask.folder import MOST_REPEATS
-from botstance.ask.judging import report_answers
-from botstance.ask.plan import REPEATS, TIMEOUT, RunPlan, choose_assistants, plan_run
 from botstance.ask.questions import read_questions
+from botstance.ask.report_builder import report_answers
+from botstance.ask.robots_files import keep_robots, open_robots
+from botstance.ask.run_folder import MOST_REPEATS
+from botstance.ask.run_plan import REPEATS, TIMEOUT, RunPlan, choose_assistants, plan_run
 from botstance.cli.brand_options import brand_options
 from botstance.cli.fetch_options import progress_bar
 from botstance.cli.options import (
@@ -32,8 +32,8 @@ from botstance.cli.output import Status, ask, complain, deliver, has_terminal, s
 from botstance.cli.overwrites import ANSWER_FILES
 from botstance.errors import InputError
 from botstance.registry import Registry
+from botstance.render.ask.headlines import CAUSES
 from botstance.render.ask.report import ask_lines
-from botstance.render.ask.words import CAUSES
 from botstance.render.brand import Brand
 from botstance.render.json_lines import json_line
 from botstance.render.terminal import safe
@@ -282,7 +282,7 @@ def _is_confirmed(requests: int) -> bool:
 
 
 def _send(plan: RunPlan, timeout: float) -> None:
-    from botstance.ask.sending import send_plan
+    from botstance.ask.api_requests import send_plan
 
     try:
         with progress_bar("answer", len(plan.answer_keys)) as advance:

@@ -177,9 +177,9 @@ def command(
     store = open_store(census)
     inputs = None
     if logs or answers:
-        from botstance.funnel.job import Inputs
+        from botstance.funnel.join_to_audit import FunnelInputs
 
-        inputs = Inputs(list(targets), logs, answers, log_settings(), reader.registry)
+        inputs = FunnelInputs(list(targets), logs, answers, log_settings(), reader.registry)
         written = {os.path.realpath(each) for each in (out, save) if each}
         if log := next((each for each in inputs.logs if os.path.realpath(each) in written), None):
             raise InputError(f"{log!r} is read as a log, so it cannot be written")

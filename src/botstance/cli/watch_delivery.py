@@ -15,9 +15,9 @@ from botstance.cli.registry_age import tell_age
 from botstance.errors import InputError
 from botstance.render.json_lines import json_line
 from botstance.render.watch.alerts import FEED_TITLE, alert_text, atom_feed, slack_messages
-from botstance.watch.alerts import is_file_gone
 from botstance.watch.job import RoundResult, Watch, run_round
 from botstance.watch.journal import Alert, Channel, Journal
+from botstance.watch.robots_alerts import is_file_gone
 from botstance.watch.webhook import Webhook
 
 _NO_ALERT = "No alert. A site's first run is its baseline, and an outage counts only once it lasts."

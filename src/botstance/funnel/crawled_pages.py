@@ -7,7 +7,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from botstance.audit.reach.table import TENTH
-from botstance.funnel.report import LogPeriod
+from botstance.funnel.records import LogPeriod
 from botstance.funnel.site_log import LogCounts, LoggedBot
 from botstance.logs.counts.crawlers import Fetches
 from botstance.logs.hit import is_denial, is_served, time_of

@@ -13,7 +13,7 @@ from msgspec import Struct
 
 from botstance._util.wording import listed
 from botstance.errors import InputError
-from botstance.funnel.report import LogPeriod
+from botstance.funnel.records import LogPeriod
 from botstance.inputs.files import open_input
 from botstance.inputs.text import decode
 from botstance.logs.counts.crawlers import Fetches

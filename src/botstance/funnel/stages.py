@@ -6,13 +6,13 @@ from typing import NamedTuple
 from msgspec.structs import asdict
 
 from botstance._util.wording import counted, day_text, listed
-from botstance.ask.report import AskReport, AssistantResult
+from botstance.ask.records import AskReport, AssistantResult
 from botstance.audit.grading.weights import worth
 from botstance.audit.reach.stages import IN_THE_LOG, STAGES, Stage
 from botstance.audit.reach.table import TENTH, Reach
 from botstance.audit.report import AuditReport
 from botstance.funnel.crawled_pages import JoinedLog
-from botstance.funnel.report import FunnelRow, FunnelStage, VendorCounts
+from botstance.funnel.records import FunnelRow, FunnelStage, VendorCounts
 from botstance.funnel.site_log import LoggedBot
 from botstance.logs.hit import is_served
 from botstance.registry import Registry

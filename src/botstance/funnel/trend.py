@@ -16,7 +16,7 @@ from botstance.audit.grading.weights import worth
 from botstance.audit.many.folder import AuditFolder
 from botstance.audit.many.standing import overall_reach
 from botstance.errors import InputError
-from botstance.funnel.report import Funnel, LogPeriod, VendorCounts
+from botstance.funnel.records import Funnel, LogPeriod, VendorCounts
 from botstance.funnel.stages import FEWEST_DAYS
 from botstance.net.origin import Origin
 from botstance.site.capture import SiteCapture, load_capture
@@ -28,7 +28,7 @@ _SIGMAS = 3
 _FEWEST_VISITS = 20
 
 
-class Point(Struct, frozen=True, kw_only=True):
+class TrendPoint(Struct, frozen=True, kw_only=True):
     """One run's funnel. It is stored beside the capture: a new field has a default."""
 
     audited_at: datetime
@@ -39,7 +39,7 @@ class Point(Struct, frozen=True, kw_only=True):
     vendors: list[VendorCounts]
 
 
-class Loss(NamedTuple):
+class Decline(NamedTuple):
     # Of what the vendor gave, weighed by the vendor.
     share: float
     words: str
@@ -48,12 +48,12 @@ class Loss(NamedTuple):
 
 def trend_of(
     funnel: Funnel, folder: AuditFolder, origin: Origin, judge: Callable[[SiteCapture], Funnel]
-) -> list[Point]:
+) -> list[TrendPoint]:
     """The points up to this run's, which is stored. `judge` gives those of runs without one."""
     points = [_stored(funnel, folder.path / folder.run.capture_of(origin))]
     for capture in islice(folder.earlier_captures(origin), MOST_RUNS - 1):
         try:
-            points.append(msgspec.json.decode(_beside(capture).read_bytes(), type=Point))
+            points.append(msgspec.json.decode(_beside(capture).read_bytes(), type=TrendPoint))
         except (OSError, msgspec.DecodeError, UnicodeDecodeError):
             with suppress(InputError):
                 points.append(_stored(judge(load_capture(capture)), capture))
@@ -64,9 +64,9 @@ def _beside(capture: Path) -> Path:
     return capture.with_suffix(".json")
 
 
-def _stored(funnel: Funnel, capture: Path) -> Point:
+def _stored(funnel: Funnel, capture: Path) -> TrendPoint:
     audit = funnel.audit
-    point = Point(
+    point = TrendPoint(
         audited_at=audit.captured_at,
         reach=None if audit.grade.score is None else overall_reach(audit.reach),
         log_period=funnel.sources.log_period,
@@ -78,18 +78,18 @@ def _stored(funnel: Funnel, capture: Path) -> Point:
     return point
 
 
-def losses_of(funnel: Funnel, points: list[Point]) -> list[Loss]:
+def losses_of(funnel: Funnel, points: list[TrendPoint]) -> list[Decline]:
     """The falls in citations and in visits that are beyond chance, the largest for each vendor."""
     *earlier, now = points
-    found: dict[str, Loss] = {}
+    found: dict[str, Decline] = {}
     for vendor, fall, words in (*_citations(funnel, earlier), *_visits(earlier, now)):
-        share, said, _ = found.get(vendor, Loss(0, "", vendor))
+        share, said, _ = found.get(vendor, Decline(0, "", vendor))
         weighed = fall * (worth(vendor, "search") + worth(vendor, "answers")) / 100
-        found[vendor] = Loss(max(share, weighed), f"{said} {words}".lstrip(), vendor)
+        found[vendor] = Decline(max(share, weighed), f"{said} {words}".lstrip(), vendor)
     return sorted(found.values(), reverse=True)
 
 
-def _citations(funnel: Funnel, earlier: list[Point]) -> Iterator[tuple[str, float, str]]:
+def _citations(funnel: Funnel, earlier: list[TrendPoint]) -> Iterator[tuple[str, float, str]]:
     asked = funnel.sources.asked_at
     # A fall that the last report told of is not told again.
     if funnel.answers and asked and not (earlier and earlier[-1].asked_at == asked):
@@ -101,7 +101,7 @@ def _citations(funnel: Funnel, earlier: list[Point]) -> Iterator[tuple[str, floa
                 yield each.vendor, 1 - after / before, words
 
 
-def _visits(earlier: list[Point], now: Point) -> Iterator[tuple[str, float, str]]:
+def _visits(earlier: list[TrendPoint], now: TrendPoint) -> Iterator[tuple[str, float, str]]:
     then = next((each for each in reversed(earlier) if each.shows_readers), None)
     if not (then and then.log_period and now.log_period and now.shows_readers):
         return

@@ -20,10 +20,10 @@ from botstance.net.settings import FetchSettings
 from botstance.policy.model import Policy
 from botstance.registry import Registry
 from botstance.stance.outcome import RobotsTxt, read_capture
-from botstance.watch.alerts import Observation, fingerprint, names_of, observe, tokens_since
 from botstance.watch.deep.round import observe_deeply
 from botstance.watch.deep.scanner import SiteScanner
 from botstance.watch.journal import Channel, Journal, WatchedSite
+from botstance.watch.robots_alerts import Observation, fingerprint, names_of, observe, tokens_since
 
 # Their bodies are in memory together.
 _SITES_A_COMMIT = 500

@@ -6,7 +6,6 @@ from contextlib import asynccontextmanager
 
 import msgspec
 
-from botstance.ask.answer_records import Link, Usage
 from botstance.ask.assistants.common import (
     MOST_SEARCHES,
     Connection,
@@ -17,6 +16,7 @@ from botstance.ask.assistants.common import (
     stopped_early,
 )
 from botstance.ask.markdown_links import links_in
+from botstance.ask.records import Link, Usage
 
 LIBRARY = "anthropic"
 QUOTA = re.compile(r"billing_error|spend_limit_reached|credit balance is too low|API usage limits")

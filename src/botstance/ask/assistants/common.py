@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 from msgspec import Struct
 
-from botstance.ask.answer_records import AnswerFailure, Cause, Link, Usage
+from botstance.ask.records import AnswerFailure, Cause, Link, Usage
 
 # The default of three of the SDKs. Google's retries nothing unless it is told to.
 RETRIES = 2

@@ -7,8 +7,8 @@ from contextlib import asynccontextmanager
 
 import msgspec
 
-from botstance.ask.answer_records import Usage
 from botstance.ask.assistants.common import RETRIES, Connection, ReplyContent, Send, stopped_early
+from botstance.ask.records import Usage
 
 LIBRARY = "google.genai"
 # Every 429 speaks of a quota. Only the id of the limit tells a day's from a minute's.

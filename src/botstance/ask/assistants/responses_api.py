@@ -2,9 +2,9 @@
 
 from msgspec import Struct
 
-from botstance.ask.answer_records import AnswerFailure, Usage
 from botstance.ask.assistants.common import RawSource, ReplyContent, links, stopped_early
 from botstance.ask.markdown_links import links_in
+from botstance.ask.records import AnswerFailure, Usage
 
 _SEARCHES = ("web_search_call", "search_results", "fetch_url_results")
 _REFUSALS = ("content_filter", "invalid_prompt", "bio_policy", "misalignment_policy_violation")

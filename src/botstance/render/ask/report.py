@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from botstance._util.wording import counted, day_text, listed, shortened
-from botstance.ask.report import AskReport, AssistantResult, Obstacle
-from botstance.render.ask.evidence import (
+from botstance.ask.records import AskReport, AssistantResult, Obstacle
+from botstance.render.ask.citations import (
     MOST_ROWS,
     closed_pages,
     closed_section,
@@ -15,8 +15,7 @@ from botstance.render.ask.evidence import (
     sources_table,
     topics_section,
 )
-from botstance.render.ask.voices import quotes, voice_sentence, voices_section, voices_table
-from botstance.render.ask.words import (
+from botstance.render.ask.headlines import (
     CAUSES,
     chance_text,
     change_sentences,
@@ -27,6 +26,7 @@ from botstance.render.ask.words import (
     rate_text,
     unasked,
 )
+from botstance.render.ask.share_of_voice import quotes, voice_sentence, voices_section, voices_table
 from botstance.render.brand import Brand
 from botstance.render.document import (
     Block,

@@ -1,11 +1,11 @@
 """Whether assistants cite a site, as a section of its audit."""
 
-from botstance.ask.report import AskReport, Obstacle
+from botstance.ask.records import AskReport, Obstacle
 from botstance.audit.report import AuditReport
-from botstance.render.ask.evidence import sources_table
+from botstance.render.ask.citations import sources_table
+from botstance.render.ask.headlines import closes_site
 from botstance.render.ask.report import rates_table, sentences, what_was_asked
-from botstance.render.ask.voices import quotes, voice_sentence, voices_table
-from botstance.render.ask.words import closes_site
+from botstance.render.ask.share_of_voice import quotes, voice_sentence, voices_table
 from botstance.render.audit.report import Addition
 from botstance.render.document import Block, Items, Prose, Section, Verbatim
 from botstance.stance.access import VERDICTS

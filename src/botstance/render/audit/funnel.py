@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from botstance._util.wording import day_text, listed
-from botstance.funnel.report import Funnel, FunnelRow, FunnelSources, FunnelStage, VendorCounts
-from botstance.funnel.trend import Loss, Point
+from botstance.funnel.records import Funnel, FunnelRow, FunnelSources, FunnelStage, VendorCounts
+from botstance.funnel.trend import Decline, TrendPoint
 from botstance.render.audit.citations import answers_addition
 from botstance.render.audit.report import Addition
 from botstance.render.document import (
@@ -107,7 +107,7 @@ def _title(row: FunnelRow) -> str:
     return f"{row.product}, {_verdict(row)}"
 
 
-def first_break(rows: list[FunnelRow], losses: list[Loss]) -> str:
+def first_break(rows: list[FunnelRow], losses: list[Decline]) -> str:
     """Where citations or visits fell, only a break of those vendors explains it."""
     losers = {each.vendor for each in losses}
     breaks = (each for each in breaks_of(rows) if each.vendor in losers or not losers)
@@ -172,7 +172,9 @@ def _unseen(rows: list[FunnelRow]) -> str:
     return f"Not seen: {'; '.join(said)}."
 
 
-def trend_addition(points: list[Point], losses: list[Loss], rows: list[FunnelRow]) -> Addition:
+def trend_addition(
+    points: list[TrendPoint], losses: list[Decline], rows: list[FunnelRow]
+) -> Addition:
     days = [each.audited_at.date() for each in points]
     blocks: list[Block] = [Items([each.words for each in losses])] * bool(losses)
     blocks += _chart(points)
@@ -192,12 +194,12 @@ def trend_addition(points: list[Point], losses: list[Loss], rows: list[FunnelRow
     return Addition(section, [each.words for each in losses[:2]], steps=[step] * bool(losses))
 
 
-def _log_days(point: Point) -> str:
+def _log_days(point: TrendPoint) -> str:
     period = point.log_period
     return f"{period.start.date()} to {period.end.date()}" if period else "-"
 
 
-def _chart(points: Iterable[Point]) -> Iterator[TrendChart]:
+def _chart(points: Iterable[TrendPoint]) -> Iterator[TrendChart]:
     """The last run of each day."""
     known = {x.audited_at.date(): round(100 * x.reach) for x in points if x.reach is not None}
     if len(known) > 1:

@@ -14,8 +14,8 @@ from botstance.render.audit.change_words import SiteChange, site_change_lines
 from botstance.render.document import Percent
 from botstance.render.edit.changes import difference_text, verdict_text
 from botstance.render.terminal import paint, paragraph
-from botstance.watch.alerts import is_file_gone
 from botstance.watch.journal import Alert, PartChange, PartLoss, State
+from botstance.watch.robots_alerts import is_file_gone
 
 FEED_TITLE = "botstance watch"
 

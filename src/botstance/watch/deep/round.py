@@ -12,7 +12,6 @@ from botstance.site.capture import MIB
 from botstance.site.fetcher import BROWSER, Fetcher, VisitBudget
 from botstance.site.probe_answers import TURNED_AWAY
 from botstance.stance.outcome import RobotsTxt
-from botstance.watch.alerts import Observation, alert_maker
 from botstance.watch.deep.home_page import (
     changed_answers,
     confirmed_state,
@@ -24,6 +23,7 @@ from botstance.watch.deep.part_losses import breaks_policy, confirming_visit, ke
 from botstance.watch.deep.request_plan import RequestPlan
 from botstance.watch.deep.scanner import Scan, SiteScanner
 from botstance.watch.journal import DeepState
+from botstance.watch.robots_alerts import Observation, alert_maker
 
 SITES_AT_ONCE = 20
 # Before each scan that confirms. Two of them, since one in two backends would often pass one.

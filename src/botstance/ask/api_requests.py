@@ -16,11 +16,11 @@ import msgspec
 from botstance._util.extras import explaining_extras
 from botstance._util.stored import lock_folder
 from botstance._util.wording import shortened
-from botstance.ask.answer_records import AnswerFailure, Cause
 from botstance.ask.assistants import ASSISTANTS, AssistantConfig
 from botstance.ask.assistants.common import RETRIES, Connection, Send
-from botstance.ask.folder import AnswerKey, StoredReply, append, save_header
-from botstance.ask.plan import TIMEOUT, RunPlan
+from botstance.ask.records import AnswerFailure, Cause
+from botstance.ask.run_folder import AnswerKey, StoredReply, append, save_header
+from botstance.ask.run_plan import TIMEOUT, RunPlan
 from botstance.errors import InputError
 from botstance.net.politeness import retry_wait
 from botstance.stance.capture import Capture

@@ -12,7 +12,7 @@ from botstance._util.extras import explaining_extras
 from botstance._util.files import write_atomically
 from botstance._util.stored import StoredFormat
 from botstance.ask.compared_sites import Sites
-from botstance.ask.folder import AskRun, load_runs
+from botstance.ask.run_folder import AskRun, load_runs
 from botstance.census.manifest import read_manifest
 from botstance.errors import InputError
 from botstance.net.origin import Origin, twin_of

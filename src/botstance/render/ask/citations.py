@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from urllib.parse import unquote
 
 from botstance._util.wording import counted, listed, shortened
-from botstance.ask.report import (
+from botstance.ask.records import (
     AnswerText,
     AskReport,
     AssistantResult,
@@ -14,8 +14,14 @@ from botstance.ask.report import (
     QuestionResult,
     Source,
 )
-from botstance.render.ask.voices import answer_blocks
-from botstance.render.ask.words import in_the_way, marked_answers, not_counted, part_of, stance_for
+from botstance.render.ask.headlines import (
+    in_the_way,
+    marked_answers,
+    not_counted,
+    part_of,
+    stance_for,
+)
+from botstance.render.ask.share_of_voice import answer_blocks
 from botstance.render.document import (
     Badge,
     Block,

@@ -28,9 +28,9 @@ from assistant_server import (
 from servers import closed_port
 
 from botstance._util.stored import lock_folder
-from botstance.ask import sending
-from botstance.ask.answer_records import Usage
-from botstance.ask.folder import MOST_TURNS, load_runs
+from botstance.ask import api_requests
+from botstance.ask.records import Usage
+from botstance.ask.run_folder import MOST_TURNS, load_runs
 from botstance.errors import InputError
 
 NAMES = list(BASE_URLS)
@@ -224,7 +224,7 @@ def test_a_long_wait_that_is_given_as_a_date_stops_the_assistant(ask, vendors):
 def test_a_service_that_always_fails_is_given_up(ask, vendors):
     vendors.answer = lambda request: error(400)
     assert causes(ask("claude", 60)) == ["bad_request"] * 60
-    assert len(vendors.requests) <= sending.MOST_FAILURES_IN_A_ROW + sending.AT_ONCE
+    assert len(vendors.requests) <= api_requests.MOST_FAILURES_IN_A_ROW + api_requests.AT_ONCE
 
 
 def test_replies_under_way_are_kept_when_the_quota_ends(ask, vendors):
@@ -310,7 +310,7 @@ def test_a_half_written_line_costs_one_request(ask, vendors, tmp_path):
 
 def test_two_runs_cannot_share_a_folder(ask, vendors, tmp_path):
     with (
-        lock_folder(tmp_path / "out", sending.LOCK_NAME),
+        lock_folder(tmp_path / "out", api_requests.LOCK_NAME),
         pytest.raises(InputError, match="another run is writing"),
     ):
         ask("claude")

@@ -7,9 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from msgspec.structs import asdict, replace
 
 from botstance._util.wording import counted, listed
-from botstance.ask.answer_records import Link, Usage
 from botstance.ask.assistants import ASSISTANTS
-from botstance.ask.captures import Supplied, captures_for
 from botstance.ask.citation_rates import (
     JudgedAnswer,
     answered,
@@ -27,23 +25,26 @@ from botstance.ask.citation_rates import (
     voice_of,
 )
 from botstance.ask.compared_sites import LinkedPage, Sites, has_path
-from botstance.ask.folder import AskRun, load_runs
 from botstance.ask.mentions import MentionFinder
 from botstance.ask.obstacles import USES, ObstacleFinder, Openness
-from botstance.ask.report import (
+from botstance.ask.records import (
     AnswerText,
     AskReport,
     AssistantResult,
     CitedPage,
     ClosedPage,
+    Link,
     Obstacle,
     Passage,
     QuestionResult,
     Source,
     TopicResult,
+    Usage,
     Voice,
     Way,
 )
+from botstance.ask.robots_files import Supplied, captures_for
+from botstance.ask.run_folder import AskRun, load_runs
 from botstance.errors import InputError
 from botstance.jobs.check import Report
 from botstance.registry import Registry, load_registry

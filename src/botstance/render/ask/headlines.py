@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from botstance._util.wording import counted, day_text, listed
-from botstance.ask.answer_records import Cause
-from botstance.ask.report import (
+from botstance.ask.records import (
     AnswerCounts,
     AskReport,
     AssistantResult,
+    Cause,
     Obstacle,
     Rate,
     RateChange,

@@ -23,9 +23,9 @@ from msgspec.structs import asdict, replace
 from botstance._util.dates import in_utc
 from botstance._util.files import atomic_file
 from botstance._util.stored import StoredFormat
-from botstance.ask.answer_records import Answer, AnswerFailure, AskedQuestion, Link, Usage
 from botstance.ask.assistants import ASSISTANTS
 from botstance.ask.assistants.common import ReplyContent
+from botstance.ask.records import Answer, AnswerFailure, AskedQuestion, Link, Usage
 from botstance.errors import InputError
 
 FORMAT = StoredFormat("a run of `botstance ask`", 1)

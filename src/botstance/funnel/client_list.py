@@ -10,8 +10,14 @@ from botstance.audit.many.site_list import ListedSite
 from botstance.audit.report import AuditReport
 from botstance.errors import InputError
 from botstance.funnel.crawled_pages import JoinedLog
-from botstance.funnel.job import funnel_of, join_answers, join_log, log_not_joined, with_log
-from botstance.funnel.report import Funnel
+from botstance.funnel.join_to_audit import (
+    funnel_of,
+    join_answers,
+    join_log,
+    log_not_joined,
+    with_log,
+)
+from botstance.funnel.records import Funnel
 from botstance.funnel.site_log import LogSettings, SiteLog, log_files, read_site_log, spellings_of
 from botstance.net.origin import Origin, parse_origin
 from botstance.parallel.engines import Engine, results_in_order
@@ -35,7 +41,7 @@ class _LogReader:
             yield _without_folders(error, log[0])
 
 
-class Clients:
+class ClientFunnels:
     """Makes each client's funnel. A bad log or folder is named in it, and stops no other."""
 
     def __init__(self, sites: list[ListedSite], how: LogSettings, registry: Registry) -> None:

@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from botstance._util.wording import day_text
-from botstance.ask.report import AskReport
+from botstance.ask.records import AskReport
 from botstance.audit.report import AuditReport
 
 FunnelStage = Literal["allowed", "served", "readable", "usable", "crawled", "cited", "visited"]

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, zip_longest
 
 from botstance._util.wording import counted, listed, shortened
-from botstance.ask.report import AnswerText, AskReport, Rate, RateChange, Voice
-from botstance.render.ask.words import rate_text
+from botstance.ask.records import AnswerText, AskReport, Rate, RateChange, Voice
+from botstance.render.ask.headlines import rate_text
 from botstance.render.document import (
     Block,
     Cell,

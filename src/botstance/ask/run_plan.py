@@ -13,9 +13,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from botstance._util.wording import listed, words_in
-from botstance.ask.answer_records import AskedQuestion
 from botstance.ask.assistants import ASSISTANTS, AssistantConfig
-from botstance.ask.folder import (
+from botstance.ask.records import AskedQuestion
+from botstance.ask.run_folder import (
     FORMAT,
     MOST_REPEATS,
     AnswerKey,

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from botstance._util.wording import counted, day_text, listed
 from botstance.ask.compared_sites import Sites
-from botstance.ask.folder import load_runs
-from botstance.ask.judging import report_answers
-from botstance.ask.report import AskReport
+from botstance.ask.records import AskReport
+from botstance.ask.report_builder import report_answers
+from botstance.ask.run_folder import load_runs
 from botstance.audit.report import AuditReport, audit_report, load_or_capture
 from botstance.errors import InputError
 from botstance.funnel.crawled_pages import (
@@ -20,7 +20,7 @@ from botstance.funnel.crawled_pages import (
     page_at,
     pages_among,
 )
-from botstance.funnel.report import Funnel, FunnelSources
+from botstance.funnel.records import Funnel, FunnelSources
 from botstance.funnel.site_log import (
     LogSettings,
     SiteLog,
@@ -44,7 +44,7 @@ _NEAR = timedelta(days=45)
 _FEWEST_FOREIGN = 3
 
 
-class Inputs:
+class FunnelInputs:
     """A site's logs and answers. Raises InputError for a bad one, before the site is visited."""
 
     def __init__(
@@ -122,7 +122,7 @@ def run_funnel(
     """The audit of a site or a saved capture, with its logs and answers. May raise `InputError`."""
     registry, names = registry or load_registry(), [os.fspath(each) for each in targets]
     files = [logs] if isinstance(logs, str | os.PathLike) else logs
-    inputs = Inputs(names, files, answers, log_settings or LogSettings(), registry)
+    inputs = FunnelInputs(names, files, answers, log_settings or LogSettings(), registry)
     capture = inputs.with_log(
         load_or_capture(names, registry, settings or FetchSettings(), pages, render)
     )
