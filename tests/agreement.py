@@ -12,8 +12,8 @@ from web_servers import run_apache, run_caddy
 
 from botstance import Guard
 from botstance.errors import InputError
+from botstance.guard.export import dialect_of
 from botstance.guard.export.build import model_of
-from botstance.guard.export.dialects import dialect_of
 from botstance.registry import load_registry
 
 LISTS = {

@@ -39,7 +39,7 @@ def test_a_core_command_runs(command):
 
 def test_the_server_the_site_visit_and_the_drop_ins_load():
     names = "web.server", "site.visit", "robotparser", "integrations.scrapy", "crawling"
-    names += "integrations.asgi", "integrations.wsgi", "guard.service"
+    names += "integrations.asgi", "integrations.wsgi", "guard.forward_auth"
     done = in_core("; ".join(f"import botstance.{name}" for name in names))
     assert (done.returncode, done.stderr) == (0, "")
 

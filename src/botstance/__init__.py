@@ -38,8 +38,8 @@ _NAMES_IN = {
     "funnel.join_to_audit": "run_funnel",
     "funnel.records": "Funnel",
     "funnel.site_log": "LogSettings",
-    "guard.admission": "Admission",
-    "guard.live": "Guard",
+    "guard.decision": "Admission",
+    "guard.guard": "Guard",
     "jobs.apply": "apply load_policy",
     "jobs.check": "Report check",
     "jobs.confirm": "Confirmation confirm",
@@ -94,8 +94,8 @@ if TYPE_CHECKING:
     from botstance.funnel.join_to_audit import run_funnel
     from botstance.funnel.records import Funnel
     from botstance.funnel.site_log import LogSettings
-    from botstance.guard.admission import Admission
-    from botstance.guard.live import Guard
+    from botstance.guard.decision import Admission
+    from botstance.guard.guard import Guard
     from botstance.jobs.apply import apply, load_policy
     from botstance.jobs.check import Report, check
     from botstance.jobs.confirm import Confirmation, confirm

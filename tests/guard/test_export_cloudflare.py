@@ -11,7 +11,7 @@ from rules_language import blocker
 from botstance.errors import InputError
 from botstance.guard.export.build import model_of
 from botstance.guard.export.cloudflare import DIALECT
-from botstance.guard.export.cloudflare_terms import covering
+from botstance.guard.export.cloudflare_expressions import covering
 from botstance.registry import load_registry
 
 FILES = pytest.mark.parametrize("file", ["any-plan.txt", "business.txt"])

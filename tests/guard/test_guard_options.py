@@ -13,8 +13,9 @@ from web_servers import run_apache
 
 import botstance
 from botstance.errors import InputError
-from botstance.guard import live, sources
-from botstance.guard.front import Enforcer
+from botstance.guard import guard as guard_module
+from botstance.guard import watched_files
+from botstance.guard.enforcer import Enforcer
 from botstance.guard.http_request import HttpRequest as Sent
 
 CLOSED = "User-agent: *\nDisallow: /\n"
@@ -131,7 +132,11 @@ def test_the_local_proxy_keeps_its_say_on_the_url_when_another_is_named(proxy, h
 def test_a_lapse_shows_in_health_metrics_and_the_log_until_it_is_mended(
     tmp_path, write, caplog, monkeypatch
 ):
-    for module, name in ((sources, "LONG_REST"), (sources, "REST"), (live, "RELOAD_SECONDS")):
+    for module, name in (
+        (watched_files, "LONG_REST"),
+        (watched_files, "REST"),
+        (guard_module, "RELOAD_SECONDS"),
+    ):
         monkeypatch.setattr(module, name, 0)
     old = write("192.0.2.0/24\n", "old.txt")
     os.utime(old, (time.time() - 8 * 86_400,) * 2)

@@ -10,7 +10,8 @@ from signing import URL, Signer
 from vendor_world import usual_list, vendor_world
 
 from botstance import FetchSettings, Guard, load_registry
-from botstance.guard import live, sources
+from botstance.guard import guard as guard_module
+from botstance.guard import watched_files
 
 REAL, FAKE = "192.0.2.7", "203.0.113.9"
 RULES = "User-agent: GPTBot\nDisallow: /private\n"
@@ -29,8 +30,8 @@ def soon(test):
 
 @pytest.fixture
 def eager(monkeypatch):
-    monkeypatch.setattr(live, "RELOAD_SECONDS", 0)
-    monkeypatch.setattr(sources, "REST", 0)
+    monkeypatch.setattr(guard_module, "RELOAD_SECONDS", 0)
+    monkeypatch.setattr(watched_files, "REST", 0)
 
 
 @pytest.fixture
@@ -58,7 +59,7 @@ def test_changed_files_take_effect(write):
 
 
 def test_a_changed_key_file_takes_effect_and_a_bad_one_does_not(write, eager, monkeypatch, caplog):
-    monkeypatch.setattr(sources, "LONG_REST", 0)
+    monkeypatch.setattr(watched_files, "LONG_REST", 0)
     old, new = Signer(), Signer(kid="next")
     guard = Guard(write(RULES), keys={old.origin: write(old.directory, "keys.json")}, offline=True)
 
@@ -77,7 +78,7 @@ def test_a_changed_key_file_takes_effect_and_a_bad_one_does_not(write, eager, mo
     "body", [None, "<html><body>Down</body></html>\n", "{% if live %}\nUser-agent: *\n", b"\0" * 50]
 )
 def test_a_bad_file_keeps_the_last_good_rules(write, eager, monkeypatch, caplog, body):
-    monkeypatch.setattr(sources, "LONG_REST", 0)
+    monkeypatch.setattr(watched_files, "LONG_REST", 0)
     path = write(RULES)
     guard = Guard(path, offline=True)
     path.unlink() if body is None else write(body)
@@ -92,7 +93,7 @@ def test_a_half_written_file_counts_only_once_it_stays(write, eager, monkeypatch
     guard = Guard(write(RULES), offline=True)
     write(RULES[:length])
     assert [ask(guard, url=url).allowed for url in ("/", "/private")] == [True, False]
-    monkeypatch.setattr(sources, "LONG_REST", 0)
+    monkeypatch.setattr(watched_files, "LONG_REST", 0)
     assert ask(guard).allowed == ask(guard, url="/private").allowed
 
 

@@ -14,7 +14,7 @@ from nginx import run_nginx
 from web_servers import run_apache, run_caddy
 
 import botstance
-from botstance.guard.front import Enforcer
+from botstance.guard.enforcer import Enforcer
 from botstance.guard.http_request import HttpRequest as Sent
 from botstance.net.settings import FetchSettings
 from botstance.registry import load_registry

@@ -11,8 +11,8 @@ from web_servers import run_apache, run_caddy
 
 import botstance
 from botstance.errors import InputError
-from botstance.guard.export.dialects import SERVERS
-from botstance.guard.export.snippets import snippet
+from botstance.guard.export import SERVERS
+from botstance.guard.export.build import snippet
 from botstance.policy.model import ALLOW, REFUSE, Policy, Wish
 from botstance.registry import load_registry
 

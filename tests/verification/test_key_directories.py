@@ -12,10 +12,10 @@ from signing import URL, Signer
 
 from botstance import FetchSettings, Guard, Verifier, load_registry
 from botstance.registry.spelling import KEY_DIRECTORY
-from botstance.verification.signatures import directories, proofs
+from botstance.verification.signatures import keys, proofs
 from botstance.verification.signatures.keys import read_keys
 
-TYPE = ("Content-Type", f"{directories.MEDIA_TYPE}; charset=utf-8")
+TYPE = ("Content-Type", f"{keys.MEDIA_TYPE}; charset=utf-8")
 VENDOR = """name = "Acme"
 [[tokens]]
 token = "AcmeBot"
@@ -51,7 +51,7 @@ def world(write, monkeypatch):
     authority.issue_cert("127.0.0.1").configure_cert(context)
     with Site({}, tls=context) as site:
         world = World(site, write(authority.cert_pem.bytes(), "ca.pem"), write)
-        monkeypatch.setattr(directories, "clock", lambda: world.now)
+        monkeypatch.setattr(keys, "clock", lambda: world.now)
         yield world
 
 

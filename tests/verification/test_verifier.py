@@ -9,7 +9,7 @@ from servers import Dns, redirect, reply
 from vendor_world import usual_list, vendor_world
 
 from botstance import InputError
-from botstance.verification import lookups
+from botstance.verification import reverse_dns
 from botstance.verification import verdicts as v
 
 DAY = 86_400
@@ -134,7 +134,7 @@ def test_the_name_must_be_that_bots(world, name, token, verdict):
 )
 def test_only_a_definite_dns_failure_is_forgery(world, monkeypatch, reverse, forward, verdict):
     if Dns.SILENCE in (reverse, forward):
-        monkeypatch.setattr(lookups, "TIMEOUT", 0.1)
+        monkeypatch.setattr(reverse_dns, "TIMEOUT", 0.1)
     world.point(OUTSIDE, reverse)
     world.dns.records[CRAWLER] = forward
     assert world.verifier().verify(OUTSIDE, "Googlebot") == verdict
@@ -161,20 +161,20 @@ def forgeries(count):
 
 
 def test_dns_is_bounded_in_count_and_the_allowance_is_renewed(world, monkeypatch):
-    monkeypatch.setattr(lookups, "MOST_ADDRESSES", 20)
+    monkeypatch.setattr(reverse_dns, "MOST_ADDRESSES", 20)
     verifier = world.verifier()
     for _ in range(2):
         assert verifier.verify_all(forgeries(500)) == [v.DNS_REFUTED] * 20 + [v.DNS_LIMIT] * 480
     assert len(set(world.dns.queries)) == 20
-    later = time.monotonic() + lookups.PERIOD
-    monkeypatch.setattr(lookups, "monotonic", lambda: later)
+    later = time.monotonic() + reverse_dns.PERIOD
+    monkeypatch.setattr(reverse_dns, "monotonic", lambda: later)
     assert verifier.verify(OUTSIDE, "YandexBot") == v.DNS_REFUTED
 
 
 @pytest.mark.parametrize(("limit", "value"), [("MOST_UNANSWERED", 5), ("MOST_SECONDS", 0.05)])
 def test_a_dead_resolver_is_given_up(world, monkeypatch, limit, value):
-    monkeypatch.setattr(lookups, "TIMEOUT", 0.1)
-    monkeypatch.setattr(lookups, limit, value)
+    monkeypatch.setattr(reverse_dns, "TIMEOUT", 0.1)
+    monkeypatch.setattr(reverse_dns, limit, value)
     world.dns.default = Dns.SILENCE
     verifier = world.verifier()
     found = verifier.verify_all(forgeries(5000))

@@ -24,7 +24,7 @@ from botstance.edit.apply import Applied
 from botstance.edit.last_step import LastStep
 from botstance.edit.planner import UnprovenError
 from botstance.errors import InputError
-from botstance.guard.export.dialects import SERVERS
+from botstance.guard.export import SERVERS
 from botstance.jobs.apply import UnseenError, apply
 from botstance.jobs.publishing import FRAMEWORKS
 from botstance.policy.model import Policy
@@ -104,7 +104,7 @@ def command(
     if export and write:
         raise InputError("--export does not edit robots.txt; use -o to save what it prints")
     if export and export not in FRAMEWORKS:
-        from botstance.guard.export.snippets import snippet
+        from botstance.guard.export.build import snippet
 
         rules = snippet(export, policy, reader.registry)
         _export(export, rules, out, output_format)

@@ -6,7 +6,7 @@ from string import punctuation
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote
 
-from botstance.verification.forwarding import clients_behind, header_texts
+from botstance.verification.forwarding_headers import clients_behind, header_texts
 
 LOOPBACK = ("127.0.0.0/8", "::1")
 # nginx has the first two by custom. Caddy and Traefik send the third.

@@ -7,7 +7,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 if TYPE_CHECKING:
-    from botstance.guard.live import Guard
+    from botstance.guard.guard import Guard
 
 
 class GuardCollector(Collector):

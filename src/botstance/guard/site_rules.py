@@ -5,8 +5,8 @@ from datetime import date
 from typing import Literal, NamedTuple
 from urllib.parse import quote
 
+from botstance.guard.agent_and_paths import merged
 from botstance.guard.exemptions import Exemptions
-from botstance.guard.requests import merged
 from botstance.policy.goals import goals_of, leader_of, rule_set_of
 from botstance.policy.model import Policy, Wish
 from botstance.registry import Registry, Token

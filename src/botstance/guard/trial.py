@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from botstance._util.masking import masked_target
 from botstance._util.wording import shortened
-from botstance.guard.admission import Code, admission
+from botstance.guard.decision import Code, admission
 from botstance.guard.site_rules import SiteRules
 from botstance.verification.verdicts import SIGNED, Verdict
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from botstance.guard.front import Application, Enforcer, Receive, Scope, Send
+from botstance.guard.enforcer import Application, Enforcer, Receive, Scope, Send
+from botstance.guard.guard import Guard
 from botstance.guard.http_request import scope_request
-from botstance.guard.live import Guard
 
 
 class GuardMiddleware:

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from http import HTTPStatus
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
-from botstance.guard.front import Enforcer
+from botstance.guard.enforcer import Enforcer
+from botstance.guard.guard import Guard
 from botstance.guard.http_request import environ_request
-from botstance.guard.live import Guard
 
 
 class GuardMiddleware:

@@ -25,7 +25,7 @@ from botstance.logs.suspects.footprints import Footprints
 from botstance.parallel.engines import Ask, Engine, results_in_order
 from botstance.registry import Registry
 from botstance.verification import Verifier, hidden_bits, proxy_predicate
-from botstance.verification.checker import Checker
+from botstance.verification.address_checker import AddressChecker
 from botstance.verification.ranges import HiddenBits
 from botstance.verification.signatures.keys import Keys
 from botstance.verification.signatures.signers import Signers
@@ -220,7 +220,7 @@ class LogCounter:
         self._count_zeroed()
         self._renumber_examples()
 
-    def checkers(self, tokens: set[str]) -> dict[str, Checker]:
+    def checkers(self, tokens: set[str]) -> dict[str, AddressChecker]:
         return self.verifier.checkers(tokens)
 
     def keys(self, signer: str) -> Keys:

@@ -16,13 +16,19 @@ from botstance.registry import Registry, Token, load_registry
 from botstance.registry.finder import Claims
 from botstance.registry.user_files import blaming
 from botstance.verification import verdicts
-from botstance.verification.checker import DAYS_AFTER, Checker, GivenList, Ruling, always
+from botstance.verification.address_checker import (
+    DAYS_AFTER,
+    AddressChecker,
+    DatedVerdict,
+    GivenList,
+    always,
+)
 from botstance.verification.downloads import DAY, File, Files, day_of, name_in_notes, paths_in
-from botstance.verification.forwarding import forwarded_text, header_texts, possible_clients
+from botstance.verification.forwarding_headers import forwarded_text, header_texts, possible_clients
 from botstance.verification.list_formats import MAX_BYTES, created, list_text, read_ranges
-from botstance.verification.lookups import MOST_ADDRESSES, DnsQuestion, ReverseDns
 from botstance.verification.ranges import HiddenBits, block_of, packed
-from botstance.verification.signatures.directories import KeyDirectories
+from botstance.verification.reverse_dns import MOST_ADDRESSES, DnsQuestion, ReverseDns
+from botstance.verification.signatures.keys import KeyDirectories
 from botstance.verification.signatures.proofs import NOT_INSTALLED, Identity, Proof
 from botstance.verification.signatures.signers import Signers, missing_extra, missing_extra_note
 from botstance.verification.vendor_lists import VendorLists, tokens_by_url
@@ -79,7 +85,7 @@ class Verifier:
             True: Signers(self.registry, self.keys.given, self.keys.waiting),
             False: Signers(self.registry, self.keys.given, self.keys.cached),
         }
-        self._checkers: dict[str, Checker] = {}
+        self._checkers: dict[str, AddressChecker] = {}
         # Apart, so that a slow list holds up no DNS question.
         self._lists_due: Background[str] = Background(self._refresh)
         self._questions: Background[DnsQuestion] = Background(self._lookups.ask)
@@ -252,7 +258,7 @@ class Verifier:
                     found[place] = verdicts.FORWARDED
         return found
 
-    def checkers(self, tokens: set[str]) -> dict[str, Checker]:
+    def checkers(self, tokens: set[str]) -> dict[str, AddressChecker]:
         """What judges each token's addresses with no look-up. Lists that are due are fetched."""
         loaded = self._fresh_checkers(tokens)
         return {token: loaded[token] for token in tokens}
@@ -302,13 +308,13 @@ class Verifier:
         token = self._claims.token_named(agent) or agent
         return self.verify_all([(token, address, agent, int(clock()) if time is None else time)])[0]
 
-    def _ruling(self, checker: Checker, address: str) -> Ruling | None:
+    def _ruling(self, checker: AddressChecker, address: str) -> DatedVerdict | None:
         if ruling := checker.by_address(address):
             return ruling
         answer = self._lookups.known((packed(address), checker.names))
         return checker.by_dns(address, answer) if answer or self._lookups.is_spent() else None
 
-    def _fresh_checkers(self, names: set[str]) -> dict[str, Checker]:
+    def _fresh_checkers(self, names: set[str]) -> dict[str, AddressChecker]:
         if self._expired(names):
             with self._loading:
                 tokens = {name: known_token(self.registry, name) for name in self._expired(names)}
@@ -334,7 +340,7 @@ class Verifier:
             each for each in names if each not in checkers or now > checkers[each].expires
         )
 
-    def _checker(self, token: Token) -> Checker:
+    def _checker(self, token: Token) -> AddressChecker:
         name, now = token.token, int(clock())
         given, published = self._given.get(name, ()), []
         for url in token.verification.range_urls:
@@ -346,7 +352,7 @@ class Verifier:
         if not given and (networks := token.verification.networks):
             fixed = counted(len(networks), "range")
             self._notes[name] = f"{name}: {fixed} from the registry, checked {token.checked}."
-        return Checker(token, now, given=given, published=published, offline=self.offline)
+        return AddressChecker(token, now, given=given, published=published, offline=self.offline)
 
     def _read_given(self, token: str, path: str) -> None:
         with blaming(path):

@@ -11,11 +11,11 @@ from botstance.cli.guard.options import guard_options
 from botstance.cli.options import complete_path, format_option
 from botstance.cli.output import Status, show
 from botstance.errors import InputError
-from botstance.guard.export.dialects import SERVERS, dialect_of
+from botstance.guard.export import SERVERS, dialect_of
 from botstance.render.json_lines import json_line
 
 if TYPE_CHECKING:
-    from botstance.guard.live import Guard
+    from botstance.guard.guard import Guard
 
 _ARGUMENTS = "botstance.export.arguments"
 

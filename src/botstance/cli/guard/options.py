@@ -64,7 +64,7 @@ def guard_options(command: Callable[..., Any]) -> Callable[..., Any]:
     )
     @wraps(command)
     def with_guard(nameservers: tuple[str, ...], **given: Any) -> Any:
-        from botstance.guard.live import Guard
+        from botstance.guard.guard import Guard
 
         robots, policy = given.pop("robots"), given.pop("policy")
         if not robots and policy is None:

@@ -16,7 +16,7 @@ from botstance.cli.output import show
 from botstance.cli.registry_age import tell_age
 
 if TYPE_CHECKING:
-    from botstance.guard.live import Guard
+    from botstance.guard.guard import Guard
 
 MOST_WAITING_LINES = 10_000
 
@@ -74,8 +74,8 @@ def command(guard: "Guard", host: str, port: int, proxies: tuple[str, ...], dry_
       botstance guard serve --robots public/robots.txt --port 8310
     """
     from botstance._util.background import log
+    from botstance.guard.forward_auth import serve
     from botstance.guard.http_request import LOOPBACK
-    from botstance.guard.service import serve
     from botstance.net.origin import parse_origin
     from botstance.registry.tables import cdn_networks
 

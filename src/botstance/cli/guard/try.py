@@ -11,7 +11,7 @@ from botstance.cli.output import Status, complain, deliver
 from botstance.render.json_lines import json_line
 
 if TYPE_CHECKING:
-    from botstance.guard.live import Guard
+    from botstance.guard.guard import Guard
 
 
 @click.command("try")

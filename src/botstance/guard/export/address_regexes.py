@@ -8,7 +8,7 @@ from ipaddress import IPv4Network, IPv6Network, ip_network
 from itertools import groupby
 
 from botstance.guard.export.model import ForgeryTest, Model
-from botstance.guard.export.targets import LONGEST_REGEX, alternations
+from botstance.guard.export.path_regexes import LONGEST_REGEX, alternations
 
 # An IPv4 address in IPv6's own digits.
 _WRAPPED = r"::ffff:[0-9a-f]+:|64:ff9b:"

@@ -7,7 +7,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from botstance.guard.export.model import Model
-from botstance.guard.export.targets import alternations
+from botstance.guard.export.path_regexes import alternations
 from botstance.registry.finder import BORROWED, ON_A_DEVICE, TokenFinder, is_borrowed
 from botstance.registry.outsiders import AN_APP, escaped, regexes, says_bot
 

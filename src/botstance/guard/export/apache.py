@@ -5,7 +5,6 @@ from time import gmtime, strftime
 
 from botstance.guard.export.address_regexes import hides_client, holds_bot
 from botstance.guard.export.agent_regexes import agent_regexes, common_browser, prefilter_regexes
-from botstance.guard.export.conditions import STEPS, path_notes
 from botstance.guard.export.model import (
     CLOSED,
     BotGroup,
@@ -17,8 +16,15 @@ from botstance.guard.export.model import (
     comment,
     for_resolved,
 )
-from botstance.guard.export.targets import RESOLVING, RegexSyntax, alternations, quoted
-from botstance.verification.forwarding import ADDRESS_HEADERS
+from botstance.guard.export.path_regexes import (
+    RESOLVING,
+    STEPS,
+    RegexSyntax,
+    alternations,
+    path_notes,
+    quoted,
+)
+from botstance.verification.forwarding_headers import ADDRESS_HEADERS
 
 _SYNTAX = RegexSyntax()
 # THE_REQUEST is the whole request line, and its target may start with a scheme and a host.

@@ -7,6 +7,7 @@ from zlib import crc32
 
 from botstance._util.wording import counted, listed
 from botstance.errors import InputError
+from botstance.guard.export import dialect_of
 from botstance.guard.export.model import (
     CLOSED,
     BotGroup,
@@ -14,13 +15,15 @@ from botstance.guard.export.model import (
     Model,
     PathRule,
     PathRules,
+    comment,
     first_match,
 )
 from botstance.guard.site_rules import SiteRules
-from botstance.registry import Token
+from botstance.policy.model import Policy
+from botstance.registry import Registry, Token
 from botstance.robots.ruleset import RuleSet
 from botstance.verification import verdicts
-from botstance.verification.checker import Checker
+from botstance.verification.address_checker import AddressChecker
 from botstance.verification.downloads import day_of
 from botstance.verification.ranges import Range, blocks_in, joined, named_ranges
 from botstance.verification.verifier import Verifier
@@ -37,6 +40,10 @@ _NEEDS_DNS = "only reverse DNS could prove it, which the live guard asks"
 _NO_LIST = "no copy of the vendor's list is at hand. A run without --offline tries to fetch it"
 _TOO_OLD = "the list of addresses is too old. A run without --offline fetches the vendor's"
 _ROAMS = "it may run on a person's own machine"
+_CAVEAT = (
+    "These rules deny the bots that the policy refuses, and leave /robots.txt reachable. A "
+    "User-Agent can be forged, so they stop only those that give their name."
+)
 
 
 def model_of(
@@ -116,7 +123,7 @@ def expiry_of(model: Model) -> str | None:
     return day_of(min(ends)) if ends else None
 
 
-def _forgery_test(token: Token, checker: Checker) -> ForgeryTest | str:
+def _forgery_test(token: Token, checker: AddressChecker) -> ForgeryTest | str:
     """When a claim of the token is forged, or why that cannot be told. Empty: nobody could."""
     method = token.verification
     misses = {size: checker.without_dns(size) for size in _EVERY_ADDRESS}
@@ -151,3 +158,14 @@ def _some(names: list[str]) -> str:
     if len(names) <= _MOST_NAMED + 1:
         return listed(names)
     return listed([*names[:_MOST_NAMED], counted(len(names) - _MOST_NAMED, "other")])
+
+
+def snippet(server: str, policy: Policy, registry: Registry) -> str:
+    """A policy's rules as one text to paste. They hold no addresses, and so never grow old."""
+    dialect = dialect_of(server)
+    model = path_model(SiteRules(None, policy, registry), {}, "botstance_policy", "")
+    if not model.bots:
+        lines = comment("Nothing to deny: the policy refuses no bot that sends requests.")
+    else:
+        lines = [*comment(dialect.snippet_place, _CAVEAT), "", *dialect.snippet(model)]
+    return "\n".join(lines) + "\n"

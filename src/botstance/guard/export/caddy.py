@@ -10,7 +10,6 @@ from botstance.guard.export.agent_regexes import (
     re2_agent_regexes,
     unlisted_agent_regexes,
 )
-from botstance.guard.export.conditions import STEPS, path_notes
 from botstance.guard.export.model import (
     BotGroup,
     Dialect,
@@ -21,8 +20,8 @@ from botstance.guard.export.model import (
     comment,
     for_resolved,
 )
-from botstance.guard.export.targets import RESOLVING, RegexSyntax, quoted
-from botstance.verification.forwarding import ADDRESS_HEADERS
+from botstance.guard.export.path_regexes import RESOLVING, STEPS, RegexSyntax, path_notes, quoted
+from botstance.verification.forwarding_headers import ADDRESS_HEADERS
 
 _SYNTAX = RegexSyntax(pcre=False)
 _LONGEST_REGEX = 50_000

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from botstance._util.wording import counted, listed
 from botstance.errors import InputError
-from botstance.guard.export.cloudflare_terms import (
+from botstance.guard.export.cloudflare_expressions import (
     LONGEST_EXPRESSION,
     NOT_ROBOTS_TXT,
     OR,
@@ -18,7 +18,7 @@ from botstance.guard.export.cloudflare_terms import (
     wildcards,
 )
 from botstance.guard.export.model import CLOSED, Dialect, Export, ForgeryTest, Model, comment
-from botstance.guard.export.targets import batches
+from botstance.guard.export.path_regexes import batches
 from botstance.registry import Registry
 from botstance.registry.finder import ON_A_DEVICE
 

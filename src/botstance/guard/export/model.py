@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from http import HTTPStatus
 from typing import NamedTuple, TypeVar
 
-from botstance.guard.requests import merged
+from botstance.guard.agent_and_paths import merged
 from botstance.registry import Registry
 from botstance.robots.rule import Rule
 from botstance.robots.ruleset import RuleSet

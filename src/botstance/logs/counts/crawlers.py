@@ -29,7 +29,7 @@ from botstance.logs.robots_txt.window import (
 )
 from botstance.robots.paths import ROBOTS_PATH
 from botstance.verification import Verdict
-from botstance.verification.checker import Checker, Ruling
+from botstance.verification.address_checker import AddressChecker, DatedVerdict
 from botstance.verification.verdicts import SIGNED
 
 VERIFIED: Final = 0
@@ -289,7 +289,7 @@ class CrawlerTally:
 class _NativeRuling:
     """A ruling with its usual verdict in native fields, since the checker is not compiled."""
 
-    def __init__(self, checker: Checker, ruling: Ruling) -> None:
+    def __init__(self, checker: AddressChecker, ruling: DatedVerdict) -> None:
         self.ruling = ruling
         self.identity: i64 = BY_STATUS[ruling.near.status]
         self.reason: str = ruling.near.reason
@@ -304,9 +304,9 @@ class QuickVerifier:
     `checkers_for` gives the checkers of some tokens, fetching their lists at once.
     """
 
-    def __init__(self, checkers_for: Callable[[set[str]], dict[str, Checker]]) -> None:
+    def __init__(self, checkers_for: Callable[[set[str]], dict[str, AddressChecker]]) -> None:
         self._checkers_for = checkers_for
-        self._checkers: dict[str, Checker] = {}
+        self._checkers: dict[str, AddressChecker] = {}
         # By token, and then by address.
         self._rulings: dict[str, dict[str, _NativeRuling]] = {}
 

@@ -28,7 +28,7 @@ from botstance.registry.finder import Claims
 from botstance.robots.paths import ROBOTS_PATH
 from botstance.stance.named import named_in
 from botstance.stance.parsed import ParsedFile
-from botstance.verification.forwarding import client_of
+from botstance.verification.forwarding_headers import client_of
 from botstance.verification.signatures.headers import TAG
 from botstance.verification.signatures.proofs import Proof
 from botstance.verification.signatures.signers import Signers

@@ -28,7 +28,7 @@ def missing_extra() -> str:
     """The install line, or nothing if signatures can be checked."""
     try:
         with explaining_extras():
-            import botstance.verification.signatures.matching  # noqa: F401
+            import botstance.verification.signatures.crypto  # noqa: F401
     except MissingExtraError as error:
         return str(error)
     return ""
@@ -85,7 +85,7 @@ class Signers:
         return Proof("verified", f"The request is signed by {signer}.", signer, named)
 
     def _failure(self, signature: Signature, signer: str, request: _Request) -> Proof | None:
-        from botstance.verification.signatures.matching import Message, matches
+        from botstance.verification.signatures.crypto import Message, matches
 
         method, url, headers, time = request
         if time < 0:

@@ -10,7 +10,7 @@ from itertools import groupby
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from botstance.guard.export.model import PathRule, PathRules
+from botstance.guard.export.model import Model, PathRule, PathRules
 from botstance.robots.octets import NON_ASCII, is_unreserved, is_unsafe
 
 # nginx reads a parameter of up to 4,096 characters.
@@ -34,6 +34,8 @@ _PIECE = re.compile("%[0-9A-F]{2}|.", re.DOTALL)
 _CHARACTER = re.compile(f"%[C-F][0-9A-F](?:%[89AB][0-9A-F]){{1,3}}|{_PIECE.pattern}", re.DOTALL)
 _CUT_ESCAPE = re.compile("%([0-9A-F]?)$")
 _STAY_ESCAPED = [octet for octet in range(256) if not is_unreserved(octet)]
+# Neither Caddy nor Apache can loop, so each step of resolving a target is written out.
+STEPS = 16
 
 
 class RegexSyntax(NamedTuple):
@@ -212,3 +214,12 @@ def up_to(seconds: int) -> str:
         if digit != "0"
     )
     return f"(?:{'|'.join([*smaller, digits])})"
+
+
+def path_notes(model: Model, syntax: RegexSyntax, longest: int = LONGEST_REGEX) -> list[str]:
+    """What rules that resolve a target in `STEPS` steps leave out."""
+    lists = model.path_lists
+    notes = [f"A path that takes more than {STEPS} steps to resolve is judged only as it was sent."]
+    if overlong := sum(len(syntax.overlong(paths, longest)) for paths in lists):
+        notes.append(f"Rules that are too long for a regex err towards open: {overlong:,}.")
+    return notes if lists else []

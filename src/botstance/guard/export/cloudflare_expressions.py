@@ -7,7 +7,7 @@ from ipaddress import ip_network
 from itertools import islice
 
 from botstance.guard.export.model import Model, PathRule, PathRules
-from botstance.guard.export.targets import batches, quoted
+from botstance.guard.export.path_regexes import batches, quoted
 from botstance.registry.finder import TokenFinder
 from botstance.registry.outsiders import says_bot
 from botstance.verification.ranges import blocks_in, joined, widened

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from botstance.guard.requests import paths_of
+from botstance.guard.agent_and_paths import paths_of
 from botstance.guard.site_rules import BotRules, SiteRules
 from botstance.verification.verdicts import NO_METHOD, SIGNED, Verdict
 

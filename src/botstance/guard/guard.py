@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, Any
 from botstance._util.background import Complaints, log, now_and_after_fork
 from botstance._util.wording import listed
 from botstance.errors import InputError
-from botstance.guard.admission import (
+from botstance.guard.agent_and_paths import claim_in
+from botstance.guard.decision import (
     FAULT,
     NO_BOT,
     UNNAMED_SIGNER,
@@ -22,18 +23,17 @@ from botstance.guard.admission import (
     signed_admission,
 )
 from botstance.guard.exemptions import Exemptions
-from botstance.guard.requests import claim_in
 from botstance.guard.site_rules import STATUSES, SiteRules
-from botstance.guard.sources import WatchedFiles, read_robots
+from botstance.guard.watched_files import WatchedFiles, read_robots
 from botstance.jobs.apply import load_policy
 from botstance.net.origin import parse_origin
 from botstance.net.settings import FetchSettings
 from botstance.policy.model import Policy
 from botstance.registry import Registry, load_registry
 from botstance.registry.user_files import blaming
-from botstance.verification.checker import DAYS_AFTER
+from botstance.verification.address_checker import DAYS_AFTER
 from botstance.verification.downloads import File, Files, paths_in
-from botstance.verification.forwarding import forwarded_text, header_texts
+from botstance.verification.forwarding_headers import forwarded_text, header_texts
 from botstance.verification.verdicts import FORWARDED, NO_METHOD, Verdict
 from botstance.verification.verifier import ListAge, Verifier
 

@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from botstance._util.wording import printable
-from botstance.guard.front import Enforcer, Receive, Scope, Send, TextResponse
+from botstance.guard.enforcer import Enforcer, Receive, Scope, Send, TextResponse
+from botstance.guard.guard import Guard
 from botstance.guard.http_request import FORWARDING_HEADERS, LOOPBACK, scope_request
-from botstance.guard.live import Guard
 from botstance.net.asgi_server import run_server
 from botstance.verification.ranges import proxy_predicate
 

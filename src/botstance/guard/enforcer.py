@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 from botstance._util.background import log
 from botstance._util.masking import masked_target
 from botstance._util.wording import shortened
-from botstance.guard.admission import NO_BOT, Admission
+from botstance.guard.decision import NO_BOT, Admission
+from botstance.guard.guard import Guard
 from botstance.guard.http_request import (
     LOOPBACK,
     HttpRequest,
@@ -14,7 +15,6 @@ from botstance.guard.http_request import (
     behind_proxy,
     is_auth_call,
 )
-from botstance.guard.live import Guard
 from botstance.verification.ranges import proxy_predicate
 
 Scope = MutableMapping[str, Any]

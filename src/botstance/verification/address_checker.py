@@ -7,7 +7,6 @@ from typing import NamedTuple
 from botstance.registry import Token
 from botstance.verification import verdicts
 from botstance.verification.downloads import DAY
-from botstance.verification.lookups import DnsAnswer, HostNames
 from botstance.verification.ranges import (
     Range,
     RangeSet,
@@ -16,6 +15,7 @@ from botstance.verification.ranges import (
     parse_ranges,
     private_addresses,
 )
+from botstance.verification.reverse_dns import DnsAnswer, HostNames
 from botstance.verification.vendor_lists import RETRY_AFTER
 from botstance.verification.verdicts import Verdict
 
@@ -29,7 +29,7 @@ _MOST_REMEMBERED = 8192
 _LONGEST_ADDRESS = 45
 
 
-class Ruling(NamedTuple):
+class DatedVerdict(NamedTuple):
     """A verdict that depends on the time: `near` from `start` to `end`, and `far` outside."""
 
     near: Verdict
@@ -38,8 +38,8 @@ class Ruling(NamedTuple):
     end: int = _NEVER
 
 
-def always(verdict: Verdict) -> Ruling:
-    return Ruling(verdict, verdict)
+def always(verdict: Verdict) -> DatedVerdict:
+    return DatedVerdict(verdict, verdict)
 
 
 _NO_ADDRESS = always(verdicts.NO_ADDRESS)
@@ -59,7 +59,7 @@ class GivenList(NamedTuple):
         return now > self.saved + DAYS_AFTER * DAY
 
 
-class Checker:
+class AddressChecker:
     """The check of one token's addresses, good until `expires`.
 
     `published` has each vendor's list's ranges, if any, and its fetch time. A given list takes
@@ -80,8 +80,8 @@ class Checker:
         # Whether it may run on a person's own machine, and so come from any address.
         self.roams = method.runs_on_user_machines and token.crawls
         self.expires = now + RETRY_AFTER
-        # Rulings by address. A crawler has few, and this makes a batch about 4 times as fast.
-        self.seen: dict[str, Ruling] = {}
+        # Verdicts by address. A crawler has few, and this makes a batch about 4 times as fast.
+        self.seen: dict[str, DatedVerdict] = {}
         self.names = HostNames(method.reverse_dns, method.reverse_dns_start, method.doubtful_dns)
         if method.networks:
             checked = (token.checked - date(1970, 1, 1)).days * DAY
@@ -109,9 +109,9 @@ class Checker:
         self._fixed = always(verdicts.CONTROL_TOKEN) if never_sent else None
         if not never_sent and not (given or published or method.reverse_dns):
             self._fixed = always(verdicts.NO_METHOD)
-        self._by_answer: dict[DnsAnswer | None, Ruling] = {
+        self._by_answer: dict[DnsAnswer | None, DatedVerdict] = {
             DnsAnswer.CONFIRMED: always(verdicts.DNS_CONFIRMED),
-            DnsAnswer.REFUTED: Ruling(
+            DnsAnswer.REFUTED: DatedVerdict(
                 verdicts.DNS_REFUTED, verdicts.DNS_TOO_LATE, now - DAYS_BEFORE * DAY
             ),
             DnsAnswer.DOUBTFUL: always(verdicts.DNS_DOUBTFUL),
@@ -119,7 +119,7 @@ class Checker:
             None: always(verdicts.DNS_LIMIT),
         }
 
-    def by_address(self, address: str) -> Ruling | None:
+    def by_address(self, address: str) -> DatedVerdict | None:
         """The ruling that the address alone gives, or None if it takes DNS to tell."""
         if self._fixed:
             return self._fixed
@@ -136,11 +136,11 @@ class Checker:
         self._remember(address, ruling)
         return ruling
 
-    def without_dns(self, size: int) -> Ruling:
+    def without_dns(self, size: int) -> DatedVerdict:
         """The ruling for an unlisted public address of so many bytes, where DNS is not asked."""
         return self._fixed or self._miss[size]
 
-    def by_block(self, block: Range, address: str) -> Ruling:
+    def by_block(self, block: Range, address: str) -> DatedVerdict:
         """The ruling that every address in an anonymised address's block would get."""
         if self._fixed:
             return self._fixed
@@ -148,14 +148,14 @@ class Checker:
             return _ANONYMISED
         return self.by_address(address) or _ANONYMISED
 
-    def by_dns(self, address: str, answer: DnsAnswer | None) -> Ruling:
+    def by_dns(self, address: str, answer: DnsAnswer | None) -> DatedVerdict:
         """The ruling for a DNS answer. None is a question that the limits left unasked."""
         ruling = self._by_answer[answer]
         if answer and answer is not DnsAnswer.UNANSWERED:
             self._remember(address, ruling)
         return ruling
 
-    def verdict(self, ruling: Ruling, agent: str, time: float) -> Verdict:
+    def verdict(self, ruling: DatedVerdict, agent: str, time: float) -> Verdict:
         near, far, start, end = ruling
         if self.roams and near.status != "verified" and self._may_be_a_users(agent):
             return verdicts.USER_MACHINE
@@ -169,25 +169,27 @@ class Checker:
         mark = self._token.verification.user_machine_mark
         return mark.lower() in agent or agent in ("", self._token.token.lower())
 
-    def _remember(self, address: str, ruling: Ruling) -> None:
+    def _remember(self, address: str, ruling: DatedVerdict) -> None:
         if len(self.seen) >= _MOST_REMEMBERED:
             self.seen.clear()
         if len(address) <= _LONGEST_ADDRESS:
             self.seen[address] = ruling
 
 
-def _on_given_miss(given: Sequence[GivenList], newer: Sequence[tuple[list[Range], int]]) -> Ruling:
+def _on_given_miss(
+    given: Sequence[GivenList], newer: Sequence[tuple[list[Range], int]]
+) -> DatedVerdict:
     """A vendor's date stays until its list changes, so a list is as fresh as its file."""
     made = [each.made for each in given if each.made is not None]
     start = max(made) - DAYS_BEFORE * DAY if made else -_NEVER
     fresh = max(max(each.saved for each in given), min((each[1] for each in newer), default=0))
     miss = verdicts.NOT_IN_LIST if newer else verdicts.NOT_IN_GIVEN_LIST
-    return Ruling(miss, verdicts.LIST_FAR, start, fresh + DAYS_AFTER * DAY)
+    return DatedVerdict(miss, verdicts.LIST_FAR, start, fresh + DAYS_AFTER * DAY)
 
 
-def _on_miss(published: Sequence[tuple[list[Range], int]], offline: bool) -> Ruling:
+def _on_miss(published: Sequence[tuple[list[Range], int]], offline: bool) -> DatedVerdict:
     if not published or not all(ranges for ranges, _ in published):
         return always(verdicts.NO_LIST_OFFLINE if offline else verdicts.NO_LIST)
     dates = [fetched for _, fetched in published]
     start, end = max(dates) - DAYS_BEFORE * DAY, min(dates) + DAYS_AFTER * DAY
-    return Ruling(verdicts.NOT_IN_LIST, verdicts.LIST_FAR, start, end)
+    return DatedVerdict(verdicts.NOT_IN_LIST, verdicts.LIST_FAR, start, end)
