@@ -19,7 +19,7 @@ HOT_MODULES = [
     "src/botstance/stance/refusals.py",
     "src/botstance/census/body_verdicts.py",
     "src/botstance/filtering/path_judge.py",
-    "src/botstance/registry/finder.py",
+    "src/botstance/registry/user_agents.py",
     "src/botstance/guard/agent_and_paths.py",
     *sorted(str(path) for path in Path("src/botstance/logs/counts").glob("[!_]*.py")),
     # mypyc cannot compile the decoders' records, and format strings are read only once.

@@ -45,8 +45,8 @@ _NAMES_IN = {
     "jobs.confirm": "Confirmation confirm",
     "jobs.diff": "Difference",
     "jobs.lint": "fix run_lint",
-    "lint.fixing": "Fixed",
-    "lint.report": "LintReport",
+    "lint.repairs": "Fixed",
+    "lint.runner": "LintReport",
     "logs.job": "read_logs",
     "logs.report": "LogReport",
     "net.client": "Client",
@@ -101,8 +101,8 @@ if TYPE_CHECKING:
     from botstance.jobs.confirm import Confirmation, confirm
     from botstance.jobs.diff import Difference
     from botstance.jobs.lint import fix, run_lint
-    from botstance.lint.fixing import Fixed
-    from botstance.lint.report import LintReport
+    from botstance.lint.repairs import Fixed
+    from botstance.lint.runner import LintReport
     from botstance.logs.job import read_logs
     from botstance.logs.report import LogReport
     from botstance.net.client import Client

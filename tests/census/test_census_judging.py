@@ -17,7 +17,7 @@ from botstance.census.body_verdicts import Method
 from botstance.census.database import open_census
 from botstance.census.store import Store
 from botstance.registry import load_registry
-from botstance.registry.strangers import with_strangers
+from botstance.registry.extra_tokens import with_extra_tokens
 from botstance.robots.readings import READINGS
 
 DAY = date(2027, 3, 1)
@@ -147,7 +147,7 @@ def test_a_token_outside_the_registry_is_as_check_says(cli, tmp_path, reading):
         store = store_of(tmp_path, [site(f"{at}", x) for at, x in [*enumerate(STRANGERS)][part]])
     options = ("--agent", "QuokkaBot", "--reading", reading)
     records = cli("census", "export", store, *options).records
-    registry = with_strangers(load_registry(), ["QuokkaBot"])
+    registry = with_extra_tokens(load_registry(), ["QuokkaBot"])
     for record, body in zip(records, STRANGERS, strict=True):
         report = botstance.check(body.encode(), reading=reading, registry=registry)
         (theirs,) = (each for each in report.agents if each.token == "QuokkaBot")

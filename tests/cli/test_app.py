@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from botstance.robots import scan
+from botstance.robots import agent_lines as scan
 
 
 def test_version_says_which_build_runs(cli):

@@ -9,9 +9,8 @@ from agreement import STRANGER, guard_for
 
 import botstance
 from botstance.registry import load_registry
-from botstance.registry.outsiders import Outsiders
-from botstance.stance.named import Named
 from botstance.stance.parsed import parse_file
+from botstance.stance.unlisted_bots import NamedGroups, UnlistedBots
 
 CLOSED = "User-agent: *\nDisallow: /\n"
 GOOGLEBOT = "Mozilla/5.0 (compatible; Googlebot/2.1; +http://www.google.com/bot.html)"
@@ -51,11 +50,11 @@ def people():
 def test_no_person_is_a_bot_by_any_name_in_any_real_file(people, tmp_path):
     """A name that makes a person a bot in one file does so among all the names too."""
     files = map(parse_file, set(real_data.robots_files().values()))
-    names = {name for each in files for name in Named(each).outsiders.names.values()}
+    names = {name for each in files for name in NamedGroups(each).unlisted_bots.names.values()}
     guard = guard_for(CLOSED, tmp_path)
     assert len(people) > 3000 and len(names) > 1000
     assert list(filter(guard.names_bot, people)) == []
-    assert list(filter(Outsiders(names, load_registry()).name_in, people)) == []
+    assert list(filter(UnlistedBots(names, load_registry()).name_in, people)) == []
 
 
 def denied_people(robots, people, folder):

@@ -10,7 +10,7 @@ from lint_helpers import AS_OF, findings, judged, repaired
 from sweeps import generated
 
 from botstance.edit.splice import spliced
-from botstance.lint.fixing import fix
+from botstance.lint.repairs import fix
 from botstance.lint.rules import LINT_RULES
 from botstance.lint.runner import problems
 from botstance.render import terminal

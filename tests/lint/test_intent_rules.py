@@ -7,7 +7,7 @@ import pytest
 
 from botstance.edit.planner import edits_for
 from botstance.edit.splice import spliced
-from botstance.lint.fixing import fix
+from botstance.lint.repairs import fix
 from botstance.lint.rules import LINT_RULES
 from botstance.lint.runner import lint
 from botstance.lint.token_classes import token_classes_in

@@ -1,8 +1,8 @@
 import pytest
 
 import botstance
+from botstance.stance.authorship import authors
 from botstance.stance.parsed import parse_file
-from botstance.stance.platforms import authors
 
 
 def found(text):

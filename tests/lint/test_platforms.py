@@ -1,7 +1,7 @@
 import pytest
 
+from botstance.stance.authorship import authors
 from botstance.stance.parsed import parse_file
-from botstance.stance.platforms import authors
 
 CLOUDFLARE = """\
 # BEGIN Cloudflare Managed content

@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from botstance.registry import load_registry
-from botstance.registry.finder import Claims
+from botstance.registry.user_agents import Claims
 
 REGISTRY = load_registry()
 CHROME = "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/131.0"

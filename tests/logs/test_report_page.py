@@ -6,7 +6,8 @@ import json
 import pytest
 from browsing import chromium
 
-from botstance.render.document import Document, Items, Prose, Section, Table, Verbatim
+from botstance.render.cells import Verbatim
+from botstance.render.document import Document, Items, Prose, Section, Table
 from botstance.render.formats import render
 
 REAL, FAKE = "192.0.2.4", "203.0.113.9"

@@ -13,7 +13,7 @@ from servers import Site, reply
 import botstance
 from botstance._util.cache_folder import cache_folder as folder_in_use
 from botstance.registry.catalog import stated_registry
-from botstance.registry.finder import Claims
+from botstance.registry.user_agents import Claims
 
 TRAINS = {"function": "Collects pages to train language models."}
 LIST = {

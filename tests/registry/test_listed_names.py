@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 import botstance
 from botstance.registry import Registry, load_registry
-from botstance.registry.finder import Claims
+from botstance.registry.user_agents import Claims
 from botstance.render.check.text import check_text
 from botstance.robots.readings import READINGS
 from botstance.stance.explain import Citations

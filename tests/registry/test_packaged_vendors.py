@@ -8,7 +8,7 @@ from datetime import date
 import pytest
 
 from botstance.registry import USAGE_TOKEN, USES, load_registry
-from botstance.registry.tables import PACKAGED_FOLDER, read_table, toml_files
+from botstance.registry.toml_files import PACKAGED_FOLDER, read_table, toml_files
 
 REGISTRY = load_registry()
 

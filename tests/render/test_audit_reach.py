@@ -18,7 +18,7 @@ from botstance.render.audit.index import index_csv, index_page, index_text
 from botstance.render.audit.report import audit_document
 from botstance.render.audit.rivals import standing_addition
 from botstance.render.brand import Brand
-from botstance.render.document import Percent
+from botstance.render.cells import Percent
 from botstance.render.formats import render
 
 DAY = date(2027, 1, 1)

@@ -9,20 +9,16 @@ import click
 import pytest
 
 from botstance.render import html
+from botstance.render.cells import Figure, Link, Linked, Move, percent
 from botstance.render.document import (
     Bar,
     BarChart,
     Document,
-    Figure,
     Items,
-    Link,
-    Linked,
-    Move,
     Prose,
     Section,
     Table,
     TrendChart,
-    percent,
 )
 from botstance.render.formats import csv_lines, render
 

@@ -4,7 +4,7 @@ import pytest
 
 from botstance import parse
 from botstance.registry import load_registry
-from botstance.registry.finder import Claims
+from botstance.registry.user_agents import Claims
 from botstance.robotparser import RobotFileParser
 from botstance.robots.octets import is_plain, is_unsafe
 from botstance.robots.paths import resolved_path

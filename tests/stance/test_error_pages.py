@@ -2,7 +2,7 @@ import pytest
 
 from botstance.crawling import cached_after
 from botstance.stance.capture import Capture
-from botstance.stance.formats import format_of
+from botstance.stance.file_format import format_of
 from botstance.stance.outcome import read_capture
 
 

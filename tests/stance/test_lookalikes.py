@@ -9,8 +9,8 @@ import botstance
 from botstance.errors import InputError
 from botstance.net.targets import read_targets
 from botstance.stance.capture import Capture
-from botstance.stance.formats import given
 from botstance.stance.outcome import read_capture
+from botstance.stance.wrong_files import local_capture
 
 RULES = "User-agent: *\nDisallow: /a\n"
 TEMPLATES = [
@@ -51,7 +51,7 @@ def tarred():
 @pytest.mark.parametrize("text", TEMPLATES)
 def test_a_template_is_refused_with_advice(text, encoding):
     with pytest.raises(InputError, match=r"template or source code.*use the built file"):
-        given(text.replace("\n", "\r\n").encode(encoding))
+        local_capture(text.replace("\n", "\r\n").encode(encoding))
 
 
 @pytest.mark.parametrize(
@@ -69,7 +69,7 @@ def test_a_template_is_refused_with_advice(text, encoding):
 )
 def test_a_placeholder_that_changes_no_rule_is_no_template(line):
     body = f"{RULES}{line}\n".encode()
-    assert given(body, "robots.txt").body == body
+    assert local_capture(body, "robots.txt").body == body
 
 
 @pytest.mark.parametrize(
@@ -92,7 +92,7 @@ def test_a_placeholder_that_changes_no_rule_is_no_template(line):
 )
 def test_other_data_is_no_empty_file(name, body, kind):
     with pytest.raises(InputError, match=f"is {kind}"):
-        given(body, name)
+        local_capture(body, name)
 
 
 def test_files_and_bytes_are_refused_but_a_served_template_is_read(tmp_path):
@@ -108,4 +108,4 @@ def test_files_and_bytes_are_refused_but_a_served_template_is_read(tmp_path):
 
 def test_binary_junk_after_the_rules_is_no_template():
     body = RULES.encode() + b"\0\x8f\n{{\x01\n"
-    assert given(body).body == body
+    assert local_capture(body).body == body

@@ -3,7 +3,7 @@ import gzip
 import pytest
 
 from botstance.stance.capture import Capture, Failure, Redirect
-from botstance.stance.formats import looks_like_html
+from botstance.stance.file_format import looks_like_html
 from botstance.stance.outcome import classify
 
 ROBOTS = b"User-agent: *\nDisallow: /\n"

@@ -2,7 +2,7 @@ import pytest
 
 from botstance import load_registry
 from botstance.stance.parsed import parse_file
-from botstance.stance.questions import about_agent, about_use
+from botstance.stance.refusal_questions import about_agent, about_use
 from botstance.stance.refusals import objectors_in
 
 USAGE = "User-agent: __usage_ai-training\nDisallow: /\n"

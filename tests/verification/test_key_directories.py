@@ -11,9 +11,8 @@ from servers import Site, redirect, reply
 from signing import URL, Signer
 
 from botstance import FetchSettings, Guard, Verifier, load_registry
-from botstance.registry.spelling import KEY_DIRECTORY
 from botstance.verification.signatures import keys, proofs
-from botstance.verification.signatures.keys import read_keys
+from botstance.verification.signatures.keys import KEY_DIRECTORY, read_keys
 
 TYPE = ("Content-Type", f"{keys.MEDIA_TYPE}; charset=utf-8")
 VENDOR = """name = "Acme"

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from botstance import InputError
-from botstance.registry.tables import cdn_networks
+from botstance.registry.toml_files import cdn_networks
 from botstance.verification import proxy_predicate
 from botstance.verification.list_formats import created, list_text, read_ranges
 from botstance.verification.ranges import RangeSet, parse_ranges

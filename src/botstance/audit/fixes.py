@@ -18,14 +18,14 @@ from botstance.audit.reach.table import reach_of, rows_of
 from botstance.audit.reach.wishes import policy_for_file
 from botstance.audit.reservation_scopes import unreserved
 from botstance.audit.snippets import OPEN_TO_ALL, overriding_pattern, robots_snippet
-from botstance.edit.apply import apply_policy, unified_diff
+from botstance.edit.apply import apply_policy
 from botstance.edit.planner import UnprovenError
-from botstance.edit.splice import Edit, edited, insert_after, line_end_of, rule_record
+from botstance.edit.splice import Edit, edited, insert_after, line_end_of, rule_record, unified_diff
 from botstance.edit.splice import replace as replace_line
 from botstance.findings.catalog import FindingRule
 from botstance.findings.finding import Finding
 from botstance.findings.problem import Snippet
-from botstance.lint.fixing import fix
+from botstance.lint.repairs import fix
 from botstance.policy.gate import why_no_robots_file
 from botstance.policy.goals import to_be_closed
 from botstance.policy.model import ALLOW, Policy, Wish
@@ -37,10 +37,10 @@ from botstance.site.broken_pages import flaws_of
 from botstance.site.capture import SiteCapture
 from botstance.site.inventory import inventory_of, links_of
 from botstance.site.parsed_site import Site
+from botstance.stance.authorship import authors
 from botstance.stance.capture import Capture
 from botstance.stance.changes import Change, changes
 from botstance.stance.parsed import ParsedFile, parse_file
-from botstance.stance.platforms import authors
 
 _BLOCKS = ("search-blocked", "sitemap-lists-closed-urls")
 # So few pages are opened one by one, since the rule that blocks them is there for others.

@@ -23,7 +23,8 @@ from botstance.site.probe_answers import (
 )
 from botstance.site.urls import path_shown
 from botstance.stance.capture import Capture
-from botstance.stance.outcome import RobotsTxt, challenge_in, read_capture
+from botstance.stance.error_pages import challenge_in
+from botstance.stance.outcome import RobotsTxt, read_capture
 from botstance.stance.parsed import ParsedFile
 
 _WORST_FIRST: tuple[Answer, ...] = (*TURNED_AWAY, "redirected", "served", "unknown")

@@ -16,17 +16,17 @@ from botstance.census.packed_verdicts import (
     packed,
 )
 from botstance.registry import USAGE_TOKEN, Registry, Token, Use, Vendor
-from botstance.registry.strangers import stranger
+from botstance.registry.extra_tokens import extra_token
 from botstance.robots.file import WILDCARD
 from botstance.robots.readings import STANDARD, reading_named
 from botstance.robots.ruleset import RuleSet
 from botstance.stance.access import Level
+from botstance.stance.authorship import authors
 from botstance.stance.capture import Capture
 from botstance.stance.declared import preferences
 from botstance.stance.judge import Judge
 from botstance.stance.outcome import Outcome, classify
 from botstance.stance.parsed import Binding, ParsedFile
-from botstance.stance.platforms import authors
 from botstance.stance.uses import governed_uses, reads_usage_token, stance_level
 
 # Longer values are junk, such as a whole file on one line.
@@ -90,7 +90,7 @@ class JudgingPlan:
             prefixes = [own[:size] for size in range(1, len(own))]
             for name in {*prefixes, *[each.lower() for each in token.unconfirmed_fallbacks]}:
                 self.doubtful_claims.setdefault(name, []).append(token)
-        self.anyone = stranger(WILDCARD)
+        self.anyone = extra_token(WILDCARD)
         # `*` binds these under the `google` reading alone, so its being contested is not theirs.
         self.ignoring_wildcard = {
             each.token for each in registry.tokens if not each.follows_wildcard

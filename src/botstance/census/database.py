@@ -26,7 +26,8 @@ from botstance.census.verdict_cache import JUDGE, LINT, CachedJob, judged_files
 from botstance.errors import InputError
 from botstance.parallel.engines import IN_PROCESS, Engine
 from botstance.stance.capture import Capture, Failure
-from botstance.stance.outcome import CHALLENGE_HEADERS, Outcome, challenge_in_headers, classify
+from botstance.stance.error_pages import CHALLENGE_HEADERS, challenge_in_headers
+from botstance.stance.outcome import Outcome, classify
 from botstance.stance.uses import governed_uses
 
 # Past this, DuckDB works on disk. Each thread needs its own share.

@@ -22,7 +22,7 @@ from botstance.census.trend import TREND_TOKENS, Every, run_trend
 from botstance.census.user_sql import open_for_query, query_table
 from botstance.parallel.engines import IN_PROCESS, Engine
 from botstance.registry import Registry, load_registry
-from botstance.registry.strangers import notices, with_strangers
+from botstance.registry.extra_tokens import notices, with_extra_tokens
 from botstance.robots.readings import reading_named
 
 Names = str | Iterable[str]
@@ -197,7 +197,7 @@ class Census:
             return self._with_metadata(query_table(database, query))
 
     def _method_for(self, *lists: list[str], depth: int = 3) -> Method:
-        registry = with_strangers(self._method.registry, [x for each in lists for x in each])
+        registry = with_extra_tokens(self._method.registry, [x for each in lists for x in each])
         for notice in notices(registry):
             warnings.warn(notice, stacklevel=depth)
         return self._method._replace(registry=registry)

@@ -30,8 +30,9 @@ from botstance.site.reservations import Reservation, no_ai, reservations, tdm_fi
 from botstance.site.urls import FIXED_FILES, TOKEN, licence_urls
 from botstance.stance.capture import Capture
 from botstance.stance.declared import Declared, names_a_licence
-from botstance.stance.garbling import as_meant
-from botstance.stance.outcome import cause_may_pass, challenge_in, should_ask_again
+from botstance.stance.error_pages import challenge_in
+from botstance.stance.file_format import as_meant
+from botstance.stance.outcome import cause_may_pass, should_ask_again
 
 TDM_FILE, AI_TXT, LICENCE, HOME_PAGE = "tdmrep.json", "ai.txt", "RSL licence", "home page"
 ROBOTS, VISIT = "robots.txt", "visit"

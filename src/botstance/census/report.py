@@ -17,7 +17,7 @@ from botstance.census.tables.model import REPORT, Questions, ReportTopic, basis_
 from botstance.errors import InputError
 from botstance.parallel.engines import Engine
 from botstance.registry import Registry
-from botstance.registry.strangers import hint
+from botstance.registry.extra_tokens import hint
 
 # The defaults are the sets that published censuses count, so that figures can be compared.
 _TRAINING = ("GPTBot", "Google-Extended", "Applebot-Extended", "CCBot")

@@ -24,7 +24,7 @@ from botstance.errors import InputError
 from botstance.inputs.datasets.rows import contents
 from botstance.robots.paths import ROBOTS_PATH
 from botstance.stance.capture import Failure
-from botstance.stance.outcome import CHALLENGE_HEADERS, challenge_in_headers
+from botstance.stance.error_pages import CHALLENGE_HEADERS, challenge_in_headers
 
 # The time of an undated entry, which is older than any other.
 UNDATED: Final = -(1 << 62)

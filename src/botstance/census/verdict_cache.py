@@ -32,7 +32,7 @@ from botstance.census.rows import are_sound, with_rows
 from botstance.census.store import Store
 from botstance.parallel.engines import Engine
 from botstance.parallel.worker import may_fork
-from botstance.registry.strangers import parted
+from botstance.registry.extra_tokens import split_extras
 
 _TEXT = pa.string()
 _PREFERENCE = pa.struct(
@@ -108,10 +108,10 @@ def judged_files(
     store: Store, job: CachedJob, method: Method, engine: Engine, scratch: Path
 ) -> list[str]:
     """The job's results for every row. New ones go to `scratch` if the store cannot take them."""
-    known, strangers = parted(method.registry)
+    known, extras = split_extras(method.registry)
     plain = method._replace(registry=known)
     files = _cached_files(store, job, plain, engine, scratch)
-    if job is not JUDGE or not strangers:
+    if job is not JUDGE or not extras:
         return files
     # `strict` passes over lines that name a token for other parsers, and so make it contested.
     namers = plain._replace(reading="standard") if method.reading == "strict" else plain
@@ -128,7 +128,9 @@ def _amended_files(
     """
     import pyarrow.compute as pc
 
-    starts = {start for name in parted(method.registry)[1] for start in accumulate(name.lower())}
+    starts = {
+        start for name in split_extras(method.registry)[1] for start in accumulate(name.lower())
+    }
     pattern = f"^({'|'.join(starts)})([^a-z_-]|$)"
 
     def naming_rows(path: str) -> pa.Array:

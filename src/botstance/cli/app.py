@@ -13,7 +13,7 @@ from botstance.cli.lazy import LazyGroup
 from botstance.cli.output import Status, abandon, complain, reserve_closed_streams
 from botstance.cli.registry_age import tell_age_after
 from botstance.errors import InputError
-from botstance.robots import scan
+from botstance.robots import agent_lines as scan
 
 JOBS = {
     "Read a robots.txt": ("check", "test", "lint", "diff"),

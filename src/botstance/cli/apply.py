@@ -20,15 +20,13 @@ from botstance.cli.options import (
     standard_reader_options,
 )
 from botstance.cli.output import Status, ask, complain, has_terminal, show
-from botstance.edit.apply import Applied
-from botstance.edit.last_step import LastStep
+from botstance.edit.apply import Applied, LastStep
+from botstance.edit.last_step import FRAMEWORKS, platforms
 from botstance.edit.planner import UnprovenError
 from botstance.errors import InputError
 from botstance.guard.export import SERVERS
 from botstance.jobs.apply import UnseenError, apply
-from botstance.jobs.publishing import FRAMEWORKS
 from botstance.policy.model import Policy
-from botstance.registry.platforms import platforms
 from botstance.render.edit.changes import (
     applied_lines,
     blocked_names,
@@ -36,7 +34,7 @@ from botstance.render.edit.changes import (
     change_lines,
     painted_diff,
 )
-from botstance.render.edit.publishing import step_text
+from botstance.render.edit.last_step import step_text
 from botstance.render.json_lines import json_line
 from botstance.render.terminal import paint, safe
 

@@ -18,7 +18,7 @@ from botstance.errors import InputError
 from botstance.jobs.check import Report, report_on
 from botstance.policy.model import Policy
 from botstance.render.check.text import check_text, passed_line
-from botstance.stance.platforms import has_only_a_switch
+from botstance.stance.authorship import has_only_a_switch
 
 
 @click.command("check")

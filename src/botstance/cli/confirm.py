@@ -15,7 +15,7 @@ from botstance.cli.options import (
 from botstance.cli.output import Status, show
 from botstance.jobs.confirm import confirm
 from botstance.policy.model import Policy
-from botstance.render.edit.publishing import confirmation_text
+from botstance.render.edit.last_step import confirmation_text
 from botstance.render.json_lines import json_line
 
 _STATUSES = {"done": Status.FINE, "differs": Status.NO, "unknown": Status.UNKNOWN}

@@ -170,7 +170,7 @@ def command(
     from botstance.filtering.row_judge import FilterOptions, RowJudge
     from botstance.filtering.run import FilterRequest, run_filter
     from botstance.render.filtering.summary import files_text, reproduction_text, summary_text
-    from botstance.stance.questions import questions_about
+    from botstance.stance.refusal_questions import questions_about
 
     earlier = None if reproduce is None else read_manifest(reproduce)
     options = earlier.options if earlier else FilterOptions(**given)

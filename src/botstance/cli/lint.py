@@ -17,8 +17,8 @@ from botstance.cli.output import Status, complain, overall, show
 from botstance.cli.rule_options import rule_options
 from botstance.errors import InputError
 from botstance.findings.catalog import FindingRule
-from botstance.lint.report import LintReport, lint_report
 from botstance.lint.rules import LINT_RULES
+from botstance.lint.runner import LintReport, lint_report
 from botstance.render.findings.github import annotations
 from botstance.render.findings.text import LintTotals, report_text
 from botstance.render.json_lines import json_line

@@ -241,7 +241,7 @@ def _to_uses(_ctx: click.Context, param: click.Parameter, values: Sequence[str])
     if not values:
         return []
     from botstance.policy.file import use_named
-    from botstance.registry.user_files import blaming
+    from botstance.registry.toml_files import blaming
 
     with blaming(param.opts[0]):
         return [use_named(word) for value in values for word in value.strip(", ").split(",")]

@@ -3,15 +3,13 @@
 import re
 from collections.abc import Callable, Collection, Iterator
 from datetime import date
-from itertools import accumulate, groupby
-from typing import NamedTuple
+from typing import Literal
 
 from msgspec import Struct
 from msgspec.structs import asdict
 
 from botstance._util.wording import listed
 from botstance.edit.frameworks.form import Form
-from botstance.edit.last_step import LastStep
 from botstance.edit.planner import (
     OVER_THE_LIMIT,
     UnprovenError,
@@ -19,7 +17,7 @@ from botstance.edit.planner import (
     prove_only,
     within_budget,
 )
-from botstance.edit.splice import Edit, composed, edited, spliced
+from botstance.edit.splice import Edit, composed, edited, unified_diff
 from botstance.policy.caveats import Contradiction, caveats, contradictions
 from botstance.policy.consent import NamedBlock, consented_goals, is_consented
 from botstance.policy.gate import Breach, breaches, is_named, out_of_search
@@ -31,7 +29,27 @@ from botstance.stance.declared import Preference, declaration_of
 from botstance.stance.judge import Judge
 from botstance.stance.parsed import ParsedFile
 
-_CONTEXT = 3
+StepKind = Literal["file", "code", "switch"]
+
+
+class LastStep(Struct, frozen=True):
+    """A file to upload, code to paste or a switch to turn, and what the site then serves."""
+
+    platform: str
+    name: str
+    kind: StepKind
+    # Empty where nothing is to be done.
+    instructions: list[str]
+    source: str
+    checked: date
+    # The file or the code, and the name to save it under.
+    text: str = ""
+    file_name: str = ""
+    served: str = ""
+    # What a switch does to the owner's wishes, a sentence each, and where it breaks the policy.
+    effects: list[str] = []
+    breaches: list[Breach] = []
+    notes: list[str] = []
 
 
 class Kept(NamedBlock, frozen=True):
@@ -225,69 +243,3 @@ def _repair(wrong: Contradiction) -> Iterator[Edit]:
     answer = re.compile(rb"(?i)[\s,:]%b\s*=\s*(%b)\b" % (label, old))
     for found in answer.finditer(line.source.body, line.value_start - 1, line.value_end):
         yield Edit(*found.span(1), new)
-
-
-class _DiffRow(NamedTuple):
-    mark: bytes
-    line: bytes
-    # How many lines of each file stand above it.
-    old: int
-    new: int
-
-
-def unified_diff(name: str, body: bytes, edits: list[Edit]) -> str:
-    """The edits as a diff for `patch`, line ends kept. Bytes that are not UTF-8 are escaped."""
-    rows = list(_rows(body, edits))
-    shown = {
-        near
-        for index, row in enumerate(rows)
-        if row.mark != b" "
-        for near in range(index - _CONTEXT, index + _CONTEXT + 1)
-    }
-    runs = groupby(enumerate(rows), lambda each: each[0] in shown)
-    hunks = "".join(_hunk([row for _, row in run]) for is_shown, run in runs if is_shown)
-    return hunks and f"--- {name}\n+++ {name}\n{hunks}"
-
-
-def _rows(body: bytes, edits: list[Edit]) -> Iterator[_DiffRow]:
-    before, after = body.splitlines(True), spliced(body, edits).splitlines(True)
-    old = new = 0
-    for old_kept, new_kept in [*_kept(before, after, edits), (len(before), len(after))]:
-        yield from (_DiffRow(b"-", before[each], each, new) for each in range(old, old_kept))
-        yield from (_DiffRow(b"+", after[each], old_kept, each) for each in range(new, new_kept))
-        if old_kept < len(before):
-            yield _DiffRow(b" ", before[old_kept], old_kept, new_kept)
-        old, new = old_kept + 1, new_kept + 1
-
-
-def _kept(before: list[bytes], after: list[bytes], edits: list[Edit]) -> Iterator[tuple[int, int]]:
-    """The index in both files of each line that no edit touches."""
-    indexes = dict(zip(_starts(after), range(len(after)), strict=False))
-    pending = sorted(edits, reverse=True)
-    shift = 0
-    for old, (line, start) in enumerate(zip(before, _starts(before), strict=False)):
-        while pending and pending[-1].end <= start:
-            edit = pending.pop()
-            shift += len(edit.text) - (edit.end - edit.start)
-        is_touched = pending and pending[-1].start < start + len(line)
-        new = indexes.get(start + shift)
-        if not is_touched and new is not None and after[new] == line:
-            yield old, new
-
-
-def _starts(lines: list[bytes]) -> Iterator[int]:
-    return accumulate(map(len, lines), initial=0)
-
-
-def _hunk(rows: list[_DiffRow]) -> str:
-    old = sum(row.mark != b"+" for row in rows)
-    new = sum(row.mark != b"-" for row in rows)
-    spans = f"-{rows[0].old + bool(old)},{old} +{rows[0].new + bool(new)},{new}"
-    text = b"".join(row.mark + row.line + _missing_end(row.line) for row in rows)
-    return f"@@ {spans} @@\n{text.decode('utf-8', 'backslashreplace')}"
-
-
-def _missing_end(line: bytes) -> bytes:
-    if line.endswith(b"\n"):
-        return b""
-    return b"\n" if line.endswith(b"\r") else b"\n\\ No newline at end of file\n"

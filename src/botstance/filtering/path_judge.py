@@ -14,10 +14,11 @@ from botstance.registry import Registry
 from botstance.robots.paths import resolved_path
 from botstance.stance.capture import Capture
 from botstance.stance.declared import names_a_licence
-from botstance.stance.garbling import as_meant
-from botstance.stance.outcome import challenge_in, read_capture
+from botstance.stance.error_pages import challenge_in
+from botstance.stance.file_format import as_meant
+from botstance.stance.outcome import read_capture
 from botstance.stance.parsed import parse_file
-from botstance.stance.questions import Question
+from botstance.stance.refusal_questions import RefusalQuestion
 from botstance.stance.refusals import Objector, objectors_in
 
 _OPEN: Final = {
@@ -70,7 +71,7 @@ class _Refusals:
 class RefusalCache:
     """What the responses that were read lately refuse, for any of the questions."""
 
-    def __init__(self, questions: tuple[Question, ...], registry: Registry) -> None:
+    def __init__(self, questions: tuple[RefusalQuestion, ...], registry: Registry) -> None:
         self.questions = questions
         self.registry = registry
         self._sites: dict[object, _Refusals] = {}

@@ -15,7 +15,7 @@ from botstance._util.patterns import regex
 from botstance.filtering.reason_codes import Mark, mark_of
 from botstance.inputs.datasets.rows import HEADER_NAMES, text_of
 from botstance.signals.preferences import DECLARED_USES, SYNTAX_OF_KEY, read_declaration
-from botstance.stance.questions import Question
+from botstance.stance.refusal_questions import RefusalQuestion
 from botstance.stance.refusals import refusal_label
 
 _NO_AI = ("noai", "noimageai")
@@ -36,7 +36,7 @@ _Pair = tuple[str, str]
 class HeaderJudge:
     """What a response's headers refuse, for any of the questions."""
 
-    def __init__(self, questions: tuple[Question, ...]) -> None:
+    def __init__(self, questions: tuple[RefusalQuestion, ...]) -> None:
         self._uses = [use for use in DECLARED_USES if any(each.use == use for each in questions)]
         training = (each for each in questions if each.use == "training")
         self._audience = {None, *(name.lower() for each in training for name in each.audience)}

@@ -35,7 +35,7 @@ from botstance.parallel.engines import IN_PROCESS, Engine
 from botstance.registry import Registry
 from botstance.signals.preferences import DECLARED_USES
 from botstance.stance.outcome import should_ask_again
-from botstance.stance.questions import questions_about
+from botstance.stance.refusal_questions import questions_about
 
 if TYPE_CHECKING:
     from botstance.filtering.side_files import VisitIndex

@@ -35,7 +35,7 @@ from botstance.registry import Registry
 from botstance.signals.preferences import DECLARED_USES
 from botstance.site.reservations import NoAi, Reservation, StatementGroup, statement_groups
 from botstance.stance.parsed import parse_file
-from botstance.stance.questions import Question
+from botstance.stance.refusal_questions import RefusalQuestion
 from botstance.stance.refusals import Objector, refusal_label, signal_objectors
 
 _NO_AI = get_args(NoAi)
@@ -112,7 +112,9 @@ def _with_unlifted(found: list[OptOuts], earlier: list[OptOuts]) -> list[OptOuts
 class ReservedPaths:
     """The paths that one host's opt-outs reserve, or leave unknown."""
 
-    def __init__(self, packed: bytes, questions: tuple[Question, ...], registry: Registry) -> None:
+    def __init__(
+        self, packed: bytes, questions: tuple[RefusalQuestion, ...], registry: Registry
+    ) -> None:
         found = _DECODER.decode(packed)
         uses = {each.use for each in questions}.intersection(DECLARED_USES)
         self._objectors: list[tuple[Objector, SideFile | None]] = []
@@ -160,7 +162,7 @@ def _citing(mark: Mark, file: SideFile | None) -> Mark:
 reserved_paths = lru_cache(maxsize=256)(ReservedPaths)
 
 
-def _addressed(statements: list[Reservation], question: Question) -> list[Reservation]:
+def _addressed(statements: list[Reservation], question: RefusalQuestion) -> list[Reservation]:
     """The statements that bind the question. A single crawler that a file names hears only that."""
     names = {each.lower() for each in question.audience}
     about = [each for each in statements if each.use == question.use and not each.is_candidate]

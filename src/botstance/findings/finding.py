@@ -5,12 +5,11 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from botstance._util.wording import shortened
-from botstance.findings.catalog import FindingRule
+from botstance.findings.catalog import FindingRule, Found
 from botstance.findings.problem import SEVERITIES, Label, Problem, Severity, Snippet
-from botstance.findings.runner import Found
 from botstance.robots.lines import Line
+from botstance.stance.authorship import Authorship, authors
 from botstance.stance.parsed import ParsedFile
-from botstance.stance.platforms import Authorship, authors
 
 MOST_LINES = 100
 _MOST_LABELS = 12

@@ -72,3 +72,13 @@ class Problem(Struct, frozen=True):
     # Short quotations and observations that show it.
     evidence: list[str] = []
     snippets: list[Snippet] = []
+
+
+def joined_repairs(repairs: list[Repair]) -> Repair | None:
+    """One repair that makes them all."""
+    if not repairs:
+        return None
+    return Repair(
+        lambda: list(dict.fromkeys(edit for repair in repairs for edit in repair.edits())),
+        frozenset[str]().union(*{repair.affects for repair in repairs}),
+    )

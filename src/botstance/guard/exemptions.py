@@ -7,9 +7,9 @@ from botstance._util.wording import shortened
 from botstance.errors import InputError
 from botstance.policy.file import token_named
 from botstance.registry import Registry
-from botstance.registry.outsiders import says_bot
 from botstance.robots.paths import path_of
 from botstance.robots.readings import STANDARD
+from botstance.stance.unlisted_bots import says_bot
 from botstance.verification.ranges import Range, RangeSet, named_ranges, packed, parse_range
 
 _FORMS = "give an address or range, a path that starts with /, or a bot's name"

@@ -30,7 +30,7 @@ from botstance.net.origin import parse_origin
 from botstance.net.settings import FetchSettings
 from botstance.policy.model import Policy
 from botstance.registry import Registry, load_registry
-from botstance.registry.user_files import blaming
+from botstance.registry.toml_files import blaming
 from botstance.verification.address_checker import DAYS_AFTER
 from botstance.verification.downloads import File, Files, paths_in
 from botstance.verification.forwarding_headers import forwarded_text, header_texts

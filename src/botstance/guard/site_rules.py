@@ -10,14 +10,13 @@ from botstance.guard.exemptions import Exemptions
 from botstance.policy.goals import goals_of, leader_of, rule_set_of
 from botstance.policy.model import Policy, Wish
 from botstance.registry import Registry, Token
-from botstance.registry.finder import Claims
 from botstance.registry.model import CLASSIC_SEARCH
-from botstance.registry.outsiders import Outsiders
+from botstance.registry.user_agents import Claims
 from botstance.robots.rule import Rule
 from botstance.robots.ruleset import RuleSet
 from botstance.stance.fallbacks import group_order_of
-from botstance.stance.named import named_in
 from botstance.stance.parsed import ParsedFile
+from botstance.stance.unlisted_bots import UnlistedBots, named_in
 
 STATUSES = (402, 403, 429)
 RETRY_AFTER = 3600
@@ -74,10 +73,10 @@ class SiteRules:
         self._policy_rules: dict[Wish, RuleSet] = {}
         self._wishes = _wishes_of(policy, registry) if policy else {}
         names = [*(policy.tokens if policy else ()), *(named_in(robots).names if robots else ())]
-        self.outsiders = Outsiders(names, registry)
+        self.unlisted_bots = UnlistedBots(names, registry)
         # By token: the registry's bots, then those that only the file or the policy names.
         self.bots = {each.token: self._bot(each.token, each) for each in registry.tokens}
-        self.bots |= {name: self._bot(name, None) for name in self.outsiders.names.values()}
+        self.bots |= {name: self._bot(name, None) for name in self.unlisted_bots.names.values()}
         # By lower-case name: those like Baiduspider-image, which have rules of their own.
         self.variants = {
             name.lower(): self._bot(name, registry[stem])
@@ -90,7 +89,7 @@ class SiteRules:
         if token := self._claims.token_of(user_agent):
             variant = self.variants and re.search(rf"(?i)\b{token}-[\w-]+", user_agent)
             return (variant and self.variants.get(variant[0].lower())) or self.bots[token]
-        name = self.outsiders.name_in(user_agent)
+        name = self.unlisted_bots.name_in(user_agent)
         return self.bots[name] if name else None
 
     def _bot(self, name: str, entry: Token | None) -> BotRules:

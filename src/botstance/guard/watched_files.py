@@ -11,10 +11,10 @@ from botstance.errors import InputError
 from botstance.net.targets import MAX_FILE_BYTES
 from botstance.policy.gate import why_no_robots_file
 from botstance.registry import Registry
-from botstance.registry.user_files import blaming
-from botstance.stance.formats import given
+from botstance.registry.toml_files import blaming
 from botstance.stance.outcome import read_capture
 from botstance.stance.parsed import ParsedFile
+from botstance.stance.wrong_files import local_capture
 
 Content = TypeVar("Content")
 
@@ -27,7 +27,7 @@ def read_robots(path: str, registry: Registry) -> ParsedFile:
     """The rules of a local file. `InputError` if it is a page, a template or other data."""
     with blaming(path), open(path, "rb") as file:
         body = file.read(MAX_FILE_BYTES)
-    robots_txt = read_capture(given(body, path), registry=registry)
+    robots_txt = read_capture(local_capture(body, path), registry=registry)
     fault = why_no_robots_file(robots_txt)
     if robots_txt.judgement.outcome in ("absent", "refused", "unreachable"):
         fault = "it is a server's error page, not a robots.txt file"

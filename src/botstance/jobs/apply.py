@@ -9,21 +9,19 @@ from msgspec.structs import replace
 
 from botstance._util.wording import listed, words_in
 from botstance.edit.apply import Applied, apply_policy
+from botstance.edit.last_step import FRAMEWORKS, platforms, with_last_step, without_cloudflare
 from botstance.edit.planner import UnprovenError, within_budget
 from botstance.edit.splice import Edit
 from botstance.errors import InputError
-from botstance.jobs.publishing import FRAMEWORKS, with_last_step, without_cloudflare
 from botstance.net.settings import FetchSettings
 from botstance.net.targets import Target, read_targets, registry_of
 from botstance.policy.file import checked_urls, parse_policy, unblocked, use_named
 from botstance.policy.gate import why_no_robots_file
 from botstance.policy.model import ALLOW, REFUSE, Policy
 from botstance.registry import USES, Registry, load_registry
-from botstance.registry.platforms import platforms
-from botstance.registry.tables import toml_text
-from botstance.registry.user_files import blaming
+from botstance.registry.toml_files import blaming, toml_text
+from botstance.stance.authorship import CLOUDFLARE, authors, framework_of
 from botstance.stance.parsed import ParsedFile
-from botstance.stance.platforms import CLOUDFLARE, authors, framework_of
 
 # What a real file may hold without a group.
 _RECORDS = {

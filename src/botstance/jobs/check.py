@@ -13,12 +13,12 @@ from botstance.net.targets import Target, read_targets
 from botstance.policy.gate import Compliance, gate
 from botstance.policy.model import Policy
 from botstance.registry import Registry
+from botstance.stance.authorship import framework_of
 from botstance.stance.capture import Redirect
 from botstance.stance.declared import Preference, preferences
 from botstance.stance.explain import MOST_LISTED, Citations
 from botstance.stance.judge import AgentAccess, Judge, every_access
 from botstance.stance.outcome import Outcome, RobotsTxt, withholds
-from botstance.stance.platforms import framework_of
 from botstance.stance.uses import Stance, governed_uses, stance
 
 

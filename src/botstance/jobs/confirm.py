@@ -7,21 +7,21 @@ from typing import Literal
 from msgspec import Struct
 
 from botstance._util.wording import listed, without_credentials
+from botstance.edit.last_step import switch_step
 from botstance.errors import InputError
 from botstance.jobs.apply import UnseenError, editable
 from botstance.jobs.diff import difference
-from botstance.jobs.publishing import switch_step
 from botstance.net.settings import FetchSettings
 from botstance.net.targets import Target, read_targets
 from botstance.policy.gate import Compliance, gate, is_named
 from botstance.policy.model import Policy
 from botstance.registry import Registry
+from botstance.stance.authorship import CLOUDFLARE, authors, has_only_a_switch, origin_start
 from botstance.stance.capture import Capture
 from botstance.stance.changes import Change, PreferenceChange
 from botstance.stance.explain import deciding_line
 from botstance.stance.judge import Judge
 from botstance.stance.outcome import RobotsTxt, read_capture
-from botstance.stance.platforms import CLOUDFLARE, authors, has_only_a_switch, origin_start
 
 
 class Confirmation(Struct, frozen=True):

@@ -5,9 +5,9 @@ from datetime import date
 
 from botstance.errors import InputError
 from botstance.findings.catalog import FindingRule
-from botstance.lint import fixing
-from botstance.lint.report import LintReport, lint_report
+from botstance.lint import repairs
 from botstance.lint.rules import LINT_RULES
+from botstance.lint.runner import LintReport, lint_report
 from botstance.net.settings import FetchSettings
 from botstance.net.targets import Target, read_targets
 from botstance.registry import Registry
@@ -38,7 +38,7 @@ def fix(
     as_of: date | None = None,
     registry: Registry | None = None,
     settings: FetchSettings | None = None,
-) -> fixing.Fixed:
+) -> repairs.Fixed:
     """The file with its proven repairs made. Nothing is written."""
     rules = LINT_RULES.selection(select, ignore)
     ((name, robots_txt),) = read_targets([target], registry=registry, settings=settings)
@@ -47,9 +47,9 @@ def fix(
 
 def repaired(
     target: str, robots_txt: RobotsTxt, as_of: date, rules: list[FindingRule], unsafe: bool
-) -> fixing.Fixed:
+) -> repairs.Fixed:
     if not robots_txt.is_known:
         raise InputError(f"{target!r}: the file was not seen ({robots_txt.judgement.reason})")
     if robots_txt.capture.truncated:
         raise InputError(f"{target!r}: too large to rewrite")
-    return fixing.fix(robots_txt.robots, as_of, rules, unsafe)
+    return repairs.fix(robots_txt.robots, as_of, rules, unsafe)

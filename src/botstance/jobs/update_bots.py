@@ -24,7 +24,7 @@ from botstance.inputs.files import open_input
 from botstance.inputs.text import decode
 from botstance.net.origin import has_scheme
 from botstance.net.settings import FetchSettings
-from botstance.registry.added import (
+from botstance.registry.added_names import (
     LONGEST_NAME,
     MOST_NAMES,
     AddedName,
@@ -34,8 +34,8 @@ from botstance.registry.added import (
     read_added,
 )
 from botstance.registry.catalog import Registry, load_registry, stated_registry
-from botstance.registry.finder import TokenFinder, is_borrowed
-from botstance.registry.spelling import TOKEN_PATTERN
+from botstance.registry.model import TOKEN_PATTERN
+from botstance.registry.user_agents import TokenFinder, is_borrowed
 from botstance.stance.capture import Capture
 
 LIST_URL = "https://raw.githubusercontent.com/ai-robots-txt/ai.robots.txt/main/robots.json"

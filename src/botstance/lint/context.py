@@ -26,7 +26,7 @@ from botstance.robots.group import Group
 from botstance.robots.lines import Line
 from botstance.robots.rule import Rule
 from botstance.robots.ruleset import RuleSet
-from botstance.stance.formats import Format, format_of
+from botstance.stance.file_format import Format, format_of
 from botstance.stance.judge import Judge
 from botstance.stance.uses import controls
 

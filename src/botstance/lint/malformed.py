@@ -6,10 +6,10 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from botstance.registry import Registry, Token
-from botstance.registry.near_names import NearName, near_name
-from botstance.registry.spelling import TOKEN_PATTERN, is_one_slip, skeleton, visible
+from botstance.registry.model import TOKEN_PATTERN
+from botstance.registry.typos import NearName, is_one_slip, near_name, skeleton, visible
+from botstance.robots.agent_lines import AgentLine
 from botstance.robots.lines import Line
-from botstance.robots.scan import AgentLine
 
 TITLES = {
     "user-agent": "User-agent",

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from botstance.robots.agent_lines import AgentLine
 from botstance.robots.compare import GENERIC_PATH
 from botstance.robots.group import Group
 from botstance.robots.lines import USER_AGENT_KEY, Line
 from botstance.robots.rule import Rule
 from botstance.robots.ruleset import RuleSet
-from botstance.robots.scan import AgentLine
 from botstance.stance.judge import Judge
 from botstance.stance.parsed import ParsedFile
 

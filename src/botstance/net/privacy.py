@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from botstance._util.patterns import regex
 from botstance.stance.capture import Capture, Headers, Redirect
-from botstance.stance.outcome import CHALLENGE_HEADERS
+from botstance.stance.error_pages import CHALLENGE_HEADERS
 
 MASK = "***"
 # These speak of the file. Any other may speak of who fetched it, or let a stranger pass for them.

@@ -14,8 +14,8 @@ from botstance.net.settings import FetchSettings
 from botstance.registry import Registry, load_registry
 from botstance.stance.binding import Robots, file_of
 from botstance.stance.capture import Capture
-from botstance.stance.formats import given
 from botstance.stance.outcome import RobotsTxt, read_capture
+from botstance.stance.wrong_files import local_capture
 
 if TYPE_CHECKING:
     from botstance.net.origin import Origin
@@ -47,7 +47,7 @@ def read_targets(
     results = zip(names, capture_targets(names, settings), strict=True)
     read = []
     for target in sources:
-        name, result = ("-", given(target)) if isinstance(target, bytes) else next(results)
+        name, result = ("-", local_capture(target)) if isinstance(target, bytes) else next(results)
         if isinstance(result, InputError):
             raise result
         read.append((name, read_capture(result, reading, registry)))
@@ -109,7 +109,7 @@ def _read_local(target: str) -> Capture | None:
 
 def _read_capped(file: BinaryIO, name: str) -> Capture:
     body = file.read(MAX_FILE_BYTES + 1)
-    return given(body[:MAX_FILE_BYTES], name, truncated=len(body) > MAX_FILE_BYTES)
+    return local_capture(body[:MAX_FILE_BYTES], name, truncated=len(body) > MAX_FILE_BYTES)
 
 
 def _origin_of(target: str) -> "Origin":

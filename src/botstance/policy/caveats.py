@@ -19,11 +19,11 @@ from botstance.registry.model import USE_NAMES
 from botstance.robots.compare import FRESH
 from botstance.robots.file import WILDCARD
 from botstance.robots.lines import Line
+from botstance.stance.authorship import Authorship, authors
 from botstance.stance.changes import Change
 from botstance.stance.declared import Declared, Preference
 from botstance.stance.judge import Judge
 from botstance.stance.parsed import ParsedFile
-from botstance.stance.platforms import Authorship, authors
 from botstance.stance.uses import controls, governed_uses, reads_usage_token, stance_level
 
 # How many of the tokens that one line addresses are reported for each wish.

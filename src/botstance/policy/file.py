@@ -12,10 +12,9 @@ from botstance.errors import InputError
 from botstance.policy.goals import to_be_closed
 from botstance.policy.model import EVERY_BLOCK, Choice, Policy, Wish
 from botstance.registry import USES, Registry, Use, Vendor
-from botstance.registry.near_names import near_name
-from botstance.registry.spelling import TOKEN_PATTERN, require_token, skeleton
-from botstance.registry.tables import Table
-from botstance.registry.user_files import blaming
+from botstance.registry.model import TOKEN_PATTERN, require_token
+from botstance.registry.toml_files import Table, blaming
+from botstance.registry.typos import near_name, skeleton
 from botstance.robots.paths import path_of
 from botstance.robots.readings import STANDARD
 

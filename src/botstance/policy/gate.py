@@ -12,7 +12,7 @@ from botstance.policy.model import ALLOW, Policy, Wish
 from botstance.registry import USAGE_TOKEN, Use, Vendor
 from botstance.robots.budget import Budget, BudgetExceededError
 from botstance.stance.explain import deciding_line
-from botstance.stance.formats import format_of
+from botstance.stance.file_format import format_of
 from botstance.stance.judge import Judge
 from botstance.stance.outcome import RobotsTxt
 from botstance.stance.parsed import ParsedFile

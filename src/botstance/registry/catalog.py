@@ -12,9 +12,9 @@ import msgspec
 from botstance._util.patterns import regex
 from botstance._util.wording import printable
 from botstance.errors import InputError
-from botstance.registry.added import added_path, is_added, read_added, with_added
+from botstance.registry.added_names import added_path, is_added, read_added, with_added
 from botstance.registry.model import USES, Token, Use, Vendor
-from botstance.registry.tables import packaged_tables, with_inheritance
+from botstance.registry.toml_files import packaged_tables, with_inheritance
 
 _SHORTEST_NAME = 3
 _COMMON_WORD = regex(

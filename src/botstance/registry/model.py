@@ -5,6 +5,9 @@ from typing import Annotated, Literal, get_args
 
 from msgspec import Meta, Struct
 
+from botstance._util.patterns import regex
+from botstance.errors import InputError
+
 Use = Literal["training", "search", "answers", "user"]
 USES: tuple[Use, ...] = get_args(Use)
 USAGE_TOKEN = "__usage_ai-training"
@@ -28,6 +31,9 @@ USE_NAMES: dict[Use, str] = {
     "answers": "AI answers",
     "user": "user fetches",
 }
+
+# Digits are outside RFC 9309, but real tokens such as AI2Bot have them.
+TOKEN_PATTERN = regex(r"[A-Za-z0-9_-]+")
 
 
 class VendorRecord(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -203,3 +209,8 @@ class Vendor(VendorRecord, frozen=True, kw_only=True):
     def controls(self, use: Use) -> list[str]:
         """The tokens that govern a use. Empty where robots.txt cannot govern it."""
         return [each.token for each in self.uses[use].controls] if use in self.uses else []
+
+
+def require_token(name: str) -> None:
+    if not TOKEN_PATTERN.fullmatch(name):
+        raise InputError(f"{name!a} is not a token: use ASCII letters, digits, '-' and '_'")

@@ -1,16 +1,12 @@
 """Read a user's vendor files, and forgive or reject what the packaged ones never hold."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import date
 from ipaddress import ip_network
 from typing import Any, NamedTuple, get_args
 
 import msgspec
-from tomli import TOMLDecodeError
 
-from botstance._util.wording import printable
 from botstance.errors import InputError
 from botstance.registry.model import (
     USAGE_TOKEN,
@@ -25,11 +21,13 @@ from botstance.registry.model import (
     Use,
     UsePolicy,
     Vendor,
+    require_token,
 )
-from botstance.registry.spelling import require_token
-from botstance.registry.tables import (
+from botstance.registry.toml_files import (
     PROVENANCE,
     Table,
+    blaming,
+    error_at,
     packaged_tables,
     read_table,
     toml_files,
@@ -76,21 +74,6 @@ class Patch(NamedTuple):
     table: Table
     # The provenance of whatever the file adds without stating any.
     provenance: Table
-
-
-@contextmanager
-def blaming(place: str) -> Iterator[None]:
-    """Turn a failure to read or validate into an `InputError` that starts with `place`."""
-    try:
-        yield
-    except OSError as error:
-        raise _one_line(place, error.strerror or str(error)) from error
-    except UnicodeDecodeError as error:
-        raise _one_line(place, "not UTF-8 text; save it as UTF-8") from error
-    except (TOMLDecodeError, RecursionError) as error:
-        raise _one_line(place, f"not valid TOML: {error}") from error
-    except ValueError as error:
-        raise _one_line(place, str(error)) from error
 
 
 def read_patches(path: str) -> list[Patch]:
@@ -165,10 +148,6 @@ def _check_names(vendor: Table) -> None:
         seen.add(token.lower())
 
 
-def _one_line(place: str, cause: str) -> InputError:
-    return InputError(printable(f"{place}: {cause}"))
-
-
 def overridden_vendors(paths: list[str]) -> list[Vendor]:
     """Every vendor, after the files have been applied in order.
 
@@ -233,7 +212,7 @@ def _token_spellings(packaged: list[Table], patches: list[Patch]) -> dict[str, s
             owner = owners.setdefault(token, vendor["name"])
             if owner.lower() != vendor["name"].lower():
                 cause = f"token {token} of {vendor['name']} already belongs to {owner}"
-                raise _one_line(path, cause)
+                raise error_at(path, cause)
     return spellings
 
 

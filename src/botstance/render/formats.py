@@ -7,33 +7,35 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import zip_longest
 
 from botstance._util.intervals import share_fields
-from botstance.render.document import (
+from botstance.render.cells import (
     Alarm,
     Badge,
-    Card,
     Cell,
+    Estimate,
+    Figure,
+    Link,
+    Linked,
+    Share,
+    cell_text,
+    code_spans,
+)
+from botstance.render.document import (
+    Card,
     Code,
     Document,
-    Estimate,
     Facts,
-    Figure,
     Fold,
     Heading,
     Items,
-    Link,
-    Linked,
     Meter,
     Meters,
     Prose,
     Quote,
     Scorecard,
-    Share,
     Steps,
     Table,
     Tiles,
     Undrawn,
-    cell_text,
-    code_spans,
 )
 from botstance.render.terminal import DIFF_TONES, Tone, paint, paragraph, safe, table, width
 from botstance.render.words import names_listed

@@ -15,19 +15,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from botstance._util.intervals import wilson
-from botstance.render.document import (
-    Bar,
-    BarChart,
-    Document,
-    Estimate,
-    Figure,
-    Link,
-    Linked,
-    Table,
-    TrendChart,
-    cell_text,
-    code_spans,
-)
+from botstance.render.cells import Estimate, Figure, Link, Linked, cell_text, code_spans
+from botstance.render.document import Bar, BarChart, Document, Table, TrendChart
 from botstance.render.terminal import safe
 
 _STEPS = (1, 2, 2.5, 5, 10)

@@ -4,10 +4,10 @@ from typing import Final
 
 from mypy_extensions import mypyc_attr
 
+from botstance.robots.agent_lines import AgentLine, find_agents
 from botstance.robots.group import Group
 from botstance.robots.readings import Reading
 from botstance.robots.ruleset import NO_RULES, RuleSet
-from botstance.robots.scan import AgentLine, find_agents
 from botstance.robots.source import Source
 
 WILDCARD: Final = "*"

@@ -4,8 +4,8 @@ from mypy_extensions import i64, mypyc_attr
 
 from botstance.robots.index import RuleTrie
 from botstance.robots.octets import CR, HASH, LF
-from botstance.robots.prefilter import Prefilter
 from botstance.robots.rule import Rule, RuleKey
+from botstance.robots.rule_prefilter import Prefilter
 from botstance.robots.source import ALLOW, DISALLOW, Source
 
 

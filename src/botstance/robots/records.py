@@ -3,8 +3,8 @@
 import re
 from typing import Final
 
+from botstance.robots.agent_lines import AgentLine
 from botstance.robots.lines import Line
-from botstance.robots.scan import AgentLine
 
 _SECONDS: Final = re.compile(r"[0-9]{1,9}(\.[0-9]*)?|\.[0-9]+")
 

@@ -7,8 +7,8 @@ from mypy_extensions import i64, mypyc_attr
 from botstance.robots.budget import Budget
 from botstance.robots.group import Group
 from botstance.robots.index import RuleIndex, RuleTrie, outranks
-from botstance.robots.prefilter import Prefilter
 from botstance.robots.rule import Rule
+from botstance.robots.rule_prefilter import Prefilter
 
 # Building the index costs about as much as sifting the text for this many paths.
 _PATHS_BEFORE_INDEX: Final = 3

@@ -15,7 +15,8 @@ from botstance.site.own_text import Lack, OwnText
 from botstance.site.parsed_site import Site, facts_of, per_site, was_served
 from botstance.site.urls import folder_of, page_key, path_on, path_shown, place_of
 from botstance.stance.capture import Capture, Failure
-from botstance.stance.outcome import challenge_in, classify, is_about_the_file
+from botstance.stance.error_pages import challenge_in
+from botstance.stance.outcome import classify, is_about_the_file
 
 # `unseen`: the answer says nothing of the page. `alias`: a link that leads to no further page.
 Kind = Literal["unseen", "alias", "error", "redirect", "shell", "no-text", "canonical"]

@@ -17,7 +17,7 @@ from botstance._util.stored import StoredFormat
 from botstance.errors import InputError
 from botstance.net.privacy import public_url, without_parameters
 from botstance.stance.capture import Capture
-from botstance.stance.formats import SAVED_AUDIT
+from botstance.stance.wrong_files import SAVED_AUDIT
 
 Role = Literal["sitemap", "tdmrep", "ai.txt", "llms.txt", "licence", "legal", "other-robots"]
 

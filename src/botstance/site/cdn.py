@@ -2,7 +2,7 @@
 
 from importlib.resources import files
 
-from botstance.registry.tables import read_table
+from botstance.registry.toml_files import read_table
 from botstance.site.parsed_site import Site, per_site
 
 CDNS = read_table(str(files("botstance.registry") / "cdn_consoles.toml"))

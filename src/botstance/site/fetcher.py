@@ -20,7 +20,8 @@ from botstance.site.cdn import SIGN_HEADERS
 from botstance.site.parsed_site import was_served
 from botstance.site.urls import TOKEN, place_of
 from botstance.stance.capture import REDIRECT_STATUSES, Capture, Failure, Redirect
-from botstance.stance.outcome import RobotsTxt, challenge_in, classify, read_capture
+from botstance.stance.error_pages import challenge_in
+from botstance.stance.outcome import RobotsTxt, classify, read_capture
 
 # Requests done, requests known of so far, and the part of the audit that the last one served.
 Progress = Callable[[int, int, str], None]

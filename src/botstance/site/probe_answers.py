@@ -7,7 +7,8 @@ from botstance._util.wording import counted, shortened
 from botstance.net.privacy import public_url
 from botstance.site.parsed_site import facts_of, was_served
 from botstance.stance.capture import Capture, Failure
-from botstance.stance.outcome import challenge_in, classify
+from botstance.stance.error_pages import challenge_in
+from botstance.stance.outcome import classify
 
 Answer = Literal["served", "redirected", "refused", "challenged", "unknown"]
 TURNED_AWAY: tuple[Answer, ...] = ("refused", "challenged")

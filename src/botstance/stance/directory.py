@@ -8,8 +8,8 @@ from urllib.parse import unquote
 
 from botstance._util.wording import closest
 from botstance.registry import Registry, Token, Use, Vendor
-from botstance.registry.finder import Claims, with_spaces
-from botstance.registry.spelling import skeleton
+from botstance.registry.typos import skeleton
+from botstance.registry.user_agents import Claims, with_spaces
 from botstance.stance.fallbacks import fallbacks_for
 from botstance.stance.parsed import ParsedFile
 

@@ -10,7 +10,7 @@ from botstance._util.patterns import regex
 
 if TYPE_CHECKING:
     from botstance.registry import Registry, Token
-    from botstance.registry.finder import TokenFinder
+    from botstance.registry.user_agents import TokenFinder
 
 # Lower-case tokens: the crawler's own, its vendor's fallbacks, then `*` if it follows that.
 GroupOrder = tuple[str, ...]
@@ -58,7 +58,7 @@ class Fallbacks:
 
     def token_in(self, agent: str) -> str:
         """The token of a name or of a whole User-Agent header; `*` if it has none."""
-        from botstance.registry.finder import TokenFinder, own_name, without_label
+        from botstance.registry.user_agents import TokenFinder, own_name, without_label
 
         if _WORD.fullmatch(agent):
             return agent
@@ -87,7 +87,7 @@ def _added_name_in(header: str) -> str | None:
 
 
 def _not_browsers(names: list[str]) -> list[str]:
-    from botstance.registry.finder import is_borrowed
+    from botstance.registry.user_agents import is_borrowed
 
     return [name for name in names if not is_borrowed(name)]
 

@@ -1,86 +1,15 @@
 """Decide what a capture amounts to: a file with rules, no file, or no way to know."""
 
-from functools import cache, lru_cache
-from itertools import islice
+from functools import cache
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from botstance._util.patterns import regex
 from botstance.registry import Registry
-from botstance.stance.capture import Capture, Failure, Headers
-from botstance.stance.formats import Format, looks_like_html, sniff, status_in_page
+from botstance.stance.capture import Capture, Failure
+from botstance.stance.error_pages import challenge_in, status_in_page
+from botstance.stance.file_format import Format, looks_like_html, sniff
 from botstance.stance.parsed import ParsedFile, parse_file
-
-# Headers that a defence sends only when it stepped in. Those that it adds to every response
-# (cf-ray, x-iinfo, x-sucuri-id, x-datadome) prove nothing. An empty prefix matches any value.
-_HEADERS: dict[str, tuple[str, tuple[str, ...]]] = {
-    "cf-mitigated": ("Cloudflare", ("challenge",)),
-    "x-amzn-waf-action": ("AWS WAF", ("challenge", "captcha")),
-    "x-vercel-mitigated": ("Vercel", ("challenge", "deny")),
-    "x-vercel-challenge-token": ("Vercel", ("",)),
-    "x-sucuri-block": ("Sucuri", ("",)),
-    "x-dd-b": ("DataDome", ("",)),
-    "sg-captcha": ("SiteGround", ("challenge",)),
-}
-CHALLENGE_HEADERS = tuple(_HEADERS)
-
-# A page must hold every marker of a row, in lower case. A vendor's script alone is never enough,
-# since protected sites load it on ordinary pages too.
-_PAGES: tuple[tuple[str, tuple[bytes, ...]], ...] = (
-    ("Cloudflare", (b"window._cf_chl_opt",)),
-    ("Cloudflare", (b"<title>just a moment...",)),
-    ("Cloudflare", (b"<title>attention required! | cloudflare",)),
-    ("Cloudflare", (b"cf-browser-verification", b"challenge-form")),
-    ("Cloudflare", (b"used cloudflare to restrict access</title>",)),
-    ("AWS WAF", (b"window.gokuprops", b"awswaf")),
-    ("Akamai", (b"<title>access denied</title>", b"reference&#32;&#35;")),
-    ("Akamai", (b"<title>access denied</title>", b"reference #")),
-    ("Akamai", (b"/_sec/verify?provider=interstitial",)),
-    ("Akamai", (b'id="sec-if-cpt-container"',)),
-    ("Imperva", (b"incapsula incident id",)),
-    ("Imperva", (b"<title>pardon our interruption",)),
-    ("DataDome", (b"captcha-delivery.com", b"var dd={")),
-    ("DataDome", (b"captcha-delivery.com", b"please enable js and disable any ad blocker")),
-    ("Sucuri", (b"sucuri_cloudproxy_js",)),
-    ("Sucuri", (b"<title>sucuri website firewall - access denied",)),
-    ("Vercel", (b"<title>vercel security checkpoint",)),
-    ("Anubis", (b'id="anubis_challenge"',)),
-    ("Anubis", (b"<title>making sure you", b"/.within.website/")),
-    ("Anubis", (b"<title>oh noes!", b"/.within.website/")),
-    ("PerimeterX", (b"<title>access to this page has been denied", b"px-captcha")),
-    ("PerimeterX", (b"window._pxappid", b"window._pxuuid", b"/captcha.js")),
-    ("Fastly", (b"<title>client challenge", b"/_fs-ch-")),
-    ("F5", (b'window["bobcmn"]', b"your support id is")),
-    ("F5", (b'window["bobcmn"]', b"please enable javascript to view the page content")),
-    ("F5", (b"<title>request rejected</title>", b"your support id is")),
-    ("Radware", (b"<title>shieldsquare captcha",)),
-    ("Radware", (b"<title>radware bot manager captcha",)),
-    ("DDoS-Guard", (b"<title>ddos-guard</title>",)),
-    ("SiteGround", (b'http-equiv="refresh"', b"/.well-known/sgcaptcha/")),
-    ("browser check", (b">checking your browser before accessing",)),
-    ("CAPTCHA", (b"<title>captcha page</title>",)),
-    ("CAPTCHA", (b"captcha</title>", b'class="g-recaptcha"')),
-)
-
-# Imperva's script is a challenge only when the page holds nothing else.
-_IMPERVA_STUB = regex(
-    rb'<script src="/_incapsula_resource\?[^">]{0,200}">\s*</script>\s*(?:</head>\s*)?'
-    rb"<body>\s*</body>"
-)
-
-# What the titles of other defences' pages say.
-_ASKS_FOR_A_HUMAN = regex(
-    rb"<title[^<>]{0,200}>[^<]{0,60}?(?:are you (?:a )?(?:robot|human|bot)\b|not a (?:ro)?bot\b"
-    rb"|verif(?:y|ying) (?:that )?you are (?:a )?human|(?:human|bot|browser) verification"
-    rb"|checking your browser|one moment, please|ddos protection|waiting room page)"
-)
-
-# A challenge may be long with inlined scripts and images, but has few links. A page with many is a
-# site's own, in which a late marker is only a quotation.
-_MOST_LINKS = 20
-_LINK = regex(rb"<a ")
-_START_OF_A_PAGE = 64 * 1024
 
 Outcome = Literal["parsed", "html", "empty", "absent", "refused", "unreachable"]
 # The outcomes that say nothing of the file.
@@ -97,29 +26,6 @@ _LASTING = frozenset(
         Failure.PRIVATE_ADDRESS,
     }
 )
-
-
-def challenge_in_headers(headers: Headers) -> str | None:
-    """The name of the defence that says it stepped in, if any."""
-    for name, value in headers:
-        sign = _HEADERS.get(name.lower())
-        if sign is not None and value.lower().startswith(sign[1]):
-            return sign[0]
-    return None
-
-
-# One page is often judged twice in a row, as served and as saved.
-@lru_cache(maxsize=1)
-def challenge_in_page(html: bytes) -> str | None:
-    """The name of the defence whose challenge or block page this is, if any."""
-    is_bare = next(islice(_LINK.finditer(html), _MOST_LINKS, None), None) is None
-    page = (html if is_bare else html[:_START_OF_A_PAGE]).lower()
-    for defence, markers in _PAGES:
-        if all(each in page for each in markers):
-            return defence
-    if _IMPERVA_STUB.search(page):
-        return "Imperva"
-    return "browser check" if is_bare and _ASKS_FOR_A_HUMAN.search(page) else None
 
 
 class Judgement(Struct, frozen=True):
@@ -194,14 +100,6 @@ _WHY_EMPTY: dict[Format, str] = {
 def is_about_the_file(status: int) -> bool:
     """Whether a status is one of the 4xx after which RFC 9309 lets a crawler fetch anything."""
     return 400 <= status < 500 and status not in _ABOUT_THE_REQUEST
-
-
-def challenge_in(capture: Capture) -> str | None:
-    """The name of the defence that answered in the site's place, if one did."""
-    defence = challenge_in_headers(capture.headers)
-    if defence is None and looks_like_html(capture.body):
-        return challenge_in_page(capture.body)
-    return defence
 
 
 def classify(capture: Capture, has_groups: bool) -> Judgement:

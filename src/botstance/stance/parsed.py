@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Final, Literal
 
 from mypy_extensions import mypyc_attr
 
+from botstance.robots.agent_lines import AgentLine
 from botstance.robots.file import WILDCARD, RobotsFile
 from botstance.robots.lines import Line, read_lines
 from botstance.robots.octets import to_octets
@@ -13,7 +14,6 @@ from botstance.robots.paths import ROBOTS_PATH, path_of
 from botstance.robots.readings import Reading, reading_named
 from botstance.robots.records import crawl_delay_after, sitemaps_in
 from botstance.robots.ruleset import NO_RULES, RuleSet
-from botstance.robots.scan import AgentLine
 from botstance.stance.fallbacks import Fallbacks, GroupOrder, fallbacks_for
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from botstance.robots.source import Source
 from botstance.signals.preferences import SYNTAX_OF_KEY
 from botstance.stance.declared import Declared, declaration_of
 from botstance.stance.parsed import Binding, ParsedFile
-from botstance.stance.questions import Question
+from botstance.stance.refusal_questions import RefusalQuestion
 
 
 @mypyc_attr(acyclic=True)
@@ -37,7 +37,7 @@ class Objector:
         return reason
 
 
-def objectors_in(robots: ParsedFile, question: Question) -> list[Objector]:
+def objectors_in(robots: ParsedFile, question: RefusalQuestion) -> list[Objector]:
     """Groups that name a token come first, then `*`, then the declared preferences."""
     first = _first_bindings(robots, question)
     asked: list[RuleSet] = []
@@ -51,7 +51,7 @@ def refusal_label(syntax: str, use: str) -> str:
     return f"{syntax} {declaration_of(syntax, use, False)}"
 
 
-def _first_bindings(robots: ParsedFile, question: Question) -> dict[str, str]:
+def _first_bindings(robots: ParsedFile, question: RefusalQuestion) -> dict[str, str]:
     first = _bindings(robots, question.tokens)
     stronger = question.overrides_usage
     is_overridden = stronger is not None and robots.binding(stronger).bound_by == "own"
@@ -75,7 +75,7 @@ def _bindings(robots: ParsedFile, tokens: tuple[str, ...]) -> dict[str, str]:
 
 
 def _rule_objectors(
-    robots: ParsedFile, bindings: dict[str, str], question: Question, asked: list[RuleSet]
+    robots: ParsedFile, bindings: dict[str, str], question: RefusalQuestion, asked: list[RuleSet]
 ) -> list[Objector]:
     objectors: list[Objector] = []
     for token in bindings.values():
@@ -90,7 +90,7 @@ def _rule_objectors(
     return objectors
 
 
-def _whom(robots: ParsedFile, token: str, binding: Binding, question: Question) -> str:
+def _whom(robots: ParsedFile, token: str, binding: Binding, question: RefusalQuestion) -> str:
     """Whom a refusal addresses, in the registry's spelling, so that no site's text is shown."""
     if binding.bound_by == "own" or token == WILDCARD:
         return token
@@ -100,7 +100,7 @@ def _whom(robots: ParsedFile, token: str, binding: Binding, question: Question) 
     return f"{token} via {lender.token if lender else binding.name}"
 
 
-def signal_objectors(robots: ParsedFile, question: Question) -> list[Objector]:
+def signal_objectors(robots: ParsedFile, question: RefusalQuestion) -> list[Objector]:
     """The Content-Signal and Content-Usage lines that the question's tokens hear."""
     use = question.use
     if use is None or "content-" not in robots.source.text.lower():

@@ -12,7 +12,7 @@ from socket import AF_INET, AF_INET6, inet_pton
 from botstance._util.patterns import regex
 from botstance._util.wording import listed, shortened, words_in
 from botstance.errors import InputError
-from botstance.registry.tables import cdn_networks
+from botstance.registry.toml_files import cdn_networks
 
 # The first address and the last.
 Range = tuple[bytes, bytes]

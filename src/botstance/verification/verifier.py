@@ -13,8 +13,8 @@ from botstance.errors import InputError
 from botstance.inputs.files import open_input
 from botstance.net.settings import FetchSettings
 from botstance.registry import Registry, Token, load_registry
-from botstance.registry.finder import Claims
-from botstance.registry.user_files import blaming
+from botstance.registry.toml_files import blaming
+from botstance.registry.user_agents import Claims
 from botstance.verification import verdicts
 from botstance.verification.address_checker import (
     DAYS_AFTER,

@@ -12,7 +12,7 @@ from botstance.jobs.diff import Difference, difference
 from botstance.policy.gate import Compliance, gate
 from botstance.policy.model import Policy
 from botstance.registry import Registry
-from botstance.registry.added import is_added
+from botstance.registry.added_names import is_added
 from botstance.stance.judge import Judge
 from botstance.stance.outcome import RobotsTxt
 from botstance.watch.journal import Alert, Outage, WatchedSite

@@ -6,8 +6,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from botstance.edit.apply import unified_diff
 from botstance.edit.planner import UnprovenError
+from botstance.edit.splice import unified_diff
 from botstance.errors import InputError
 from botstance.findings.finding import published
 from botstance.inputs.text import decode
@@ -16,26 +16,26 @@ from botstance.jobs.apply import apply
 from botstance.jobs.check import report_on
 from botstance.jobs.confirm import confirmation
 from botstance.jobs.lint import fix
-from botstance.lint.fixing import fix_one
+from botstance.lint.repairs import fix_one
 from botstance.lint.rules import LINT_RULES
 from botstance.lint.runner import problems
 from botstance.policy.file import checked_urls, parse_policy, policy_of, policy_text
 from botstance.policy.gate import search_warning
 from botstance.policy.model import Policy, Wish
 from botstance.registry import Registry
-from botstance.registry.user_files import blaming
+from botstance.registry.toml_files import blaming
 from botstance.render.check.summary import summary
 from botstance.render.edit.changes import blocked_names, conclusion
-from botstance.render.edit.publishing import differences_of, step_title, verdict_of
+from botstance.render.edit.last_step import differences_of, step_title, verdict_of
 from botstance.render.json_lines import json_bytes
 from botstance.robots.octets import escaped_text
 from botstance.stance.capture import Capture
 from botstance.stance.directory import header_in, meant_by
 from botstance.stance.explain import explain
-from botstance.stance.formats import given
 from botstance.stance.judge import Judge
 from botstance.stance.outcome import read_capture
 from botstance.stance.parsed import parse_file
+from botstance.stance.wrong_files import local_capture
 from botstance.web import api_schema
 from botstance.web.tester_view import editor_text, view_of
 
@@ -44,7 +44,7 @@ def answer_check(
     registry: Registry, asked: api_schema.CheckRequest, fetched: Capture | None
 ) -> bytes:
     policy = policy_in(asked.policy, registry)
-    capture = fetched or given(asked.file or (asked.robots or "").encode())
+    capture = fetched or local_capture(asked.file or (asked.robots or "").encode())
     robots_txt = read_capture(capture, asked.reading, registry)
     report = report_on(asked.target or "-", robots_txt, asked.as_of or date.today(), policy)
     if not asked.with_text:
@@ -64,7 +64,7 @@ def answer_test(registry: Registry, asked: api_schema.TestRequest) -> bytes:
         raise url
     if not asked.agent.strip():
         raise InputError("agent is empty; write * for a crawler that no group names")
-    robots_txt = read_capture(given(asked.robots.encode()), asked.reading, registry)
+    robots_txt = read_capture(local_capture(asked.robots.encode()), asked.reading, registry)
     agent = header_in(asked.agent, registry)
     explanation = explain(robots_txt.robots, url, agent)
     outcome, reason = robots_txt.judgement.outcome, robots_txt.judgement.reason
@@ -137,7 +137,7 @@ def answer_fix(registry: Registry, asked: api_schema.FixRequest) -> bytes:
 
 def answer_repair(registry: Registry, asked: api_schema.RepairRequest) -> bytes:
     """The file with one finding repaired, and the diff."""
-    robots = read_capture(given(asked.robots.encode()), registry=registry).robots
+    robots = read_capture(local_capture(asked.robots.encode()), registry=registry).robots
     found = problems(Judge(robots, date.today()), LINT_RULES.selection(asked.rule, ()))
     for (_, problem), finding in zip(found, published(found, robots), strict=True):
         is_meant = (finding.message, next(iter(finding.lines), None)) == (asked.message, asked.line)

@@ -11,12 +11,11 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 import botstance
-from botstance.edit.apply import Kept
-from botstance.edit.last_step import LastStep
+from botstance.edit.apply import Kept, LastStep
 from botstance.errors import InputError
 from botstance.jobs.check import Report
 from botstance.jobs.confirm import Confirmation
-from botstance.lint.report import HeldBack
+from botstance.lint.runner import HeldBack
 from botstance.policy.gate import Breach
 from botstance.registry import Token
 from botstance.render.json_lines import SCHEMA_VERSION

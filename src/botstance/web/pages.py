@@ -13,8 +13,8 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from botstance.edit.last_step import platforms
 from botstance.registry import Evidence, Purpose, Registry
-from botstance.registry.platforms import platforms
 from botstance.render import words
 from botstance.render.bots import advice as directory_advice
 from botstance.render.bots import text as directory_text

@@ -9,16 +9,16 @@ from botstance.inputs.text import decode
 from botstance.jobs.check import Report
 from botstance.policy.gate import out_of_search
 from botstance.policy.model import Policy
-from botstance.render.check.headline import headline
-from botstance.render.check.summary import shown_stances, summary
+from botstance.render.check.summary import headline, shown_stances, summary
 from botstance.render.words import LEVELS, stance_label
 from botstance.robots.lines import Line
 from botstance.stance.capture import Failure
-from botstance.stance.formats import format_of, given
+from botstance.stance.file_format import format_of
 from botstance.stance.judge import Judge
 from botstance.stance.outcome import RobotsTxt, read_capture
 from botstance.stance.parsed import parse_file
 from botstance.stance.uses import Stance
+from botstance.stance.wrong_files import local_capture
 from botstance.web.api_schema import LineSyntax, View
 
 _SO_OPEN = "so crawlers may fetch everything."
@@ -67,7 +67,7 @@ def editor_text(robots_txt: RobotsTxt) -> tuple[str, str]:
     text = robots.source.editable_text()
     if robots_txt.capture.url and outcome in ("html", "empty"):
         try:
-            is_same = read_capture(given(text.encode())).judgement.outcome == outcome
+            is_same = read_capture(local_capture(text.encode())).judgement.outcome == outcome
         except InputError:
             is_same = False
         text = text if is_same else ""

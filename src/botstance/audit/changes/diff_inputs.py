@@ -23,8 +23,8 @@ from botstance.site.capture import (
     read_saved,
 )
 from botstance.stance.binding import Robots
-from botstance.stance.formats import SAVED_AUDIT
 from botstance.stance.outcome import read_capture
+from botstance.stance.wrong_files import SAVED_AUDIT
 
 
 def diff(

@@ -20,7 +20,7 @@ from botstance.audit.snippets import probe_caveat, steps_to_admit
 from botstance.findings.problem import Problem
 from botstance.site.cdn import cdn_of
 from botstance.site.parsed_site import Site
-from botstance.stance.outcome import challenge_in
+from botstance.stance.error_pages import challenge_in
 
 SEVERITY = "warning"
 WHY = (

@@ -13,9 +13,8 @@ from botstance.audit.reach.table import TENTH, Reach, reach_of, rows_of
 from botstance.audit.reach.wishes import is_refused, policy_for_file, wishes_of
 from botstance.audit.reservation_scopes import has_uncompared
 from botstance.audit.server_stances import with_own_copies
-from botstance.findings.catalog import FindingRule
+from botstance.findings.catalog import FindingRule, run
 from botstance.findings.finding import Finding, gravest_first, published
-from botstance.findings.runner import run
 from botstance.lint.runner import lint
 from botstance.policy.gate import Compliance, gate
 from botstance.site.parsed_site import Site

@@ -11,7 +11,7 @@ from botstance.errors import InputError
 from botstance.net.origin import Origin, split_url
 from botstance.net.privacy import KEPT_HEADERS
 from botstance.stance.capture import REDIRECT_STATUSES, Capture
-from botstance.stance.outcome import CHALLENGE_HEADERS
+from botstance.stance.error_pages import CHALLENGE_HEADERS
 
 # Any site could serve such a path, and so speak for another. Only these are believed.
 _ARCHIVES = re.compile(

@@ -20,8 +20,9 @@ from botstance.site.parsed_site import facts_of, was_served
 from botstance.site.urls import absolute
 from botstance.site.visit import read_side_files
 from botstance.stance.capture import Capture
-from botstance.stance.formats import looks_like_html
-from botstance.stance.outcome import RobotsTxt, challenge_in, classify
+from botstance.stance.error_pages import challenge_in
+from botstance.stance.file_format import looks_like_html
+from botstance.stance.outcome import RobotsTxt, classify
 
 _ROLES: tuple[Role, ...] = ("tdmrep", "ai.txt", "licence", "legal")
 

@@ -16,7 +16,7 @@ from botstance.census.tables.model import (
     ReportTopic,
     steps,
 )
-from botstance.stance.questions import about_use
+from botstance.stance.refusal_questions import about_use
 
 _VISITS = "weights JOIN visits USING (visit_id)"
 _STEPS = FactQuery(

@@ -83,9 +83,9 @@ def note_tokens(
 
 def _method(registry: Registry, reading: str, as_of: date) -> object:
     from botstance.census.body_verdicts import Method
-    from botstance.registry.strangers import notices, with_strangers
+    from botstance.registry.extra_tokens import notices, with_extra_tokens
 
-    widened = with_strangers(registry, click.get_current_context().meta.get(_TOKENS, ()))
+    widened = with_extra_tokens(registry, click.get_current_context().meta.get(_TOKENS, ()))
     for notice in notices(widened):
         complain(notice)
     return Method(widened, reading, as_of)

@@ -77,7 +77,7 @@ def command(guard: "Guard", host: str, port: int, proxies: tuple[str, ...], dry_
     from botstance.guard.forward_auth import serve
     from botstance.guard.http_request import LOOPBACK
     from botstance.net.origin import parse_origin
-    from botstance.registry.tables import cdn_networks
+    from botstance.registry.toml_files import cdn_networks
 
     def ready(url: str) -> None:
         log().addHandler(_StandardError())

@@ -9,10 +9,10 @@ from botstance.edit.layout import stated_effect
 from botstance.edit.planner import UnprovenError
 from botstance.edit.splice import Edit, spliced
 from botstance.robots.lines import USER_AGENT_KEY, Line
+from botstance.stance.authorship import framework_of, origin_start
 from botstance.stance.changes import changes, preference_changes
 from botstance.stance.declared import Declared
 from botstance.stance.parsed import ParsedFile, parse_file
-from botstance.stance.platforms import framework_of, origin_start
 
 # Served above what a form writes, so that the next form can take that over.
 MARK = b"# The lines below come from botstance."

@@ -7,7 +7,7 @@ from urllib.parse import quote
 from botstance.edit.frameworks.form import CLOSING, MARK, AgentRun, Form, Served, runs_of
 from botstance.edit.layout import stated_effect
 from botstance.robots.lines import Line
-from botstance.stance.platforms import authors
+from botstance.stance.authorship import authors
 
 _PATH = "templates/robots.txt.liquid"
 # Fields are written one by one, so that no line depends on how Shopify prints an object.

@@ -3,7 +3,7 @@
 import re
 
 from botstance.edit.frameworks.form import CLOSING, MARK, Form, Served
-from botstance.stance.platforms import framework_of
+from botstance.stance.authorship import framework_of
 
 _PATH = "wp-content/mu-plugins/botstance-robots.php"
 # Python and PHP read this alike, so that the proof is of what the plugin does.

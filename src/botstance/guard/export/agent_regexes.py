@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from botstance.guard.export.model import Model
 from botstance.guard.export.path_regexes import alternations
-from botstance.registry.finder import BORROWED, ON_A_DEVICE, TokenFinder, is_borrowed
-from botstance.registry.outsiders import AN_APP, escaped, regexes, says_bot
+from botstance.registry.user_agents import BORROWED, ON_A_DEVICE, TokenFinder, is_borrowed
+from botstance.stance.unlisted_bots import AN_APP, escaped, regexes, says_bot
 
 _LONGEST_NAMES = 2800
 _SEPARATORS = r"\x20;(),\x22"
@@ -78,13 +78,13 @@ BROWSER_LEAD = rf"{_RE2.lead}(?:(?:{_BORROWED})(?:[^\w-]|$)|[\w-]+://|\()"
 
 def agent_regexes(model: Model) -> list[AgentRegex]:
     """PCRE regexes, of which the first to match decides."""
-    names, outsiders = _AgentNames(model, True), unlisted_agent_regexes(model)
+    names, unlisted_bots = _AgentNames(model, True), unlisted_agent_regexes(model)
     found = [
         *names.own_places(),
-        *(AgentRegex(f"^(?={_OTHER_LEAD}).*?(?:{regex})", place) for regex, place in outsiders),
+        *(AgentRegex(f"^(?={_OTHER_LEAD}).*?(?:{regex})", place) for regex, place in unlisted_bots),
         AgentRegex(_OTHER_LEAD, None),
         *names.in_browser_headers(),
-        *outsiders,
+        *unlisted_bots,
     ]
     while found and found[-1].bots is None:
         found.pop()
@@ -102,7 +102,7 @@ def unlisted_agent_regexes(model: Model) -> list[AgentRegex]:
     places = _places_of(model)
     alike: dict[tuple[int | None, bool], list[str]] = {}
     # Those that are denied nothing go first, in case a header names two.
-    for name in sorted(model.outsiders, key=places.__contains__):
+    for name in sorted(model.unlisted_bots, key=places.__contains__):
         alike.setdefault((places.get(name), says_bot(name)), []).append(escaped(name))
     found = [
         AgentRegex(regex, place)
@@ -110,7 +110,7 @@ def unlisted_agent_regexes(model: Model) -> list[AgentRegex]:
         for either in alternations(names, _LONGEST_NAMES)
         for regex in regexes(f"(?:{either})", say_bot)
     ]
-    return [AgentRegex(AN_APP, None), *found] if places.keys() & set(model.outsiders) else []
+    return [AgentRegex(AN_APP, None), *found] if places.keys() & set(model.unlisted_bots) else []
 
 
 def plain_names(model: Model) -> Iterator[AgentRegex]:
@@ -127,8 +127,8 @@ def plain_names(model: Model) -> Iterator[AgentRegex]:
 
 def prefilter_regexes(model: Model) -> list[str]:
     """Cheap regexes, of which one matches every header that names a bot which can be denied."""
-    outsiders = _places_of(model).keys() & set(model.outsiders)
-    words = {re.split("[ .]", name.lower())[0] for name in outsiders}
+    unlisted_bots = _places_of(model).keys() & set(model.unlisted_bots)
+    words = {re.split("[ .]", name.lower())[0] for name in unlisted_bots}
     words.update(_AgentNames(model, True).deniable())
     branches = (
         f"{letter}(?:{either})"

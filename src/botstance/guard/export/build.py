@@ -107,7 +107,7 @@ def path_model(
         tuple(BotGroup(tuple(names), *treatment) for treatment, names in alike.items()),
         rules.registry,
         tuple(rules.variants),
-        tuple(rules.outsiders.names.values()),
+        tuple(rules.unlisted_bots.names.values()),
         _blocks(rules.exempt.ranges),
         exempt,
         rules.status,

@@ -86,9 +86,9 @@ def _rules(model: Model) -> list[str]:
 def _bot_of_agent(model: Model) -> Iterator[str]:
     """Maps that give the place in `Model.bots` of the bot that the User-Agent names."""
     name = model.prefix
-    (first, inner), outsiders = re2_agent_regexes(model), unlisted_agent_regexes(model)
-    leading = _rows(first) | {f"~(?i){BROWSER_LEAD}": "within"} | _rows(outsiders)
-    within = _rows([*inner, *outsiders])
+    (first, inner), unlisted_bots = re2_agent_regexes(model), unlisted_agent_regexes(model)
+    leading = _rows(first) | {f"~(?i){BROWSER_LEAD}": "within"} | _rows(unlisted_bots)
+    within = _rows([*inner, *unlisted_bots])
     yield from _map(_AGENT, f"{name}_leading", leading.items())
     yield from _map(_AGENT, f"{name}_inner", within.items())
     choice = [("within", f"{{{name}_inner}}"), ("~^.*$", "$0")]

@@ -20,7 +20,7 @@ from botstance.guard.export.cloudflare_expressions import (
 from botstance.guard.export.model import CLOSED, Dialect, Export, ForgeryTest, Model, comment
 from botstance.guard.export.path_regexes import batches
 from botstance.registry import Registry
-from botstance.registry.finder import ON_A_DEVICE
+from botstance.registry.user_agents import ON_A_DEVICE
 
 # Of an expression, for what every rule leaves alone.
 _ROOM_FOR_EXEMPTIONS = 900

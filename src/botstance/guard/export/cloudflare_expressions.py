@@ -8,8 +8,8 @@ from itertools import islice
 
 from botstance.guard.export.model import Model, PathRule, PathRules
 from botstance.guard.export.path_regexes import batches, quoted
-from botstance.registry.finder import TokenFinder
-from botstance.registry.outsiders import says_bot
+from botstance.registry.user_agents import TokenFinder
+from botstance.stance.unlisted_bots import says_bot
 from botstance.verification.ranges import blocks_in, joined, widened
 
 LONGEST_EXPRESSION = 4096
@@ -45,7 +45,7 @@ class AgentTests:
         # The names that count within a header, and those of them that are also ordinary words.
         self._sought = {*finder.names, *model.variants}
         self._plain = {word.lower() for word in finder.plain_words}
-        self._outsiders = set(model.outsiders)
+        self._unlisted_bots = set(model.unlisted_bots)
         self._headers = {each.token.lower(): each.user_agent or "" for each in registry.tokens}
         self._regexes = regexes
         # By name: the known headers that hold it and yet are another bot's, with that bot.
@@ -59,11 +59,11 @@ class AgentTests:
         """Some of the tokens at a time, and a test for them of about `room` characters at most."""
         batch: list[str] = []
         used = 0
-        named = [each for each in tokens if each in self._outsiders]
+        named = [each for each in tokens if each in self._unlisted_bots]
         by_test = {_outsider_test(name): name for name in named}
         for some in batches(by_test, room - len(_IN_NO_APP), OR):
             yield [by_test[each] for each in some], either(some) + _IN_NO_APP
-        for token in (each for each in tokens if each not in self._outsiders):
+        for token in (each for each in tokens if each not in self._unlisted_bots):
             cost = 2 * len(token) + 4 if self._regexes else len(self._test([token], tokens))
             if batch and used + cost > room - (300 if self._regexes else 0):
                 yield batch, self._test(batch, tokens)

@@ -59,7 +59,7 @@ class Model(NamedTuple):
     registry: Registry
     # Names that only robots.txt or the policy has: suffixed forms of a token, and all the others.
     variants: tuple[str, ...]
-    outsiders: tuple[str, ...]
+    unlisted_bots: tuple[str, ...]
     # What is always served. The paths also stand at the head of every bot's rules.
     exempt_networks: tuple[str, ...]
     exempt_paths: PathRules

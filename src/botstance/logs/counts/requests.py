@@ -24,10 +24,10 @@ from botstance.logs.robots_txt.history import History
 from botstance.logs.robots_txt.window import DISALLOWED, UNJUDGED, Windows
 from botstance.logs.suspects.footprints import Footprints
 from botstance.registry import Registry
-from botstance.registry.finder import Claims
+from botstance.registry.user_agents import Claims
 from botstance.robots.paths import ROBOTS_PATH
-from botstance.stance.named import named_in
 from botstance.stance.parsed import ParsedFile
+from botstance.stance.unlisted_bots import named_in
 from botstance.verification.forwarding_headers import client_of
 from botstance.verification.signatures.headers import TAG
 from botstance.verification.signatures.proofs import Proof
@@ -295,4 +295,4 @@ class RequestCounter:
 
 def _name_in(robots: ParsedFile | None, agent: str) -> str | None:
     """The name that the file has for a bot outside the registry."""
-    return named_in(robots).outsiders.name_in(agent) if robots else None
+    return named_in(robots).unlisted_bots.name_in(agent) if robots else None

@@ -15,8 +15,8 @@ from mypy_extensions import i64
 from botstance._util.patterns import regex
 from botstance.logs.counts.referrals import host_of
 from botstance.registry import Registry
-from botstance.registry.finder import is_borrowed, own_name
-from botstance.registry.outsiders import Outsiders
+from botstance.registry.user_agents import is_borrowed, own_name
+from botstance.stance.unlisted_bots import UnlistedBots
 
 # What stands in the client's place when a proxy drops or replaces the header.
 _STAND_INS: Final = frozenset(["", "-", "Amazon CloudFront", "Amazon+CloudFront"])
@@ -110,7 +110,7 @@ class Senders:
         judges_all: bool,
     ) -> None:
         self.others = OtherBots(registry)
-        self._outsiders = Outsiders(named, registry)
+        self._unlisted_bots = UnlistedBots(named, registry)
         self._token_of = token_of
         self._judges_all = judges_all
         self.known: dict[str, Sender] = {}
@@ -126,7 +126,7 @@ class Senders:
             self._remembered = 0
         self._remembered += len(agent) + _COST_OF_AN_ENTRY
         token = self._token_of(agent) or ""
-        named = None if token else self._outsiders.name_in(agent)
+        named = None if token else self._unlisted_bots.name_in(agent)
         name = "" if token or agent in _STAND_INS else self.others.name_of(agent) or named or ""
         sender = self.known[agent] = Sender(agent, token, name)
         sender.is_judged = bool(name) and (self._judges_all or named is not None)

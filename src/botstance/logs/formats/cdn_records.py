@@ -7,7 +7,8 @@ from urllib.parse import unquote, unquote_plus
 
 import msgspec
 
-from botstance.logs.formats.w3c import with_spaces, without_azures_own
+from botstance.logs.formats.w3c import without_azures_own
+from botstance.registry.user_agents import with_spaces
 
 _MOST_REQUEST_IDS: Final = 50_000
 # The usual name of each field, and the producer's keys for it, the better first.

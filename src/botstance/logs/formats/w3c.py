@@ -19,6 +19,7 @@ from botstance.logs.formats.field_values import (
     with_query,
 )
 from botstance.logs.formats.parser import AGENT_NOT_LOGGED, PARSED, UNPARSED, LineParser
+from botstance.registry.user_agents import with_spaces
 
 # For lines that were parted from their header, as by grep or tail.
 IIS_FIELDS: Final = (
@@ -116,13 +117,6 @@ class W3cParser(LineParser):
     def _number(self, values: list[str], role: int) -> i64:
         text = self._value(values, role)
         return number_in(text, 0, len(text))
-
-
-def with_spaces(agent: str) -> str:
-    """A plus stands for a space, so the real one before a URL comes doubled."""
-    if " " in agent:
-        return agent
-    return agent.replace("+", " ").replace("  http", " +http").replace("( http", "(+http")
 
 
 def without_azures_own(query: str) -> str:

@@ -12,9 +12,9 @@ from botstance.logs.robots_txt import window
 from botstance.logs.robots_txt.window import FOR_EVER, Window
 from botstance.registry import Registry, Token
 from botstance.stance.capture import Failure
-from botstance.stance.named import named_in
 from botstance.stance.outcome import RobotsTxt
 from botstance.stance.parsed import ParsedFile, parse_file
+from botstance.stance.unlisted_bots import named_in
 
 # RFC 9309 lets a crawler keep a copy this long, and it stands in where a vendor is silent.
 _USUAL_CACHE_HOURS = 24

@@ -8,8 +8,8 @@ from mypy_extensions import i64
 from botstance.robots.paths import ROBOTS_PATH, path_of
 from botstance.robots.readings import STANDARD
 from botstance.robots.ruleset import NO_RULES, RuleSet
-from botstance.stance.named import named_in
 from botstance.stance.parsed import ParsedFile
+from botstance.stance.unlisted_bots import named_in
 
 ALLOWED: Final = 0
 DISALLOWED: Final = 1

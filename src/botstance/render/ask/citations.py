@@ -22,23 +22,8 @@ from botstance.render.ask.headlines import (
     stance_for,
 )
 from botstance.render.ask.share_of_voice import answer_blocks
-from botstance.render.document import (
-    Badge,
-    Block,
-    Card,
-    Cell,
-    Facts,
-    Figure,
-    Fold,
-    Items,
-    Link,
-    Linked,
-    Mood,
-    Prose,
-    Section,
-    Table,
-    Verbatim,
-)
+from botstance.render.cells import Badge, Cell, Figure, Link, Linked, Verbatim
+from botstance.render.document import Block, Card, Facts, Fold, Items, Mood, Prose, Section, Table
 from botstance.stance.access import VERDICTS
 
 MOST_ROWS = 30

@@ -14,7 +14,7 @@ from botstance.ask.records import (
     Source,
     SourceStance,
 )
-from botstance.render.document import percent
+from botstance.render.cells import percent
 from botstance.stance.access import RESTRICTIVE_FIRST, VERDICTS
 
 CAUSES: dict[Cause, str] = {

@@ -28,10 +28,10 @@ from botstance.render.ask.headlines import (
 )
 from botstance.render.ask.share_of_voice import quotes, voice_sentence, voices_section, voices_table
 from botstance.render.brand import Brand
+from botstance.render.cells import Cell, Share, Verbatim, percent
 from botstance.render.document import (
     Block,
     Card,
-    Cell,
     Document,
     Fold,
     Heading,
@@ -39,13 +39,10 @@ from botstance.render.document import (
     Mood,
     Prose,
     Section,
-    Share,
     Table,
     Tile,
     Tiles,
     Undrawn,
-    Verbatim,
-    percent,
 )
 from botstance.render.formats import csv_lines, render
 from botstance.render.json_lines import json_line

@@ -7,20 +7,8 @@ from itertools import chain, zip_longest
 from botstance._util.wording import counted, listed, shortened
 from botstance.ask.records import AnswerText, AskReport, Rate, RateChange, Voice
 from botstance.render.ask.headlines import rate_text
-from botstance.render.document import (
-    Block,
-    Cell,
-    Fold,
-    Items,
-    Link,
-    Linked,
-    Prose,
-    Quote,
-    Section,
-    Table,
-    Undrawn,
-    Verbatim,
-)
+from botstance.render.cells import Cell, Link, Linked, Verbatim
+from botstance.render.document import Block, Fold, Items, Prose, Quote, Section, Table, Undrawn
 
 _MEASURES = {"cited": "Cited", "mentioned": "Named", "first": "Named first"}
 _NOTE = (

@@ -11,20 +11,8 @@ from botstance.audit.grading.weights import worth
 from botstance.jobs.diff import Difference
 from botstance.render.audit.change_words import robots_lines, site_change_lines, stance_lines
 from botstance.render.brand import Brand, prepared_by
-from botstance.render.document import (
-    Block,
-    Cell,
-    Code,
-    Document,
-    Heading,
-    Items,
-    Move,
-    Percent,
-    Prose,
-    Section,
-    Table,
-    Verbatim,
-)
+from botstance.render.cells import Cell, Move, Percent, Verbatim
+from botstance.render.document import Block, Code, Document, Heading, Items, Prose, Section, Table
 from botstance.render.edit.changes import difference_text
 from botstance.render.words import names_listed
 

@@ -7,7 +7,8 @@ from botstance.render.ask.headlines import closes_site
 from botstance.render.ask.report import rates_table, sentences, what_was_asked
 from botstance.render.ask.share_of_voice import quotes, voice_sentence, voices_table
 from botstance.render.audit.report import Addition
-from botstance.render.document import Block, Items, Prose, Section, Verbatim
+from botstance.render.cells import Verbatim
+from botstance.render.document import Block, Items, Prose, Section
 from botstance.stance.access import VERDICTS
 
 _MOST_OTHERS = 3

@@ -6,19 +6,9 @@ from botstance._util.wording import counted, listed, shortened
 from botstance.audit.report import AuditReport
 from botstance.registry import Registry
 from botstance.render.audit.problems import paths_of
+from botstance.render.cells import Badge, Cell, Verbatim
 from botstance.render.check.summary import controls_of, deciding_lines, stance_rows, summary
-from botstance.render.document import (
-    Badge,
-    Block,
-    Cell,
-    Fold,
-    Heading,
-    Items,
-    Prose,
-    Section,
-    Table,
-    Verbatim,
-)
+from botstance.render.document import Block, Fold, Heading, Items, Prose, Section, Table
 from botstance.render.words import USE_TITLES, label_key, stance_label
 from botstance.stance.uses import Stance
 

@@ -7,20 +7,17 @@ from botstance.funnel.records import Funnel, FunnelRow, FunnelSources, FunnelSta
 from botstance.funnel.trend import Decline, TrendPoint
 from botstance.render.audit.citations import answers_addition
 from botstance.render.audit.report import Addition
+from botstance.render.cells import Badge, Cell, Percent, Verbatim
 from botstance.render.document import (
-    Badge,
     Block,
-    Cell,
     Facts,
     Fold,
     Items,
-    Percent,
     Prose,
     Section,
     Step,
     Table,
     TrendChart,
-    Verbatim,
 )
 
 STAGE_WORDS: dict[FunnelStage, str] = {

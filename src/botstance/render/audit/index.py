@@ -14,7 +14,7 @@ from botstance.audit.grading.weights import VENDORS
 from botstance.audit.many.index_rows import AuditRun, Movement, SiteSummary
 from botstance.render.audit.changes import reach_moved
 from botstance.render.brand import Brand
-from botstance.render.document import Percent
+from botstance.render.cells import Percent
 from botstance.render.formats import csv_lines
 from botstance.render.html import templates
 from botstance.render.terminal import paint, paragraph, table, width

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from botstance._util.wording import counted, listed, moment
 from botstance.audit.legal_record import InForce, PolicyTerm
 from botstance.audit.report import AuditReport
-from botstance.render.document import Block, Facts, Heading, Prose, Quote, Section, Verbatim
+from botstance.render.cells import Verbatim
+from botstance.render.document import Block, Facts, Heading, Prose, Quote, Section
 from botstance.render.words import USE_TITLES
 from botstance.site.reservations import Reservation
 

@@ -12,18 +12,8 @@ from botstance.audit.grading.weights import POLICY_BROKEN
 from botstance.audit.report import AuditReport
 from botstance.findings.finding import Finding
 from botstance.findings.problem import Snippet
-from botstance.render.document import (
-    Card,
-    Code,
-    Fold,
-    Items,
-    Mood,
-    Percent,
-    Prose,
-    Step,
-    Undrawn,
-    Verbatim,
-)
+from botstance.render.cells import Percent, Verbatim
+from botstance.render.document import Card, Code, Fold, Items, Mood, Prose, Step, Undrawn
 
 _FEW = 3
 _MOST_CASES = 5

@@ -10,22 +10,20 @@ from botstance.audit.reach.table import TENTH, Reach
 from botstance.audit.report import AuditReport
 from botstance.registry import Use
 from botstance.render.audit.problems import paths_of
+from botstance.render.cells import Cell, Percent, Verbatim
 from botstance.render.document import (
     Block,
     Card,
-    Cell,
     Fold,
     Heading,
     Meter,
     Meters,
-    Percent,
     Prose,
     Quote,
     Section,
     Slice,
     Table,
     Undrawn,
-    Verbatim,
 )
 from botstance.render.words import USE_TITLES, names_listed
 

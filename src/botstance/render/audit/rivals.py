@@ -4,7 +4,8 @@ from botstance._util.wording import counted, listed
 from botstance.audit.grading.weights import VENDORS
 from botstance.audit.many.standing import PublicGrade, Standing, best_first
 from botstance.render.audit.report import Addition
-from botstance.render.document import Block, Cell, Percent, Prose, Section, Table
+from botstance.render.cells import Cell, Percent
+from botstance.render.document import Block, Prose, Section, Table
 
 _COMPARED = (
     "Your row is your own grade and reach. Rivals were not asked under crawlers' names, so a "

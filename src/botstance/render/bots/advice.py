@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 from botstance._util.wording import listed
 from botstance.registry import USAGE_TOKEN, Registry, Token, Vendor
-from botstance.registry.finder import is_borrowed
-from botstance.registry.model import PageSignal
-from botstance.registry.spelling import TOKEN_PATTERN
+from botstance.registry.model import TOKEN_PATTERN, PageSignal
+from botstance.registry.user_agents import is_borrowed
 from botstance.stance.directory import Match, Product, header_in, products_of
 from botstance.stance.fallbacks import fallbacks_for
 

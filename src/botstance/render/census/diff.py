@@ -6,6 +6,7 @@ from botstance._util.wording import counted
 from botstance.census.counts import CountedTable
 from botstance.census.diff import CensusDiff
 from botstance.census.splits import SiteSplit
+from botstance.render.cells import Cell, percent
 from botstance.render.census.tables import (
     INTERVALS,
     ShownParts,
@@ -19,17 +20,7 @@ from botstance.render.census.tables import (
     table_of,
     tables_json,
 )
-from botstance.render.document import (
-    Bar,
-    BarChart,
-    Block,
-    Cell,
-    Document,
-    Items,
-    Prose,
-    Section,
-    percent,
-)
+from botstance.render.document import Bar, BarChart, Block, Document, Items, Prose, Section
 
 _BASE = (
     "Every share here is of the compared sites: those known on both sides, with or without rules. "

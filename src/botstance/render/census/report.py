@@ -7,6 +7,7 @@ from botstance._util.wording import counted, listed, shortened, words_in
 from botstance.census.counts import CitableCount, CountedTable
 from botstance.census.report import CensusReport, ReportRequest
 from botstance.census.splits import SiteSplit
+from botstance.render.cells import Cell, Estimate, Figure, percent
 from botstance.render.census.tables import (
     INTERVALS,
     ROW_TITLES,
@@ -21,20 +22,7 @@ from botstance.render.census.tables import (
     table_of,
     tables_json,
 )
-from botstance.render.document import (
-    Bar,
-    BarChart,
-    Block,
-    Cell,
-    Document,
-    Estimate,
-    Figure,
-    Items,
-    Prose,
-    Section,
-    Table,
-    percent,
-)
+from botstance.render.document import Bar, BarChart, Block, Document, Items, Prose, Section, Table
 from botstance.stance.access import Level
 
 _INTERVAL = "95% interval"

@@ -13,7 +13,8 @@ from botstance.census.counts import CitableCount, CountedTable, Group
 from botstance.census.report import Captured
 from botstance.census.tables.model import MEASURES, Column
 from botstance.registry import Registry
-from botstance.render.document import Cell, Estimate, Prose, Section, Table
+from botstance.render.cells import Cell, Estimate
+from botstance.render.document import Prose, Section, Table
 
 INTERVALS = (
     "An interval allows for chance, as if the sites were a random sample. It does not allow for "

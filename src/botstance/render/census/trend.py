@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from botstance._util.wording import counted
 from botstance.census.counts import Group
 from botstance.census.trend import MEASURES, GroupTrend, Trend, TrendPoint
+from botstance.render.cells import Cell, Estimate
 from botstance.render.census.tables import (
     days_of,
     groups_json,
@@ -12,17 +13,7 @@ from botstance.render.census.tables import (
     method_section,
     plain_table,
 )
-from botstance.render.document import (
-    Block,
-    Cell,
-    Document,
-    Drawing,
-    Estimate,
-    Items,
-    Prose,
-    Section,
-    Table,
-)
+from botstance.render.document import Block, Document, Drawing, Items, Prose, Section, Table
 from botstance.render.formats import csv_lines, render
 from botstance.render.json_lines import json_line
 

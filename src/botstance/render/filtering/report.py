@@ -12,13 +12,12 @@ from botstance.filtering.reason_codes import VERDICTS
 from botstance.filtering.summary import FilterSummary, TopHosts
 from botstance.inputs.datasets.dates import time_of
 from botstance.net.host_names import domain_of
+from botstance.render.cells import Cell, Figure, percent
 from botstance.render.document import (
     Block,
-    Cell,
     Code,
     Document,
     Facts,
-    Figure,
     Fold,
     Items,
     Prose,
@@ -26,10 +25,9 @@ from botstance.render.document import (
     Table,
     Tile,
     Tiles,
-    percent,
 )
 from botstance.render.filtering.summary import ages_of, opt_outs_checked
-from botstance.stance.questions import Question
+from botstance.stance.refusal_questions import RefusalQuestion
 
 _MOST_DOMAINS = 50
 _MOST_UNKNOWN_HOSTS = 10
@@ -64,7 +62,7 @@ _NEVER_CHECKED = (
 def report_document(
     manifest: FilterManifest,
     summary: FilterSummary,
-    questions: tuple[Question, ...],
+    questions: tuple[RefusalQuestion, ...],
     now: datetime,
     is_manifest_kept: bool,
 ) -> Document:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from botstance.lint.report import LintReport
+from botstance.lint.runner import LintReport
 from botstance.render.findings.text import details
 from botstance.render.terminal import safe
 

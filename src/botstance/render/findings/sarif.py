@@ -10,8 +10,7 @@ from urllib.parse import quote
 import botstance
 from botstance.findings.catalog import FindingRule
 from botstance.findings.finding import Finding, SourceLabel
-from botstance.lint.report import LintReport
-from botstance.lint.runner import TOO_COMPLEX
+from botstance.lint.runner import TOO_COMPLEX, LintReport
 from botstance.render.findings.text import details
 
 Json = dict[str, Any]

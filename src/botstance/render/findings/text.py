@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from botstance._util.wording import counted, listed, shortened
 from botstance.findings.finding import MOST_LINES, Finding, gravest_first
 from botstance.findings.problem import SEVERITIES, Severity
-from botstance.lint.report import LintReport
+from botstance.lint.runner import LintReport
 from botstance.render.terminal import Tone, paint, paragraph, safe, width
 
 _TONES: dict[Severity, Tone] = {"error": "error", "warning": "doubt", "note": "dim"}

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from botstance._util.wording import counted, listed
 from botstance.guard.trial import Denials, Trial
-from botstance.render.document import Block, Document, Items, Prose, Section, Size, Table, Verbatim
+from botstance.render.cells import Size, Verbatim
+from botstance.render.document import Block, Document, Items, Prose, Section, Table
 
 _MOST_ROWS = 10
 

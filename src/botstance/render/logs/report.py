@@ -7,22 +7,17 @@ from functools import partial
 
 from botstance._util.wording import counted, listed, moment, shortened
 from botstance.logs.report import Bot, LogReport, OtherBot, Total, unread_robots_notes
+from botstance.render.cells import Alarm, Cell, Figure, Share, Size, Verbatim
 from botstance.render.document import (
-    Alarm,
     Bar,
     BarChart,
     Block,
-    Cell,
     Document,
-    Figure,
     Items,
     Prose,
     Section,
-    Share,
-    Size,
     Table,
     TrendChart,
-    Verbatim,
 )
 from botstance.render.logs.next_steps import Call, next_steps
 from botstance.render.logs.summary import first_rows, summary, total

@@ -7,19 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from botstance._util.wording import counted, listed
 from botstance.logs.report import LogReport
-from botstance.render.document import (
-    Block,
-    Cell,
-    Items,
-    Prose,
-    Share,
-    Table,
-    Tile,
-    Tiles,
-    Verbatim,
-    percent,
-    size_text,
-)
+from botstance.render.cells import Cell, Share, Verbatim, percent, size_text
+from botstance.render.document import Block, Items, Prose, Table, Tile, Tiles
 
 _ANSWERS = {
     "violations_served": "served",

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from botstance._util.wording import counted
 from botstance.logs.report import LogReport
-from botstance.render.document import Block, Cell, Figure, Prose, Size, Verbatim
+from botstance.render.cells import Cell, Figure, Size, Verbatim
+from botstance.render.document import Block, Prose
 from botstance.render.logs.summary import first_rows
 
 _HINDRANCES = {

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from botstance._util.wording import counted, listed, moment, shortened
 from botstance.render.audit.change_words import SiteChange, site_change_lines
-from botstance.render.document import Percent
+from botstance.render.cells import Percent
 from botstance.render.edit.changes import difference_text, verdict_text
 from botstance.render.terminal import paint, paragraph
 from botstance.watch.journal import Alert, PartChange, PartLoss, State

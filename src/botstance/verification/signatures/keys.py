@@ -1,5 +1,6 @@
 """Signers' public keys: from the user's JWK Sets, or fetched from their key directories."""
 
+import re
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from collections.abc import Mapping
 from hashlib import sha256
@@ -17,8 +18,7 @@ from botstance.errors import InputError
 from botstance.inputs.files import open_input
 from botstance.inputs.text import decode
 from botstance.net.settings import FetchSettings
-from botstance.registry.spelling import KEY_DIRECTORY, signer_of
-from botstance.registry.user_files import blaming
+from botstance.registry.toml_files import blaming
 from botstance.stance.capture import Capture
 from botstance.verification.downloads import (
     DAY,
@@ -48,6 +48,7 @@ _TEST_KEYS = (
     "poqkLGiymh_W0uP6PZFw-dvez3QJT5SolqXBCW38r0U",
     "oD0HwocPBSfpNy5W3bpJeyFGY_IQ_YpqxSjQ3Yd-CLA",
 )
+KEY_DIRECTORY = "/.well-known/http-message-signatures-directory"
 
 
 class Key(msgspec.Struct, frozen=True):
@@ -256,3 +257,15 @@ def _renewed(old: DirectoryCopy, capture: Capture, signer: str) -> DirectoryCopy
     caching = headers.get("cache-control", ""), headers.get("age", "")
     life = lifetime(*caching, least=RETRY_AFTER, usual=_USUAL_LIFE, most=DAY)
     return DirectoryCopy(tuple(keys[:_MOST_KEPT]), life, fetched=now, tried=now)
+
+
+def signer_of(url: str) -> str:
+    """One spelling of a signer: its origin, or its keys' URL if that is not the usual one.
+
+    Nothing if the text is no https URL.
+    """
+    parts = re.fullmatch(r"(?ai)https://([a-z0-9.:\[\]-]+)(/[^?#]*)?(?:[?#].*)?", url.strip())
+    if not parts:
+        return ""
+    path = "" if parts[2] in (None, "/", KEY_DIRECTORY) else parts[2]
+    return f"https://{parts[1].lower().removesuffix(':443')}{path}"

@@ -7,10 +7,9 @@ from functools import cache
 from botstance._util.extras import MissingExtraError, explaining_extras
 from botstance._util.patterns import regex
 from botstance.registry import Registry, Token
-from botstance.registry.spelling import signer_of
 from botstance.verification.signatures import proofs
 from botstance.verification.signatures.headers import Signature, signatures_in
-from botstance.verification.signatures.keys import Keys
+from botstance.verification.signatures.keys import Keys, signer_of
 from botstance.verification.signatures.proofs import Proof
 
 # The method, the URL, the headers and the time.

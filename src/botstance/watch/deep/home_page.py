@@ -14,7 +14,7 @@ from botstance.audit.changes.answers_and_signals import (
 from botstance.audit.checks import AUDIT_RULES
 from botstance.audit.page_signals import SignalRow, signal_rows
 from botstance.audit.reach.table import rows_of
-from botstance.findings.runner import run
+from botstance.findings.catalog import run
 from botstance.net.privacy import public_url
 from botstance.policy.gate import Compliance
 from botstance.site.parsed_site import Site

@@ -28,7 +28,7 @@ from botstance.net.origin import has_scheme, split_url
 from botstance.net.targets import MAX_FILE_BYTES
 from botstance.robots.paths import ROBOTS_PATH
 from botstance.stance.capture import REDIRECT_STATUSES, Capture, Failure
-from botstance.stance.formats import looks_like_html
+from botstance.stance.file_format import looks_like_html
 
 _ROWS_AT_ONCE = 500
 # HTTP Archive has a request's status and exact time in these columns of JSON.

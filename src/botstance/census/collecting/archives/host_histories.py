@@ -27,7 +27,7 @@ from botstance.net.failures import FetchError, next_hop
 from botstance.net.origin import twin_of
 from botstance.net.settings import FetchSettings
 from botstance.stance.capture import REDIRECT_STATUSES, Capture, Failure, Redirect
-from botstance.stance.outcome import challenge_in_headers
+from botstance.stance.error_pages import challenge_in_headers
 
 NO_CAPTURE = "no capture in the span"
 # What these say needs no body.

@@ -14,7 +14,7 @@ from botstance.findings.problem import Label, Problem, Repair, Severity
 from botstance.lint.context import Context
 from botstance.lint.example_paths import path_turned_by
 from botstance.lint.malformed import TITLES
-from botstance.registry.spelling import visible
+from botstance.registry.typos import visible
 from botstance.robots.lines import Line
 from botstance.robots.rule import Rule
 

@@ -17,7 +17,7 @@ from botstance.lint.context import Context
 from botstance.lint.example_paths import missed_path
 from botstance.lint.malformed import MalformedAgent
 from botstance.registry import Token
-from botstance.registry.near_names import NearName
+from botstance.registry.typos import NearName
 from botstance.robots.readings import STRICT
 
 SEVERITY = "error"

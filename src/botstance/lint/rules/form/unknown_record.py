@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from botstance._util.wording import shortened
 from botstance.findings.problem import Label, Problem
 from botstance.lint.context import Context
-from botstance.registry.spelling import visible
+from botstance.registry.typos import visible
 
 SEVERITY = "note"
 WHY = "Crawlers skip the line. If someone relies on it, it is not doing its job."

@@ -15,7 +15,7 @@ from botstance.lint.context import Context
 from botstance.lint.example_paths import path_turned_by
 from botstance.lint.malformed import TITLES, MalformedLine
 from botstance.lint.rules.form.misspelt_key import skipped_line
-from botstance.registry.spelling import visible
+from botstance.registry.typos import visible
 from botstance.robots.lines import Line
 from botstance.robots.rule import Rule
 from botstance.stance.parsed import parse_file

@@ -15,7 +15,7 @@ from botstance.findings.problem import Problem, Repair
 from botstance.lint.context import MOST_LABELS, Context, some
 from botstance.lint.misgrouping import Cancellation
 from botstance.robots.file import WILDCARD
-from botstance.stance.platforms import cloudflare_lines
+from botstance.stance.authorship import cloudflare_lines
 
 SEVERITY = "error"
 WHY = "The file looks as if it keeps this crawler out, but the crawler is free to take the pages."

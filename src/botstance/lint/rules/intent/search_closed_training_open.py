@@ -10,8 +10,7 @@ blocked by name, that may be a choice, and this is only a note.
 
 from collections.abc import Iterator
 
-from botstance.findings.problem import Problem
-from botstance.findings.runner import joined_repairs
+from botstance.findings.problem import Problem, joined_repairs
 from botstance.lint.context import Context, some, subject
 from botstance.lint.token_classes import Pair
 from botstance.robots.compare import Witness

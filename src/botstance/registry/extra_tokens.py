@@ -1,4 +1,4 @@
-"""Tokens that the registry does not know. Such a crawler obeys its own groups, or else `*`."""
+"""Tokens outside the registry that a user asks to have counted. Each obeys its groups, or `*`."""
 
 from collections.abc import Iterable, Sequence
 from datetime import date
@@ -6,16 +6,16 @@ from datetime import date
 from botstance._util.patterns import regex
 from botstance._util.wording import shortened
 from botstance.errors import InputError
-from botstance.registry.added import LONGEST_NAME
+from botstance.registry.added_names import LONGEST_NAME
 from botstance.registry.catalog import Registry
 from botstance.registry.model import Token, Vendor
-from botstance.registry.near_names import near_name
+from botstance.registry.typos import near_name
 
 NO_VENDOR = "Not in the registry"
 _TOKEN = regex(rf"[A-Za-z0-9_-]{{1,{LONGEST_NAME}}}")
 
 
-def stranger(name: str) -> Token:
+def extra_token(name: str) -> Token:
     return Token(
         token=name,
         vendor=NO_VENDOR,
@@ -28,9 +28,9 @@ def stranger(name: str) -> Token:
     )
 
 
-class _WithStrangers(Registry):
+class _WithExtras(Registry):
     def __init__(self, known: Registry, names: Sequence[str]) -> None:
-        tokens = tuple(map(stranger, names))
+        tokens = tuple(map(extra_token, names))
         home = Vendor(
             name=NO_VENDOR, tokens=tokens, source="", evidence="unconfirmed", checked=date.min
         )
@@ -40,9 +40,9 @@ class _WithStrangers(Registry):
         self.names = names
 
 
-def with_strangers(registry: Registry, lists: Iterable[str]) -> Registry:
+def with_extra_tokens(registry: Registry, lists: Iterable[str]) -> Registry:
     """The registry, plus the tokens that it lacks of these, which commas or spaces part."""
-    known, names = parted(registry)
+    known, names = split_extras(registry)
     fresh: dict[str, str] = {}
     for word in " ".join(lists).replace(",", " ").split():
         if registry.token(word) is None:
@@ -50,19 +50,19 @@ def with_strangers(registry: Registry, lists: Iterable[str]) -> Registry:
                 problem = f"a token has up to {LONGEST_NAME} letters, digits, - and _"
                 raise InputError(f"{shortened(word)!r} is no token; {hint(known, word) or problem}")
             fresh.setdefault(word.lower(), word)
-    return _WithStrangers(known, [*names, *fresh.values()]) if fresh else registry
+    return _WithExtras(known, [*names, *fresh.values()]) if fresh else registry
 
 
-def parted(registry: Registry) -> tuple[Registry, Sequence[str]]:
-    """The registry without its strangers, and their names."""
-    if isinstance(registry, _WithStrangers):
+def split_extras(registry: Registry) -> tuple[Registry, Sequence[str]]:
+    """The registry without its extra tokens, and their names."""
+    if isinstance(registry, _WithExtras):
         return registry.known, registry.names
     return registry, ()
 
 
 def notices(registry: Registry) -> list[str]:
-    """What to tell a user of each stranger, which may be a slip of the hand."""
-    known, names = parted(registry)
+    """What to tell a user of each extra token, which may be a typing error."""
+    known, names = split_extras(registry)
     counted = "is not in the registry, and is counted by its own groups or else by *"
     return ["; ".join(filter(None, [f"{name} {counted}", hint(known, name)])) for name in names]
 

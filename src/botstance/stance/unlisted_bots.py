@@ -1,17 +1,23 @@
-"""Which bot outside the registry a header names, of those that a site has named in full.
+"""Bots outside the registry that a site names in full: their rules, and their requests.
 
-Any word may be an app's name, so a name counts only where the header shows a bot. The regexes
-have no look-around, so that every server can run them as they are. Match them in any case.
+Crawlers read `User-agent: ChatGPT Agent` as `ChatGPT`, but that is no reason to accuse whatever
+else starts with the word. Any word may be an app's name, so a name counts only where the header
+shows a bot. The regexes have no look-around, so that every server can run them. Ignore case.
 """
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from botstance._util.patterns import regex
-from botstance.registry.added import LONGEST_NAME
+from botstance.registry.added_names import LONGEST_NAME
 from botstance.registry.catalog import Registry
-from botstance.registry.finder import ON_A_DEVICE, Claims, is_borrowed
+from botstance.registry.user_agents import ON_A_DEVICE, Claims, is_borrowed
+from botstance.robots.agent_lines import AgentLine
+from botstance.robots.ruleset import RuleSet
+from botstance.stance.parsed import ParsedFile
+
+_AFTER_NAME = regex(r"[/(,;*]|\sv?\d")
 
 NAME = regex(rf"(?=.{{,{LONGEST_NAME}}}\Z)[A-Za-z][\w.-]*(?: [\w.-]+)*", re.ASCII)
 # Where an app says what it is, or what it runs on.
@@ -46,7 +52,7 @@ def regexes(either: str, say_bot: bool) -> Iterator[str]:
     yield rf"{place}{either}(?:(?:[/;(),]|\x20[^a-z]).*)?\x20?\+https?:"
 
 
-class Outsiders:
+class UnlistedBots:
     """The names, of those given, that could be a bot's and are no registry token's."""
 
     def __init__(self, names: Iterable[str], registry: Registry) -> None:
@@ -77,3 +83,32 @@ class Outsiders:
 
 
 _AN_APP = regex(AN_APP, re.IGNORECASE)
+
+
+class NamedGroups:
+    """A file's groups, by the whole name on each User-agent line."""
+
+    def __init__(self, robots: ParsedFile) -> None:
+        self._robots = robots
+        self._lines: dict[str, list[AgentLine]] = {}
+        self.names: list[str] = []
+        source = robots.source
+        for line in robots.agent_lines():
+            end = source.content_end(line.start, source.line_end(line.start))
+            name = " ".join(_AFTER_NAME.split(source.written(line.start, end))[0].split())
+            self._lines.setdefault(name.lower(), []).append(line)
+            self.names.append(name)
+
+    @cached_property
+    def unlisted_bots(self) -> UnlistedBots:
+        return UnlistedBots(self.names, self._robots.fallbacks.registry)
+
+    def rules(self, name: str) -> RuleSet | None:
+        """The rules of the groups with this name. None if there is no such group."""
+        lines = self._lines.get(name.lower())
+        return self._robots.rule_set(lines) if lines else None
+
+
+@lru_cache(maxsize=256)
+def named_in(robots: ParsedFile) -> NamedGroups:
+    return NamedGroups(robots)

@@ -14,7 +14,7 @@ from botstance.stance.fallbacks import fallbacks_for
 _NAMES = re.compile(r"\s*+[^\s,()]*\s*+(?:,\s*+[^\s,()]*\s*+)+")
 
 
-class Question(NamedTuple):
+class RefusalQuestion(NamedTuple):
     # The use whose Content-Signal and Content-Usage count, if any.
     use: Use | None
     tokens: tuple[str, ...]
@@ -36,7 +36,7 @@ class Question(NamedTuple):
 
 def questions_about(
     uses: str | Iterable[str] | None, agents: str | Iterable[str] | None, registry: Registry
-) -> tuple[Question, ...]:
+) -> tuple[RefusalQuestion, ...]:
     """One for each use or agent, of which a text may list several, parted by commas."""
     use_names, agent_names = _names(uses), _names(agents)
     if bool(use_names) == bool(agent_names):
@@ -53,7 +53,7 @@ def _names(given: str | Iterable[str] | None) -> list[str]:
     return [name.strip() for name in names if name.strip()]
 
 
-def about_use(use: str, registry: Registry) -> Question:
+def about_use(use: str, registry: Registry) -> RefusalQuestion:
     """The question about a use, which any vendor's control may refuse."""
     known = next((each for each in USES if each == use.lower()), None)
     if known is None:
@@ -61,7 +61,7 @@ def about_use(use: str, registry: Registry) -> Question:
     controls = _controls(known, registry)
     searching = _controls("search", registry) if known == "training" else ()
     tied = (each.token for each in registry.refusal_tokens(known))
-    return Question(
+    return RefusalQuestion(
         known,
         tuple(name for name in controls if name not in searching),
         tuple(name for name in controls if name in searching),
@@ -69,16 +69,18 @@ def about_use(use: str, registry: Registry) -> Question:
     )
 
 
-def about_agent(agent: str, registry: Registry) -> Question:
+def about_agent(agent: str, registry: Registry) -> RefusalQuestion:
     name = fallbacks_for(registry).token_in(agent)
     if name == WILDCARD and agent.strip() != WILDCARD:
         raise InputError(f"{agent!r} holds no token; name a crawler, such as GPTBot")
     token = registry.token(name)
     if token is None:
-        return Question(None, (name,), is_one_crawler=True)
+        return RefusalQuestion(None, (name,), is_one_crawler=True)
     vendor = registry.vendor(token.vendor)
     stronger = vendor.usage_token.overridden_by if vendor and vendor.usage_token else None
-    return Question(_use_of(token, registry), (token.token,), (), stronger, is_one_crawler=True)
+    return RefusalQuestion(
+        _use_of(token, registry), (token.token,), (), stronger, is_one_crawler=True
+    )
 
 
 def _controls(use: Use, registry: Registry) -> tuple[str, ...]:

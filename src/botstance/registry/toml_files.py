@@ -1,10 +1,14 @@
-"""Vendor files as plain TOML tables, before they become records."""
+"""Read the registry's TOML files into plain tables, and name the file in any error."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import tomli  # Its compiled wheels parse faster than tomllib, and every run pays for the parse.
+from tomli import TOMLDecodeError
 
+from botstance._util.wording import printable
 from botstance.errors import InputError
 
 Table = dict[str, Any]
@@ -27,6 +31,10 @@ def read_table(path: str) -> Table:
     return tomli.loads(toml_text(path))
 
 
+def packaged_table(name: str) -> Table:
+    return read_table(os.path.join(os.path.dirname(__file__), name))
+
+
 def toml_text(path: str | os.PathLike[str]) -> str:
     with open(path, encoding="utf-8-sig") as file:
         text = file.read(MAX_TOML_BYTES + 1)
@@ -38,7 +46,7 @@ def toml_text(path: str | os.PathLike[str]) -> str:
 def packaged_tables() -> list[Table]:
     """The vendors' own files, with the names that only a community list knows."""
     vendors = {table["name"]: table for table in map(read_table, toml_files(PACKAGED_FOLDER))}
-    listed = read_table(os.path.join(os.path.dirname(__file__), "listed.toml"))
+    listed = packaged_table("listed.toml")
     defaults = listed["defaults"]
     provenance = {key: defaults[key] for key in PROVENANCE}
     for name, tokens in listed["operators"].items():
@@ -55,5 +63,24 @@ def with_inheritance(vendor: Table) -> Table:
 
 def cdn_networks() -> dict[str, list[str]]:
     """Ranges in CIDR notation, by the CDN's name in lower case."""
-    table = read_table(os.path.join(os.path.dirname(__file__), "cdns.toml"))
+    table = packaged_table("cdns.toml")
     return {name: entry["networks"] for name, entry in table.items()}
+
+
+@contextmanager
+def blaming(place: str) -> Iterator[None]:
+    """Turn a failure to read or validate into an `InputError` that starts with `place`."""
+    try:
+        yield
+    except OSError as error:
+        raise error_at(place, error.strerror or str(error)) from error
+    except UnicodeDecodeError as error:
+        raise error_at(place, "not UTF-8 text; save it as UTF-8") from error
+    except (TOMLDecodeError, RecursionError) as error:
+        raise error_at(place, f"not valid TOML: {error}") from error
+    except ValueError as error:
+        raise error_at(place, str(error)) from error
+
+
+def error_at(place: str, cause: str) -> InputError:
+    return InputError(printable(f"{place}: {cause}"))

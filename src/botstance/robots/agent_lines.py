@@ -2,9 +2,9 @@
 
 from mypy_extensions import i64, mypyc_attr
 
+from botstance.robots.agent_prefilter import ANY_INITIAL, initials_of, names_another, skim
 from botstance.robots.group import Group
 from botstance.robots.octets import CASE_BIT, is_letter
-from botstance.robots.skim import ANY_INITIAL, initials_of, names_another, skim
 from botstance.robots.source import AGENT, OTHER, Source, skip_spaces
 
 

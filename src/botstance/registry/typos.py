@@ -1,4 +1,4 @@
-"""The registry token that a User-agent value was meant to be, if any."""
+"""Mistyped words: how far one is from another, and the token that a name was meant to be."""
 
 from functools import lru_cache
 from typing import Literal, NamedTuple
@@ -6,7 +6,6 @@ from typing import Literal, NamedTuple
 from botstance._util.patterns import regex
 from botstance.registry.catalog import Registry
 from botstance.registry.model import Token
-from botstance.registry.spelling import deletions, skeleton
 
 # Real crawlers, as skeletons, that no rule can tell from a slip or a shortened name.
 _OTHER_BOTS = frozenset(
@@ -28,6 +27,10 @@ _SHORTEST_TELLING_NAME = 9
 
 # `slip`: a typing error. `stem`: a product or vendor for its token. `suffix`: an invented variant.
 Likeness = Literal["slip", "stem", "suffix"]
+
+_NOT_ALPHANUMERIC = regex(r"[^a-z0-9]+")
+# A byte-order mark that an editor took for Latin-1 and saved again.
+_MANGLED_BOM = "\xef\xbb\xbf"
 
 
 class NearName(NamedTuple):
@@ -114,3 +117,25 @@ def _is_slip(name: str, letters: str, meant: str) -> bool:
     if len(letters) == len(meant):
         return sorted(letters) == sorted(meant)
     return len(letters) < len(meant) or set(letters.removesuffix("s")) == set(meant)
+
+
+def skeleton(word: str) -> str:
+    """A name's ASCII letters and digits, in lower case."""
+    return _NOT_ALPHANUMERIC.sub("", word.lower())
+
+
+def visible(text: str) -> str:
+    """The text without characters that an editor hides, or shows as a plain space."""
+    return "".join(filter(str.isprintable, text.replace(_MANGLED_BOM, "")))
+
+
+def deletions(word: str) -> set[str]:
+    """The word, and the word less each letter. Words one slip apart have one in common."""
+    return {word, *(word[:index] + word[index + 1 :] for index in range(len(word)))}
+
+
+def is_one_slip(written: str, meant: str) -> bool:
+    """Whether one letter was added, dropped, changed or moved."""
+    return abs(len(written) - len(meant)) < 2 and not deletions(written).isdisjoint(
+        deletions(meant)
+    )

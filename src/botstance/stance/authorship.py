@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from botstance.robots.file import WILDCARD
 from botstance.robots.lines import USER_AGENT_KEY, Line
-from botstance.stance.formats import looks_like_html
+from botstance.stance.file_format import looks_like_html
 from botstance.stance.parsed import ParsedFile
 
 Template = dict[str, frozenset[tuple[str, str]]]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from botstance._util.wording import listed, shortened
-from botstance.edit.last_step import LastStep
+from botstance.edit.apply import LastStep
 from botstance.jobs.confirm import Confirmation
 from botstance.policy.gate import search_warning
 from botstance.render.edit.changes import breach_facts

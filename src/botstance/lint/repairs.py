@@ -9,8 +9,7 @@ from botstance.edit.planner import UnprovenError, followers, prove_only, within_
 from botstance.edit.splice import edited
 from botstance.findings.catalog import FindingRule
 from botstance.findings.problem import Repair
-from botstance.lint.report import HeldBack
-from botstance.lint.runner import problems
+from botstance.lint.runner import HeldBack, problems
 from botstance.lint.token_classes import token_classes_in
 from botstance.registry import Registry
 from botstance.robots.file import WILDCARD
