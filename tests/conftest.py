@@ -16,8 +16,16 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 # The packaged registry ages, and the tests must not.
 os.environ["BOTSTANCE_REGISTRY_DAYS"] = "0"
+# Without bytecode, each process that a test starts would compile all that it imports.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 # A shell's background job ignores Ctrl-C, and so would each command that a test interrupts.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+OF_COMPILED_MODULES = (
+    *("robots/", "stance/", "registry/", "logs/", "filtering/", "edit/"),
+    *("guard/test_guard_decisions", "census/test_census_judging", "integrations/", "parallel/"),
+    *("test_public_api", "test_released_library"),
+)
 
 
 @pytest.fixture(autouse=True)
@@ -35,6 +43,13 @@ def cache_folder(monkeypatch, tmp_path_factory, request):
     folder = tmp_path_factory.getbasetemp() / "caches" / str(id(request.node))
     monkeypatch.setenv("BOTSTANCE_CACHE", str(folder))
     return folder
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.nodeid.removeprefix("tests/").startswith(OF_COMPILED_MODULES):
+            item.add_marker("compiled")
 
 
 def pytest_make_parametrize_id(val, argname):

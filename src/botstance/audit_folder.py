@@ -23,7 +23,7 @@ from botstance.funnel.client_list import ClientFunnels
 from botstance.funnel.join_to_audit import funnel_of
 from botstance.funnel.records import Funnel
 from botstance.funnel.site_log import LogSettings
-from botstance.funnel.trend import Decline, TrendPoint, losses_of, trend_of
+from botstance.funnel.trend import Decline, FunnelPoint, losses_of, trend_of
 from botstance.net.settings import FetchSettings
 from botstance.policy.model import Policy
 from botstance.registry import Registry, load_registry
@@ -55,7 +55,7 @@ class _FunnelTrend(NamedTuple):
     """What a client's logs, answers and earlier runs add to its audit."""
 
     funnel: Funnel
-    points: list[TrendPoint]
+    points: list[FunnelPoint]
     losses: list[Decline]
 
 

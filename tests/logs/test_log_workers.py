@@ -14,7 +14,7 @@ from vendor_world import vendor_world
 from botstance import Verifier, read_logs
 from botstance.errors import InputError
 from botstance.logs import reader
-from botstance.parallel import crew
+from botstance.parallel import local_pool
 
 AGENTS = [BOT, "ClaudeBot/1.0", "Googlebot/2.1", "Firefox/140.0", "AhrefsBot/7.0", "-"]
 RULES = "User-agent: *\nUser-agent: AhrefsBot\nCrawl-delay: 5\nDisallow: /1\n"
@@ -69,7 +69,7 @@ def test_each_list_and_address_is_asked_once(write, monkeypatch, tmp_path):
 
 
 def test_a_small_log_starts_no_process(write, monkeypatch):
-    monkeypatch.delattr(crew, "_hire")
+    monkeypatch.delattr(local_pool, "LocalPool")
     files = [write(combined(), name) for name in ("a.log", "b.log")]
     assert read_logs(files, verifier=Verifier(offline=True)).lines == 2
 

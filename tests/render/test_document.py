@@ -9,7 +9,7 @@ import click
 import pytest
 
 from botstance.render import html
-from botstance.render.cells import Figure, Link, Linked, Move, percent
+from botstance.render.cells import Figure, Hyperlink, Linked, Move, percent
 from botstance.render.document import (
     Bar,
     BarChart,
@@ -98,7 +98,7 @@ def test_no_cell_becomes_a_formula():
 
 
 def test_a_link_is_clickable_in_prose_and_in_a_cell():
-    text = Linked("See ", Link("a_b", 'https://a.example/x y">(`?q=1&r=%20'), ".")
+    text = Linked("See ", Hyperlink("a_b", 'https://a.example/x y">(`?q=1&r=%20'), ".")
     blocks = Prose(text), Table("t", "", ["A", "B"], [["a", text]])
     target = "https://a.example/x%20y%22%3E%28%60?q=1&r=%20"
     assert "".join(lines("markdown", *blocks)).count(f"See [a\\_b](<{target}>).") == 2
@@ -126,7 +126,7 @@ def test_a_link_is_clickable_in_prose_and_in_a_cell():
     ids=ascii,
 )
 def test_only_a_plain_web_address_is_a_link(url):
-    block = Prose(Linked(Link(NASTY, url)))
+    block = Prose(Linked(Hyperlink(NASTY, url)))
     page = "".join(lines("html", block))
     assert "<a " not in page and NASTY not in page
     assert "](" not in "".join(lines("markdown", block))

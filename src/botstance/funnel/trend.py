@@ -28,7 +28,7 @@ _SIGMAS = 3
 _FEWEST_VISITS = 20
 
 
-class TrendPoint(Struct, frozen=True, kw_only=True):
+class FunnelPoint(Struct, frozen=True, kw_only=True):
     """One run's funnel. It is stored beside the capture: a new field has a default."""
 
     audited_at: datetime
@@ -48,12 +48,12 @@ class Decline(NamedTuple):
 
 def trend_of(
     funnel: Funnel, folder: AuditFolder, origin: Origin, judge: Callable[[SiteCapture], Funnel]
-) -> list[TrendPoint]:
+) -> list[FunnelPoint]:
     """The points up to this run's, which is stored. `judge` gives those of runs without one."""
     points = [_stored(funnel, folder.path / folder.run.capture_of(origin))]
     for capture in islice(folder.earlier_captures(origin), MOST_RUNS - 1):
         try:
-            points.append(msgspec.json.decode(_beside(capture).read_bytes(), type=TrendPoint))
+            points.append(msgspec.json.decode(_beside(capture).read_bytes(), type=FunnelPoint))
         except (OSError, msgspec.DecodeError, UnicodeDecodeError):
             with suppress(InputError):
                 points.append(_stored(judge(load_capture(capture)), capture))
@@ -64,9 +64,9 @@ def _beside(capture: Path) -> Path:
     return capture.with_suffix(".json")
 
 
-def _stored(funnel: Funnel, capture: Path) -> TrendPoint:
+def _stored(funnel: Funnel, capture: Path) -> FunnelPoint:
     audit = funnel.audit
-    point = TrendPoint(
+    point = FunnelPoint(
         audited_at=audit.captured_at,
         reach=None if audit.grade.score is None else overall_reach(audit.reach),
         log_period=funnel.sources.log_period,
@@ -78,7 +78,7 @@ def _stored(funnel: Funnel, capture: Path) -> TrendPoint:
     return point
 
 
-def losses_of(funnel: Funnel, points: list[TrendPoint]) -> list[Decline]:
+def losses_of(funnel: Funnel, points: list[FunnelPoint]) -> list[Decline]:
     """The falls in citations and in visits that are beyond chance, the largest for each vendor."""
     *earlier, now = points
     found: dict[str, Decline] = {}
@@ -89,7 +89,7 @@ def losses_of(funnel: Funnel, points: list[TrendPoint]) -> list[Decline]:
     return sorted(found.values(), reverse=True)
 
 
-def _citations(funnel: Funnel, earlier: list[TrendPoint]) -> Iterator[tuple[str, float, str]]:
+def _citations(funnel: Funnel, earlier: list[FunnelPoint]) -> Iterator[tuple[str, float, str]]:
     asked = funnel.sources.asked_at
     # A fall that the last report told of is not told again.
     if funnel.answers and asked and not (earlier and earlier[-1].asked_at == asked):
@@ -101,7 +101,7 @@ def _citations(funnel: Funnel, earlier: list[TrendPoint]) -> Iterator[tuple[str,
                 yield each.vendor, 1 - after / before, words
 
 
-def _visits(earlier: list[TrendPoint], now: TrendPoint) -> Iterator[tuple[str, float, str]]:
+def _visits(earlier: list[FunnelPoint], now: FunnelPoint) -> Iterator[tuple[str, float, str]]:
     then = next((each for each in reversed(earlier) if each.shows_readers), None)
     if not (then and then.log_period and now.log_period and now.shows_readers):
         return

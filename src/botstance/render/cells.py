@@ -85,7 +85,7 @@ class Verbatim(str):
     """Prose that quotes a log, so that its backticks mark nothing."""
 
 
-class Link(Struct, frozen=True):
+class Hyperlink(Struct, frozen=True):
     text: str
     url: str
 
@@ -100,9 +100,9 @@ class Link(Struct, frozen=True):
 class Linked(Verbatim):
     """Prose or a cell with links in it. Plain text and CSV show their words alone."""
 
-    parts: tuple[str | Link, ...]
+    parts: tuple[str | Hyperlink, ...]
 
-    def __new__(cls, *parts: str | Link) -> "Linked":
+    def __new__(cls, *parts: str | Hyperlink) -> "Linked":
         linked = super().__new__(cls, "".join(x if isinstance(x, str) else x.text for x in parts))
         linked.parts = parts
         return linked

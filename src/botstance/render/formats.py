@@ -13,7 +13,7 @@ from botstance.render.cells import (
     Cell,
     Estimate,
     Figure,
-    Link,
+    Hyperlink,
     Linked,
     Share,
     cell_text,
@@ -229,7 +229,7 @@ def escaped(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", safe(text))
 
 
-def _markdown_link(link: Link) -> str:
+def _markdown_link(link: Hyperlink) -> str:
     target = link.target
     return f"[{escaped(link.text)}](<{target}>)" if target else escaped(link.text)
 

@@ -15,7 +15,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from botstance._util.intervals import wilson
-from botstance.render.cells import Estimate, Figure, Link, Linked, cell_text, code_spans
+from botstance.render.cells import Estimate, Figure, Hyperlink, Linked, cell_text, code_spans
 from botstance.render.document import Bar, BarChart, Document, Table, TrendChart
 from botstance.render.terminal import safe
 
@@ -69,7 +69,7 @@ def _prose(text: str) -> Markup:
     )
 
 
-def _anchor(link: Link) -> str:
+def _anchor(link: Hyperlink) -> str:
     if not (target := link.target):
         return safe(link.text)
     return Markup('<a href="{}" rel="noreferrer nofollow">{}</a>').format(target, safe(link.text))

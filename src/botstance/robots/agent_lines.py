@@ -5,7 +5,7 @@ from mypy_extensions import i64, mypyc_attr
 from botstance.robots.agent_prefilter import ANY_INITIAL, initials_of, names_another, skim
 from botstance.robots.group import Group
 from botstance.robots.octets import CASE_BIT, is_letter
-from botstance.robots.source import AGENT, OTHER, Source, skip_spaces
+from botstance.robots.source import AGENT, OTHER, SourceText, skip_spaces
 
 
 @mypyc_attr(acyclic=True, free_list_len=1)
@@ -29,7 +29,7 @@ class AgentLine:
         return self.group.source.line_number(self.start)
 
 
-def find_agents(source: Source, wanted: tuple[str, ...] | None) -> list[AgentLine]:
+def find_agents(source: SourceText, wanted: tuple[str, ...] | None) -> list[AgentLine]:
     """The User-agent lines that name a wanted token, or all of them."""
     agent_lines: list[AgentLine] = []
     initials = initials_of(wanted)

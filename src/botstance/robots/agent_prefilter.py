@@ -5,7 +5,7 @@ from typing import Final
 from mypy_extensions import i64
 
 from botstance.robots.octets import CASE_BIT, COLON, CR, LF, LOWER_U, SPACE, is_space, symbol_bit
-from botstance.robots.source import AGENT_KEY, AGENT_TYPOS, Source
+from botstance.robots.source import AGENT_KEY, AGENT_TYPOS, SourceText
 
 ANY_INITIAL: Final = -1
 # The shortest spelling of the key has nine letters, so one such step lands on three of them.
@@ -39,7 +39,7 @@ def initials_of(names: tuple[str, ...] | None) -> i64:
     return initials
 
 
-def skim(source: Source, start: i64, initials: i64) -> i64:
+def skim(source: SourceText, start: i64, initials: i64) -> i64:
     """The first line from the one at `start` that may name a token with one of these initials."""
     body = source.body
     limit = source.limit

@@ -8,7 +8,7 @@ from botstance.robots.agent_lines import AgentLine, find_agents
 from botstance.robots.group import Group
 from botstance.robots.readings import Reading
 from botstance.robots.ruleset import NO_RULES, RuleSet
-from botstance.robots.source import Source
+from botstance.robots.source import SourceText
 
 WILDCARD: Final = "*"
 # Building the table of names costs about as much as this many walks over the User-agent lines.
@@ -20,7 +20,7 @@ class RobotsFile:
     """A file's groups, each read when a question first needs it, and only once."""
 
     def __init__(self, body: bytes, reading: Reading) -> None:
-        self.source = Source(body, reading)
+        self.source = SourceText(body, reading)
         self._agent_lines: list[AgentLine] | None = None
         self._lookups = 0
         self._names: dict[str, list[AgentLine]] | None = None

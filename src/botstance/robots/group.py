@@ -6,14 +6,14 @@ from botstance.robots.index import RuleTrie
 from botstance.robots.octets import CR, HASH, LF
 from botstance.robots.rule import Rule, RuleKey
 from botstance.robots.rule_prefilter import Prefilter
-from botstance.robots.source import ALLOW, DISALLOW, Source
+from botstance.robots.source import ALLOW, DISALLOW, SourceText
 
 
 @mypyc_attr(acyclic=True, free_list_len=1)
 class Group:
     """The group at `source.body[start:end]`. Its rules are stored once for all its agents."""
 
-    def __init__(self, source: Source, start: i64) -> None:
+    def __init__(self, source: SourceText, start: i64) -> None:
         self.source = source
         self.start = start
         self.end = source.limit
@@ -83,7 +83,7 @@ class Group:
         return rules
 
 
-def _read_rule(source: Source, start: i64, end: i64, rules: list[Rule]) -> None:
+def _read_rule(source: SourceText, start: i64, end: i64, rules: list[Rule]) -> None:
     """Append the rule on a line, if it has one."""
     reading = source.reading
     kind, value = source.directive(start, end)

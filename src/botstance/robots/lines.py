@@ -6,7 +6,7 @@ from mypy_extensions import i64, mypyc_attr
 
 from botstance.robots.file import RobotsFile
 from botstance.robots.group import Group
-from botstance.robots.source import AGENT, ALLOW, DISALLOW, Source, skip_spaces
+from botstance.robots.source import AGENT, ALLOW, DISALLOW, SourceText, skip_spaces
 
 USER_AGENT_KEY: Final = "user-agent"
 _KEYS: Final = {AGENT: USER_AGENT_KEY, ALLOW: "allow", DISALLOW: "disallow"}
@@ -20,7 +20,7 @@ class Line:
     and text that is no record.
     """
 
-    def __init__(self, source: Source, number: int, start: i64, group: Group | None) -> None:
+    def __init__(self, source: SourceText, number: int, start: i64, group: Group | None) -> None:
         body = source.body
         end = source.line_end(start)
         readable = source.readable_end(start, end)
@@ -71,7 +71,7 @@ class Line:
         return f"<Line {self.number}: {self.source.line_text(self.number)!r}>"
 
 
-def _other_key(source: Source, start: i64, end: i64) -> str:
+def _other_key(source: SourceText, start: i64, end: i64) -> str:
     key = source.text[start:end].lower()
     if source.reading.forgiving and key.startswith(("sitemap", "site-map")):
         return "sitemap"

@@ -42,7 +42,7 @@ _DISALLOW_TYPOS: Final = [b"dissallow", b"dissalow", b"disalow", b"diasllow", b"
 
 
 @mypyc_attr(acyclic=True, free_list_len=1)
-class Source:
+class SourceText:
     """A file under one reading. Crawlers see `body[start:limit]`."""
 
     def __init__(self, body: bytes, reading: Reading) -> None:

@@ -11,7 +11,7 @@ from botstance.robots.octets import to_octets
 from botstance.robots.paths import path_of
 from botstance.robots.rule import Rule
 from botstance.robots.ruleset import RuleSet
-from botstance.robots.source import Source
+from botstance.robots.source import SourceText
 from botstance.signals.preferences import (
     DECLARED_USES,
     SIGNAL_LABELS,
@@ -68,7 +68,7 @@ class Scopes:
     """What one syntax tells one crawler about one use, path by path. The longest path wins."""
 
     def __init__(
-        self, source: Source, lines: list[Addressed], syntax: Syntax, use: DeclaredUse
+        self, source: SourceText, lines: list[Addressed], syntax: Syntax, use: DeclaredUse
     ) -> None:
         self.syntax = syntax
         self._source = source

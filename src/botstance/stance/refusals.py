@@ -7,7 +7,7 @@ from botstance.robots.file import WILDCARD
 from botstance.robots.paths import ROBOTS_PATH
 from botstance.robots.rule import Rule
 from botstance.robots.ruleset import RuleSet
-from botstance.robots.source import Source
+from botstance.robots.source import SourceText
 from botstance.signals.preferences import SYNTAX_OF_KEY
 from botstance.stance.declared import Declared, declaration_of
 from botstance.stance.parsed import Binding, ParsedFile
@@ -18,7 +18,7 @@ from botstance.stance.refusal_questions import RefusalQuestion
 class Objector:
     """One source of refusal: a group's rules or its declared preferences."""
 
-    def __init__(self, label: str, source: Source, rules: RuleSet, spared: str) -> None:
+    def __init__(self, label: str, source: SourceText, rules: RuleSet, spared: str) -> None:
         self.label = label
         self._source = source
         self._rules = rules

@@ -1,4 +1,4 @@
-"""The audit's checks beyond robots.txt, one to a module. Each docstring is its rule's page."""
+"""Checks of whether a site does what it means, beyond robots.txt."""
 
 from botstance.findings.catalog import Catalog
 from botstance.lint.rules import LINT_RULES

@@ -22,7 +22,7 @@ from botstance.render.ask.headlines import (
     stance_for,
 )
 from botstance.render.ask.share_of_voice import answer_blocks
-from botstance.render.cells import Badge, Cell, Figure, Link, Linked, Verbatim
+from botstance.render.cells import Badge, Cell, Figure, Hyperlink, Linked, Verbatim
 from botstance.render.document import Block, Card, Facts, Fold, Items, Mood, Prose, Section, Table
 from botstance.stance.access import VERDICTS
 
@@ -58,7 +58,7 @@ def sources_table(
 
 
 def _site_name(source: Source) -> Linked:
-    link = Link(shortened(source.domain, 40), f"https://{source.host}/")
+    link = Hyperlink(shortened(source.domain, 40), f"https://{source.host}/")
     return Linked(link, _ROLES[source.role])
 
 
@@ -171,7 +171,7 @@ def _card(
 
 def _result(
     report: AskReport, assistant: AssistantResult, result: QuestionResult
-) -> Iterator[str | Link]:
+) -> Iterator[str | Hyperlink]:
     if not result.answers:
         yield "No answer."
         return
@@ -202,12 +202,14 @@ def _result(
         yield f" Likely cause: {in_the_way(report, result.likely_cause)}."
 
 
-def _link(page: CitedPage | ClosedPage) -> Link:
+def _link(page: CitedPage | ClosedPage) -> Hyperlink:
     # The address and not the title, which could pass for another site's.
-    return Link(shortened(unquote(page.url.partition("://")[2]).removesuffix("/"), 70), page.url)
+    return Hyperlink(
+        shortened(unquote(page.url.partition("://")[2]).removesuffix("/"), 70), page.url
+    )
 
 
-def _links(pages: Sequence[CitedPage]) -> Iterator[str | Link]:
+def _links(pages: Sequence[CitedPage]) -> Iterator[str | Hyperlink]:
     for index, page in enumerate(pages[:MOST_LINKS]):
         yield from (", " * bool(index), _link(page))
     yield f" and {len(pages) - MOST_LINKS:,} more." if len(pages) > MOST_LINKS else "."

@@ -7,7 +7,7 @@ from itertools import chain, zip_longest
 from botstance._util.wording import counted, listed, shortened
 from botstance.ask.records import AnswerText, AskReport, Rate, RateChange, Voice
 from botstance.render.ask.headlines import rate_text
-from botstance.render.cells import Cell, Link, Linked, Verbatim
+from botstance.render.cells import Cell, Hyperlink, Linked, Verbatim
 from botstance.render.document import Block, Fold, Items, Prose, Quote, Section, Table, Undrawn
 
 _MEASURES = {"cited": "Cited", "mentioned": "Named", "first": "Named first"}
@@ -125,5 +125,5 @@ def answer_blocks(report: AskReport, answers: Iterable[AnswerText]) -> Iterator[
         whole: list[Undrawn] = [Prose(Verbatim(line)) for line in lines if line]
         for title, links in (("Cited", answer.cited), ("Found by its search", answer.unmarked)):
             if links:
-                whole.append(Items([Linked(Link(x.url, x.url)) for x in links], title))
+                whole.append(Items([Linked(Hyperlink(x.url, x.url)) for x in links], title))
         yield Fold(f"{label}: the whole answer", whole, prints=False)

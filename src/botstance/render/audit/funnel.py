@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from botstance._util.wording import day_text, listed
 from botstance.funnel.records import Funnel, FunnelRow, FunnelSources, FunnelStage, VendorCounts
-from botstance.funnel.trend import Decline, TrendPoint
+from botstance.funnel.trend import Decline, FunnelPoint
 from botstance.render.audit.citations import answers_addition
 from botstance.render.audit.report import Addition
 from botstance.render.cells import Badge, Cell, Percent, Verbatim
@@ -170,7 +170,7 @@ def _unseen(rows: list[FunnelRow]) -> str:
 
 
 def trend_addition(
-    points: list[TrendPoint], losses: list[Decline], rows: list[FunnelRow]
+    points: list[FunnelPoint], losses: list[Decline], rows: list[FunnelRow]
 ) -> Addition:
     days = [each.audited_at.date() for each in points]
     blocks: list[Block] = [Items([each.words for each in losses])] * bool(losses)
@@ -191,12 +191,12 @@ def trend_addition(
     return Addition(section, [each.words for each in losses[:2]], steps=[step] * bool(losses))
 
 
-def _log_days(point: TrendPoint) -> str:
+def _log_days(point: FunnelPoint) -> str:
     period = point.log_period
     return f"{period.start.date()} to {period.end.date()}" if period else "-"
 
 
-def _chart(points: Iterable[TrendPoint]) -> Iterator[TrendChart]:
+def _chart(points: Iterable[FunnelPoint]) -> Iterator[TrendChart]:
     """The last run of each day."""
     known = {x.audited_at.date(): round(100 * x.reach) for x in points if x.reach is not None}
     if len(known) > 1:
