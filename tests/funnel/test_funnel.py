@@ -2,6 +2,7 @@
 
 import gzip
 import json
+from datetime import timedelta
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,8 +12,10 @@ from audit_sites import LargeSite, is_from
 from made_clients import (
     BLOCK,
     BREAKS,
+    BROWSER,
     NOW,
     PAGES,
+    READER,
     line,
     log_lines,
     readers,
@@ -21,12 +24,13 @@ from made_clients import (
     write_ranges,
 )
 from made_runs import chatgpt, failed, write_run
+from msgspec.structs import replace
 from servers import reply
 
 from botstance import Capture, FetchSettings, InputError, LogSettings, load_registry, run_funnel
 from botstance.audit.report import load_or_capture
 from botstance.render.audit.funnel import STAGE_WORDS
-from botstance.site.capture import save_capture
+from botstance.site.capture import load_capture, save_capture
 
 NEWS, SHOP = PAGES[1:25], PAGES[25:]
 FEW_PAGES = 10
@@ -186,13 +190,28 @@ def test_a_server_that_denies_only_impostors_is_not_accused(joined, tmp_path):
             crawl(2, [f"/p/{at}" for at in range(12)]) + readers(9, "https://other.example/p/1"),
             "are of other.example",
         ),
+        (crawl(2, [f"/p/{at}" for at in range(12)]), "it names no host"),
     ],
-    ids=["old", "old-people", "host", "host-people", "pages"],
+    ids=["old", "old-people", "host", "host-people", "pages", "nameless"],
 )
 def test_a_log_of_another_time_or_host_is_named_and_not_joined(joined, lines, words):
     row, funnel = joined(lines)
     assert (row.reach, row.crawls, row.denied, row.visits, row.fails_at) == (1, *[None] * 4)
     assert words in funnel.sources.not_joined[0]
+
+
+def test_behind_a_cdn_only_its_own_log_shows_that_a_crawler_never_came(joined, sound, tmp_path):
+    capture = load_capture(sound.capture)
+    robots = replace(capture.robots, headers=(("Server", "cloudflare"),))
+    save_capture(replace(capture, robots=robots), tmp_path / "cdn.audit")
+    site = sound._replace(capture=tmp_path / "cdn.audit")
+    row, funnel = joined(readers(60), site)
+    assert (row.fails_at, row.unseen[0]) == (None, "crawled")
+    assert "lacks what Cloudflare answers" in " ".join(funnel.sources.notes)
+    visit = {"ClientIP": READER, "ClientRequestURI": "/", "ClientRequestUserAgent": BROWSER}
+    times = ((NOW - timedelta(days)).isoformat() for days in range(20))
+    pushed = [visit | {"EdgeResponseStatus": 200, "EdgeStartTimestamp": each} for each in times]
+    assert joined([json.dumps(each) + "\n" for each in pushed], site)[0].fails_at == "crawled"
 
 
 def test_only_the_sites_own_lines_of_a_shared_log_count(joined):

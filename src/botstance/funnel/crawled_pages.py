@@ -46,6 +46,8 @@ class JoinedLog(NamedTuple):
     # Whether it is the log itself, which shows the pages that were fetched.
     has_pages: bool = False
     shows_readers: bool = False
+    # Whether it is the origin server's, and so lacks what a CDN served or stopped.
+    is_behind_cdn: bool = False
 
 
 class _PageHistory(NamedTuple):

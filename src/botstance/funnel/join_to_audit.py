@@ -34,6 +34,7 @@ from botstance.net.settings import FetchSettings
 from botstance.policy.model import Policy
 from botstance.registry import Registry, load_registry
 from botstance.site.capture import USUAL_PAGES, SiteCapture
+from botstance.site.cdn import CDNS, cdn_of
 from botstance.site.inventory import inventory_of, origin_of
 from botstance.site.parsed_site import Site
 
@@ -42,6 +43,7 @@ _Path = str | os.PathLike[str]
 _NEAR = timedelta(days=45)
 # So many pages served, none of which the site has, are no chance.
 _FEWEST_FOREIGN = 3
+_CDN_FORMATS = ("akamai", "azure", "bunny", "cloudflare", "cloudfront", "fastly", "vercel")
 
 
 class FunnelInputs:
@@ -145,11 +147,17 @@ def join_log(capture: SiteCapture, log: SiteLog, registry: Registry) -> JoinedLo
     audited = capture.started_at
     if log.period and max(log.period.start - audited, audited - log.period.end) > _NEAR:
         return log_not_joined(f"it is of {log.period}, and the audit of {day_text(audited)}")
-    notes = list(_notes(log))
-    if not log.names_site and _has_foreign_pages(site, log):
-        if log.referring_host not in ("", *spellings_of(origin_of(site))):
+    is_own = log.names_site or log.referring_host in spellings_of(origin_of(site))
+    if not is_own and _has_foreign_pages(site, log):
+        if log.referring_host:
             return log_not_joined(f"its pages and links are of {log.referring_host}, not {name}")
-        notes.insert(0, f"No page in the log is a page of {name}. Check that it is the right log.")
+        return log_not_joined(f"it names no host, and none of its pages is a page of {name}")
+    notes, cdn = list(_notes(log)), cdn_of(site)
+    # One with no headers of its own is a plugin, which the server's log sees.
+    is_in_front = bool(cdn and CDNS[cdn]["signs"])
+    is_behind_cdn = is_in_front and not any(x.format in _CDN_FORMATS for x in counts.files)
+    if is_behind_cdn:
+        notes.append(f"The log lacks what {cdn} answers itself, so it cannot say who never comes.")
     crawlers = {
         bot.token: crawler_in_log(site, bot, log.fetches[bot.token])
         if log.fetches is not None
@@ -157,8 +165,9 @@ def join_log(capture: SiteCapture, log: SiteLog, registry: Registry) -> JoinedLo
         for bot in counts.bots
         if bot.verified and (token := registry.token(bot.token)) and registry.uses_of(token)
     }
+    has_pages = log.fetches is not None
     return JoinedLog(
-        counts, notes, log.period, crawlers, log.fetches is not None, log.shows_readers
+        counts, notes, log.period, crawlers, has_pages, log.shows_readers, is_behind_cdn
     )
 
 

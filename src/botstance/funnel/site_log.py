@@ -88,6 +88,10 @@ class LoggedBot(Struct, frozen=True):
         return 4 * (self.hits - self.verified - self.forged) > self.verified
 
 
+class _LogFile(Struct, frozen=True):
+    format: str
+
+
 class LogCounts(Struct, frozen=True):
     requests: int
     with_referer: int
@@ -100,6 +104,7 @@ class LogCounts(Struct, frozen=True):
     bots: list[LoggedBot]
     referrals: list[Referral]
     hosts: list[str] = []
+    files: list[_LogFile] = []
 
 
 class SiteLog(NamedTuple):

@@ -59,7 +59,9 @@ class _VendorStages:
         self.assistant: AssistantResult | None = next(
             (x for x in assistants if x.vendor == reach.vendor and x.cited_rate), None
         )
-        self.is_long = bool(log and log.period and log.period.days >= FEWEST_DAYS)
+        self.shows_absence = bool(
+            log and log.period and log.period.days >= FEWEST_DAYS and not log.is_behind_cdn
+        )
         self.counts = self._counts(registry)
 
     def row(self) -> FunnelRow:
@@ -137,7 +139,7 @@ class _VendorStages:
         token, came = self.reach.token, self.counts.search_crawls
         if self.crawler and self.crawler.got_pages:
             return True
-        if came is None or not self.is_long or (self.bot and self.bot.is_unsure):
+        if came is None or not self.shows_absence or (self.bot and self.bot.is_unsure):
             return None
         answered = (self.bot.verified_statuses or self.bot.statuses) if self.bot else {}
         if came and (statuses := listed((x for x in answered if x and not is_served(x)), 3)):
@@ -184,7 +186,7 @@ class _VendorStages:
         cited, visits = self.counts.cited, self.counts.visits
         if visits:
             return True
-        if visits is None or not self.is_long:
+        if visits is None or not self.shows_absence:
             return None
         # With no citation seen, there was no link to follow.
         return bool(cited) and _Break(
