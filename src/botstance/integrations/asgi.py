@@ -1,4 +1,4 @@
-"""A guard in enforcer of an ASGI application, such as Starlette, FastAPI or Django."""
+"""A guard in front of an ASGI application, such as Starlette, FastAPI or Django."""
 
 from collections.abc import Iterable
 

@@ -1,4 +1,4 @@
-"""A guard in enforcer of a WSGI application, such as Django or Flask."""
+"""A guard in front of a WSGI application, such as Django or Flask."""
 
 from collections.abc import Iterable
 from http import HTTPStatus

@@ -1,5 +1,6 @@
 """Run an ASGI application on a port."""
 
+import logging
 import os
 import signal
 import socket
@@ -29,6 +30,8 @@ def run_server(app_at: Callable[[str], Any], host: str, port: int, **options: An
             timeout_graceful_shutdown=_SECONDS_TO_FINISH,
             **options,
         )
+        # asyncio warns of an "unknown child" when a worker ends just as it is killed.
+        logging.getLogger("asyncio").setLevel(logging.ERROR)
         # Uvicorn passes the signal on, whose default would end us before we have cleaned up.
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         uvicorn.Server(config).run([listener])
