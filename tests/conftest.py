@@ -18,6 +18,8 @@ settings.load_profile("seeded")
 os.environ["BOTSTANCE_REGISTRY_DAYS"] = "0"
 # Without bytecode, each process that a test starts would compile all that it imports.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+# No test cuts the power, and thousands of waits for the disk add up.
+os.fsync = lambda descriptor: None
 # A shell's background job ignores Ctrl-C, and so would each command that a test interrupts.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

@@ -19,6 +19,8 @@ DYING = """
 import itertools, os, signal, sys
 from botstance.cli import main
 
+# Arrow would load these at every start, only because the tests have them.
+sys.modules.update(numpy=None, pandas=None)
 fatal, writes = int(sys.argv.pop(1)), itertools.count()
 
 def fsync(descriptor):

@@ -1,5 +1,4 @@
 import json
-import os
 
 import pytest
 from servers import Site, reply
@@ -14,7 +13,6 @@ FEW_CRAWLERS = ("Googlebot", "bingbot", "OAI-SearchBot", "Claude-SearchBot", "Cl
 def no_waits(monkeypatch):
     monkeypatch.setattr(deep_round, "PAUSES", (0, 0))
     monkeypatch.setattr(scanner, "SPACING", 0.001)
-    monkeypatch.setattr(os, "fsync", lambda _: None)
     monkeypatch.delenv("BOTSTANCE_WEBHOOK", raising=False)
 
 

@@ -1,5 +1,6 @@
 """Small pieces of English that findings and reports share."""
 
+import os
 import re
 from collections.abc import Iterable
 from datetime import datetime
@@ -60,3 +61,8 @@ def printable(text: str) -> str:
 
 def day_text(time: datetime) -> str:
     return f"{time.day} {time:%B %Y}"
+
+
+def storable(name: str) -> str:
+    """A file's name without bytes that are not UTF-8, which Parquet and JSON cannot hold."""
+    return name if name.isascii() else os.fsencode(name).decode(errors="backslashreplace")

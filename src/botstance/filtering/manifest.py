@@ -19,6 +19,7 @@ from msgspec import Struct
 
 import botstance
 from botstance._util.stored import StoredFormat
+from botstance._util.wording import storable
 from botstance.census.store import sha256_of
 from botstance.errors import InputError
 from botstance.filtering.reason_codes import RULES_VERSION, VERDICTS
@@ -129,14 +130,9 @@ class HashingStream(RawIOBase):
 
 def digest_of(path: str | os.PathLike[str], name: str) -> FileDigest:
     try:
-        return FileDigest(name_in_json(name), os.path.getsize(path), sha256_of(path))
+        return FileDigest(storable(name), os.path.getsize(path), sha256_of(path))
     except OSError as error:
         raise InputError(f"cannot read {os.fspath(path)!r}: {error.strerror}") from None
-
-
-def name_in_json(name: str) -> str:
-    """A file's name as JSON can hold it."""
-    return os.fsencode(name).decode(errors="backslashreplace")
 
 
 def recipe_of(judge: RowJudge) -> Recipe:

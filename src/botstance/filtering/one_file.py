@@ -8,8 +8,9 @@ from typing import IO, cast
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from botstance._util.wording import storable
 from botstance.errors import InputError
-from botstance.filtering.manifest import FileDigest, FileRecord, HashingStream, name_in_json
+from botstance.filtering.manifest import FileDigest, FileRecord, HashingStream
 from botstance.filtering.row_judge import RowJudge
 from botstance.filtering.summary import FilterSummary, summary_of
 from botstance.inputs.datasets.readers import format_in_name, open_dataset
@@ -76,7 +77,7 @@ def filter_with_hashes(
     summary = filter_file(shard, output, name, judge, engine, counts_kept_hosts=True)
     if before != _size_and_time(shard.path) or before[0] != found.bytes:
         raise InputError(f"{shard.path!r} changed while it was read")
-    return FileRecord(found, hashing.digest(name_in_json(name)), summary.codes), summary
+    return FileRecord(found, hashing.digest(storable(name)), summary.codes), summary
 
 
 def _size_and_time(path: str) -> tuple[int, int]:

@@ -14,13 +14,13 @@ from msgspec import Struct
 
 from botstance._util.files import atomic_file, remove_abandoned, write_atomically
 from botstance._util.stored import lock_folder
+from botstance._util.wording import storable
 from botstance.errors import InputError
 from botstance.filtering.manifest import (
     FileDigest,
     FileRecord,
     digest_of,
     is_manifest,
-    name_in_json,
 )
 from botstance.filtering.one_file import filter_with_hashes
 from botstance.filtering.row_judge import RowJudge
@@ -155,7 +155,7 @@ def _filter_shard(
     name = output_name(shard)
     target = None if run.folder is None else Path(run.folder, name)
     receipt_path = _receipt_path(run.folder or "", name)
-    found = FileDigest(name_in_json(shard.name), 0, "")
+    found = FileDigest(storable(shard.name), 0, "")
     try:
         found = digest_of(shard.path, shard.name)
         marking = partial(filter_with_hashes, shard, found, name=name, judge=judge, engine=engine)
@@ -181,7 +181,7 @@ def _filter_shard(
         for path, short in ((shard.path, shard.name), (str(target), name)):
             problem = problem.replace(repr(path), repr(short))
         problem = problem.replace(run.folder + os.sep, "") if run.folder else problem
-        return Receipt(run.key, FileRecord(found, error=name_in_json(problem)), FilterSummary())
+        return Receipt(run.key, FileRecord(found, error=storable(problem)), FilterSummary())
 
 
 def _receipt_path(folder: str, name: str) -> Path:

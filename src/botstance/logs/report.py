@@ -201,8 +201,10 @@ class LogReport(Struct, frozen=True, kw_only=True, omit_defaults=True):
     unchecked: list[str]
     notes: list[str]
     registry_version: str
-    # Those of `unchecked` that bear on `suspects`.
-    suspects_unchecked: list[str] = []
+
+    @property
+    def suspects_unchecked(self) -> list[str]:
+        return [each for each in self.unchecked if each.startswith(("Suspects:", "The trap:"))]
 
     @property
     def judged_nothing(self) -> bool:

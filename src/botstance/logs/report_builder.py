@@ -111,7 +111,6 @@ def report_of(counter: LogCounter, names: FileNames, source: str = "") -> LogRep
             *sorted(counter.verifier.notes),
         ],
         registry_version=registry.version,
-        suspects_unchecked=found.unchecked if found else [],
     )
 
 

@@ -8,12 +8,13 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+from botstance._util.wording import storable
 from botstance.census.collecting.archives.table_columns import kind_of
 from botstance.census.collecting.fetch_plan import Backlog, DatasetHosts
 from botstance.census.collecting.folders import holds_saved_files
 from botstance.census.collecting.host_lists import Listed, lists_pages
 from botstance.census.collecting.row_counts import Advance, RowCounts
-from botstance.census.collecting.saved_paths import read_start, storable
+from botstance.census.collecting.saved_paths import read_start
 from botstance.census.collecting.sources import Input, gives_warcs, inputs_in
 from botstance.census.manifest import MOST_SAMPLES
 from botstance.errors import InputError

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from botstance._util.wording import storable
 from botstance.census.collecting.row_counts import Advance, KnownRecords, RowCounts, stored
 from botstance.census.collecting.saved_paths import (
     SNIFFED_BYTES,
@@ -19,7 +20,6 @@ from botstance.census.collecting.saved_paths import (
     is_about_the_folder,
     place_of,
     read_saved,
-    storable,
     walk,
 )
 from botstance.census.collecting.sources import WARC_NAME, Input

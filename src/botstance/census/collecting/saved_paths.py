@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from botstance._util.dates import iso_time
 from botstance._util.patterns import regex
+from botstance._util.wording import storable
 from botstance.census.collecting.host_lists import as_origin
 from botstance.census.manifest import MANIFEST_NAME
 from botstance.errors import InputError
@@ -256,8 +257,3 @@ def read_start(path: str, size: int) -> bytes:
 
 def has_robots_line(data: bytes) -> bool:
     return _ROBOTS_LINE.search(data, 0, SNIFFED_BYTES) is not None
-
-
-def storable(name: str) -> str:
-    """The name without bytes that are not UTF-8, which Parquet and JSON cannot hold."""
-    return name if name.isascii() else os.fsencode(name).decode(errors="backslashreplace")

@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from botstance._util.patterns import regex
+from botstance._util.wording import storable
 from botstance.census.collecting.fetch_plan import DatasetHosts, Row
 from botstance.census.collecting.host_lists import read_hosts
-from botstance.census.collecting.saved_paths import has_robots_line, storable
+from botstance.census.collecting.saved_paths import has_robots_line
 from botstance.errors import InputError
 from botstance.inputs.files import STANDARD_INPUT, open_input
 from botstance.inputs.text import decode
