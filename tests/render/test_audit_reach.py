@@ -54,6 +54,11 @@ def test_rounding_hides_no_loss(share, text):
     assert str(Percent(share)) == text
 
 
+def test_a_block_of_google_extended_costs_gemini_and_not_ai_overviews():
+    out = shown(report(rules="User-agent: Google-Extended\nDisallow: /"), "text")
+    assert "Gemini grounding can use none" in out and "AI Overviews" not in out
+
+
 def test_a_sound_site_gets_its_all_clear_with_what_it_covers():
     out = shown(report())
     for words in ("No problem", "Nothing needs fixing", "not asked under crawlers' names"):

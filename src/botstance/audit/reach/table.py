@@ -187,10 +187,13 @@ def _reach(site: Site, row: ReachRow) -> Reach:
     share = _rounded(tally.passed) if tally.is_known else None
     assumed = sum(x.pages for x in groups if x.fate.is_assumed and not x.fate.faults) / total
     why = row.doubt or next(iter(largest_first(reasons)), "")
+    controls = vendor_use.vendor.uses[vendor_use.use].controls
+    # A switch governs a product of its own: Google-Extended does not touch AI Overviews.
+    blocked = (x for x in controls if causes and x.token == causes[0].token)
     return Reach(
         vendor=vendor_use.vendor.name,
         use=vendor_use.use,
-        product=vendor_use.vendor.uses[vendor_use.use].controls[0].product,
+        product=next(blocked, controls[0]).product,
         token=vendor_use.crawler,
         share=share,
         low=0 if row.doubt else min(_rounded(low), 1 if share is None else share),
