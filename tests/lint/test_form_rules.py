@@ -60,6 +60,13 @@ def test_a_near_miss_that_costs_nothing_is_at_most_a_note():
     assert seen(f"User-agent: Claude\nUser-agent: ClaudeBot{BLOCK}") == []
 
 
+def test_a_spare_near_miss_is_never_parted_from_its_rules():
+    right = "User-agent: CCBot\nDisallow: /a\n"
+    assert only(f"User-agent: CCBo\n{right}", "near-miss-token").fix == "Remove the line."
+    alone = only(f"{right}User-agent: CCBo\nDisallow: /\n", "near-miss-token")
+    assert alone.fix == "Remove the line and the rules below it."
+
+
 def test_a_guess_never_blocks_a_search_engine():
     assert not only(f"User-agent: Google{BLOCK}", "near-miss-token").fixable
 

@@ -9,6 +9,7 @@ It is an error when a typing error costs the crawler its rules, a warning when t
 likely guess, and a note when the crawler gets the same verdicts anyway.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 
 from botstance._util.wording import listed, shortened
@@ -27,10 +28,11 @@ GOOD = "User-agent: CCBot\nDisallow: /\n"
 
 
 def check(context: Context) -> Iterator[Problem]:
-    strict = None
+    strict = sizes = None
     for odd in context.malformed_agents:
         if odd.near is not None:
-            yield from _unbound(context, odd, odd.near)
+            sizes = sizes or Counter(each.group for each in context.robots.agent_lines())
+            yield from _unbound(context, odd, odd.near, sizes[odd.agent.group] == 1)
         elif odd.padded is not None:
             strict = strict or context.robots.reread(STRICT)
             binding = strict.binding(odd.padded.token)
@@ -38,7 +40,9 @@ def check(context: Context) -> Iterator[Problem]:
             yield _padded(odd, odd.padded, None if binding.bound_by == "own" else witness)
 
 
-def _unbound(context: Context, odd: MalformedAgent, near: NearName) -> Iterator[Problem]:
+def _unbound(
+    context: Context, odd: MalformedAgent, near: NearName, is_alone: bool
+) -> Iterator[Problem]:
     token, judge = near.meant[0], context.judge
     is_named = any(map(judge.is_named, near.meant))
     if is_named and near.likeness != "slip":
@@ -58,9 +62,11 @@ def _unbound(context: Context, odd: MalformedAgent, near: NearName) -> Iterator[
     # A guess must never be what blocks a search engine, or a person's own request.
     is_sure = not is_named and (near.likeness == "slip" or token.purpose == "training")
     choices = listed((each.token for each in near.meant[:3]), last="or")
+    # Rules that lose their only User-agent line would join the group above.
+    removal = "Remove the line and the rules below it." if is_alone else "Remove the line."
     yield Problem(
         f"`{shortened(odd.value, 60)}` is not the token {token.token}.{hint} {effect}",
-        "Remove the line." if is_named else f"Write {choices}.",
+        removal if is_named else f"Write {choices}.",
         [Label(odd.line.number, f"did you mean {token.token}?")],
         _respelling(odd, token) if is_sure else None,
         witness=witness,
