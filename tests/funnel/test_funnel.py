@@ -34,6 +34,7 @@ from botstance.site.capture import load_capture, save_capture
 
 NEWS, SHOP = PAGES[1:25], PAGES[25:]
 FEW_PAGES = 10
+ELSEWHERE = [line(2, f"/p/{at}", 403, referer="https://other.example/p/1") for at in range(12)]
 
 
 class Audited(NamedTuple):
@@ -187,7 +188,7 @@ def test_a_server_that_denies_only_impostors_is_not_accused(joined, tmp_path):
         (crawl(2, PAGES, 403, host="other.example:443"), "it is of other.example"),
         (readers(9, host="other.example:443"), "it is of another host"),
         (
-            crawl(2, [f"/p/{at}" for at in range(12)]) + readers(9, "https://other.example/p/1"),
+            ELSEWHERE,
             "are of other.example",
         ),
         (crawl(2, [f"/p/{at}" for at in range(12)]), "it names no host"),
@@ -198,6 +199,21 @@ def test_a_log_of_another_time_or_host_is_named_and_not_joined(joined, lines, wo
     row, funnel = joined(lines)
     assert (row.reach, row.crawls, row.denied, row.visits, row.fails_at) == (1, *[None] * 4)
     assert words in funnel.sources.not_joined[0]
+
+
+def test_a_log_is_the_sites_own_by_its_readers_pages_too(joined):
+    assert joined(crawl(2, [f"/old/{at}" for at in range(12)]) + readers(9))[0].crawls == 12
+
+
+def test_another_sites_file_among_the_logs_is_named(joined, tmp_path):
+    (tmp_path / "b.log.gz").write_bytes(gzip.compress("".join(ELSEWHERE).encode()))
+    row, funnel = joined(crawl(2, PAGES))
+    assert row.denied is None and "are of other.example" in funnel.sources.not_joined[0]
+
+
+def test_a_log_of_a_cdns_edges_cannot_show_that_a_crawler_never_came(joined):
+    row, _ = joined([*readers(60), line(2, "/", bot="GPTBot", address="172.70.1.149")])
+    assert (row.fails_at, row.unseen[0]) == (None, "crawled")
 
 
 def test_behind_a_cdn_only_its_own_log_shows_that_a_crawler_never_came(joined, sound, tmp_path):

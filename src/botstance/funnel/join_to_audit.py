@@ -22,6 +22,7 @@ from botstance.funnel.crawled_pages import (
 )
 from botstance.funnel.records import Funnel, FunnelSources
 from botstance.funnel.site_log import (
+    LogCounts,
     LogSettings,
     SiteLog,
     log_files,
@@ -37,6 +38,7 @@ from botstance.site.capture import USUAL_PAGES, SiteCapture
 from botstance.site.cdn import CDNS, cdn_of
 from botstance.site.inventory import inventory_of, origin_of
 from botstance.site.parsed_site import Site
+from botstance.verification.verdicts import CDN_EDGE
 
 _Path = str | os.PathLike[str]
 # Last month's log and answers belong with an audit that is made in the first half of this one.
@@ -147,16 +149,10 @@ def join_log(capture: SiteCapture, log: SiteLog, registry: Registry) -> JoinedLo
     audited = capture.started_at
     if log.period and max(log.period.start - audited, audited - log.period.end) > _NEAR:
         return log_not_joined(f"it is of {log.period}, and the audit of {day_text(audited)}")
-    is_own = log.names_site or log.referring_host in spellings_of(origin_of(site))
-    if not is_own and _has_foreign_pages(site, log):
-        if log.referring_host:
-            return log_not_joined(f"its pages and links are of {log.referring_host}, not {name}")
-        return log_not_joined(f"it names no host, and none of its pages is a page of {name}")
-    notes, cdn = list(_notes(log)), cdn_of(site)
-    # One with no headers of its own is a plugin, which the server's log sees.
-    is_in_front = bool(cdn and CDNS[cdn]["signs"])
-    is_behind_cdn = is_in_front and not any(x.format in _CDN_FORMATS for x in counts.files)
-    if is_behind_cdn:
+    if not log.names_site and (why := _why_foreign(site, log)):
+        return log_not_joined(why)
+    notes, cdn = list(_notes(log)), _cdn_in_front(site, counts)
+    if cdn:
         notes.append(f"The log lacks what {cdn} answers itself, so it cannot say who never comes.")
     crawlers = {
         bot.token: crawler_in_log(site, bot, log.fetches[bot.token])
@@ -166,9 +162,7 @@ def join_log(capture: SiteCapture, log: SiteLog, registry: Registry) -> JoinedLo
         if bot.verified and (token := registry.token(bot.token)) and registry.uses_of(token)
     }
     has_pages = log.fetches is not None
-    return JoinedLog(
-        counts, notes, log.period, crawlers, has_pages, log.shows_readers, is_behind_cdn
-    )
+    return JoinedLog(counts, notes, log.period, crawlers, has_pages, log.shows_readers, bool(cdn))
 
 
 def with_log(capture: SiteCapture, log: JoinedLog) -> SiteCapture:
@@ -188,13 +182,33 @@ def join_answers(
     return answers, "" if abs(answers.started - audit.captured_at) <= _NEAR else why
 
 
-def _has_foreign_pages(site: Site, log: SiteLog) -> bool:
+def _why_foreign(site: Site, log: SiteLog) -> str:
+    """Why a log that names no host seems to be another site's, or nothing."""
+    own, name = spellings_of(origin_of(site)), origin_of(site).authority
+    strange = [x for x in log.samples if x.host not in own and not _has_page(site, x.paths)]
+    if host := next((each.host for each in strange if each.host), ""):
+        return f"its pages and links are of {host}, not {name}"
     served = {target for each in (log.fetches or {}).values() for target in each.served}
-    paths = pages_among(site, served) - {"/"}
-    inventory = inventory_of(site)
+    paths, inventory = pages_among(site, served) - {"/"}, inventory_of(site)
     is_whole = inventory.known > 1 and not inventory.beyond and inventory.size <= inventory.known
-    is_foreign = not any(page_at(site, each) not in (None, "/") for each in paths)
-    return is_whole and len(paths) >= _FEWEST_FOREIGN and is_foreign
+    is_foreign = len(strange) == len(log.samples) and not _has_page(site, paths)
+    if is_whole and is_foreign and len(paths) >= _FEWEST_FOREIGN:
+        return f"it names no host, and shows no page of {name}"
+    return ""
+
+
+def _has_page(site: Site, paths: Iterable[str]) -> bool:
+    return any(page_at(site, each) not in (None, "/") for each in paths)
+
+
+def _cdn_in_front(site: Site, counts: LogCounts) -> str:
+    """The CDN that stands between visitors and the server whose log this is, or nothing."""
+    if any(each.format in _CDN_FORMATS for each in counts.files):
+        return ""
+    # One with no headers of its own is a plugin, which the server's log sees.
+    if (cdn := cdn_of(site)) and CDNS[cdn]["signs"]:
+        return cdn
+    return "the CDN" * any(x.reason == CDN_EDGE.reason for bot in counts.bots for x in bot.reasons)
 
 
 def _notes(log: SiteLog) -> Iterator[str]:

@@ -35,8 +35,9 @@ _FEWEST_UNREFERRED = 500
 # With fewer, a day without a request is no gap.
 _FEWEST_A_DAY = 10
 _REPORT = re.compile(rb'\W*\{\s*"(?:schema_version|lines|bots)"')
-# A Referer with a path, which as a rule only a site's own pages send.
-_REFERER = re.compile(rb'"https?://([\w.:-]+)/[^"\s]')
+_REFERER = re.compile(r'"https?://([\w.:-]+)(/[^"\s?]+)')
+_PATH = re.compile(r'[\s"](/[^"\s?]+)')
+_FEWEST_OWN_LINKS = 5
 
 
 class LogSettings(Struct, frozen=True, kw_only=True):
@@ -60,6 +61,10 @@ class _Example(Struct, frozen=True):
     target: str
 
 
+class _Reason(Struct, frozen=True):
+    reason: str
+
+
 class LoggedBot(Struct, frozen=True):
     """The fields of a `logs` report that the funnel needs, and that every release printed."""
 
@@ -78,6 +83,7 @@ class LoggedBot(Struct, frozen=True):
     top_paths: dict[str, int]
     evidence: dict[str, list[_Example]]
     kind: str = ""
+    reasons: list[_Reason] = []
     last_denied: datetime | None = None
     last_served: datetime | None = None
     verified_statuses: dict[int, int] | None = None
@@ -107,6 +113,13 @@ class LogCounts(Struct, frozen=True):
     files: list[_LogFile] = []
 
 
+class LogSample(NamedTuple):
+    """The paths at the start of a file, and the host that Referers give to those paths, if any."""
+
+    paths: set[str]
+    host: str
+
+
 class SiteLog(NamedTuple):
     counts: LogCounts
     period: LogPeriod | None
@@ -114,8 +127,7 @@ class SiteLog(NamedTuple):
     fetches: dict[str, Fetches] | None = None
     # Why it is not this site's log, as a clause.
     mismatch: str = ""
-    # Where no line names a host: the one that most links inside the log come from.
-    referring_host: str = ""
+    samples: Sequence[LogSample] = ()
     names_site: bool = True
     is_referred: bool = True
 
@@ -169,16 +181,21 @@ def read_site_log(
         named = (x for x, _ in run.left_out.most_common() if x and not could_be_a_visitor(x))
         mismatch = f"it is of {listed(named, 3) or 'another host'}"
     first, last = time_of(min(traffic.first, traffic.last)), time_of(traffic.last)
-    referring = Counter(host for start in starts for host in _REFERER.findall(start))
     return SiteLog(
         counts,
         _period(first, last, traffic.days.counts().values()) if first and last else None,
         {token: bot.fetches for token, bot in run.tally.bots.items() if bot.fetches},
         mismatch,
-        next((x.decode().lower() for x, n in referring.most_common(1) if n >= 5), ""),
+        [_sample(start.decode(errors="replace")) for start in starts],
         traffic.names_site,
         traffic.is_referred,
     )
+
+
+def _sample(text: str) -> LogSample:
+    paths = set(_PATH.findall(text))
+    hosts = Counter(host.lower() for host, path in _REFERER.findall(text) if path in paths)
+    return LogSample(paths, next((x for x, n in hosts.most_common() if n >= _FEWEST_OWN_LINKS), ""))
 
 
 def _period(first: datetime, last: datetime, by_day: Collection[int]) -> LogPeriod:
