@@ -19,8 +19,13 @@ DYING = """
 import itertools, os, signal, sys
 from botstance.cli import main
 
-# Arrow would load these at every start, only because the tests have them.
-sys.modules.update(numpy=None, pandas=None)
+# Arrow would load pandas at every start, only because the tests have it.
+class Absent:
+    def find_spec(name, *_):
+        if name == "pandas":
+            raise ImportError(name)
+
+sys.meta_path.insert(0, Absent)
 fatal, writes = int(sys.argv.pop(1)), itertools.count()
 
 def fsync(descriptor):

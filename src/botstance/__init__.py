@@ -18,7 +18,7 @@ _NAMES_IN = {
     "ask.report_builder": "report_answers",
     "ask.records": "AskReport",
     "audit.changes.audit_diff": "AuditChanges",
-    "audit.changes.diff_inputs": "diff",
+    "audit.changes.job": "diff",
     "audit.many.job": "SiteAudit",
     "audit.many.standing": "Standing",
     "audit.many.index_rows": "AuditRun SiteSummary",
@@ -31,7 +31,7 @@ _NAMES_IN = {
     "census.writer": "Writer open_writer",
     "crawling": "AsyncRobotsClient Decision RobotsClient",
     "edit.apply": "Applied",
-    "edit.frameworks.form": "Form",
+    "edit.frameworks.common": "Form",
     "edit.planner": "UnprovenError",
     "filtering.url_filter": "EvidencedVerdicts UrlFilter Verdicts",
     "findings.finding": "Finding",
@@ -73,7 +73,7 @@ if TYPE_CHECKING:
     from botstance.ask.records import AskReport
     from botstance.ask.report_builder import report_answers
     from botstance.audit.changes.audit_diff import AuditChanges
-    from botstance.audit.changes.diff_inputs import diff
+    from botstance.audit.changes.job import diff
     from botstance.audit.many.index_rows import AuditRun, SiteSummary
     from botstance.audit.many.job import SiteAudit
     from botstance.audit.many.standing import Standing
@@ -87,7 +87,7 @@ if TYPE_CHECKING:
     from botstance.census.writer import Writer, open_writer
     from botstance.crawling import AsyncRobotsClient, Decision, RobotsClient
     from botstance.edit.apply import Applied
-    from botstance.edit.frameworks.form import Form
+    from botstance.edit.frameworks.common import Form
     from botstance.edit.planner import UnprovenError
     from botstance.filtering.url_filter import EvidencedVerdicts, UrlFilter, Verdicts
     from botstance.findings.finding import Finding

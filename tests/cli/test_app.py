@@ -69,6 +69,11 @@ def test_closed_standard_input_gets_one_line(arguments):
     assert (done.returncode, done.stderr.count("\n")) == (2, 1)
 
 
+def test_unbuffered_output_that_is_cut_short_is_an_error(tmp_path):
+    done = in_shell(f"ulimit -f 1; botstance bots >{tmp_path}/out", PYTHONUNBUFFERED="1")
+    assert (done.returncode, "too large" in done.stderr) == (2, True)
+
+
 def test_the_zsh_script_starts_completion_before_it_registers(cli):
     script = cli("completion", "zsh").out
     assert script.startswith("#compdef botstance\n")

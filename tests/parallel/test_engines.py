@@ -21,6 +21,12 @@ def test_results_come_in_order_from_an_endless_supply():
     assert next(shards) <= 10
 
 
+@pytest.mark.parametrize("arguments", [("nope",), (2,), ("local", 0), ("local", "2")])
+def test_an_engine_that_cannot_be_is_rejected(arguments):
+    with pytest.raises(InputError, match="one worker or more"):
+        Engine(*arguments)
+
+
 def test_a_small_job_stays_in_this_process():
     assert set(Engine().map(lambda _: os.getpid(), range(5), small=True)) == {os.getpid()}
 

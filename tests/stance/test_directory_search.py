@@ -1,7 +1,7 @@
 import pytest
 
 from botstance import load_registry
-from botstance.stance.directory import search
+from botstance.stance.token_lookup import search
 
 BROWSER = "Mozilla/5.0 (X11; Linux x86_64) AppleWebKit/537.36 Chrome/131.0.0.0 Safari/537.36"
 

@@ -25,7 +25,7 @@ _CHANCE = 0.05
 
 
 class Hits(NamedTuple):
-    """Of the answers to one question, those that did something."""
+    """How many answers to one question count for a measure, such as citing, and of how many."""
 
     hits: int
     of: int

@@ -287,7 +287,7 @@ class RunChange(Struct, frozen=True, kw_only=True):
 
 
 class AssistantResult(AnswerCounts, frozen=True, kw_only=True):
-    """One assistant's answers. A rate is None with no answer, and two are None with no search."""
+    """One assistant's results. Rates are None with no answer, or for sources with no search."""
 
     title: str
     vendor: str

@@ -56,7 +56,7 @@ class InForce(Struct, frozen=True):
 
 
 class AuditRecord(Struct, frozen=True):
-    """`sha256` is None when no file was served, and covers `size` bytes of one that was cut."""
+    """What a lawyer may cite. `sha256` covers `size` bytes, and is None with no file."""
 
     url: str | None
     captured_at: datetime

@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 
 
 class AuditReport(Report, frozen=True, kw_only=True):
-    """The report of `check`, with page signals counted in the stances."""
+    """What `audit` answers: the report of `check` with page signals, reach, grade and fixes."""
 
     origin: str
     captured_at: datetime

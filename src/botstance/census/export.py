@@ -47,7 +47,10 @@ class SiteExport:
         yield [*self._schema().names, *(f"access:{each}" for each in ("*", *self._tokens))]
         for record in self.records():
             verdicts = [record["wildcard"], *(record["agents"] if self._tokens else ())]
-            cells = [json.dumps(x) if isinstance(x, dict | list) else x for x in record.values()]
+            cells = [
+                json.dumps(x, ensure_ascii=False) if isinstance(x, dict | list) else x
+                for x in record.values()
+            ]
             yield [*cells, *(each["access"] for each in verdicts)]
 
     def save_parquet(self, path: str) -> None:

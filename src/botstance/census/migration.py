@@ -176,7 +176,7 @@ class Migration:
 
 
 class _OldChains(RedirectChains):
-    """Also dates a redirect that is joined to a page of which the store has no capture.
+    """An old store's redirect chains. It dates even those whose last page was not captured.
 
     The page's time is that of its record in `labels`, or else its Date header. With neither, the
     two stay joined only if `presumes_close`.

@@ -56,7 +56,7 @@ _MOST_BYTES_IN_MEMORY = 32 << 20
 
 
 class When(NamedTuple):
-    """Moments, and for each the position of the name that it asks about."""
+    """Dated look-ups: `moments[i]` is asked of the name at `positions[i]`."""
 
     positions: pa.Array
     moments: pa.Array

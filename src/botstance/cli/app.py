@@ -60,6 +60,9 @@ def main() -> None:
     # Or Python would search every module for garbage as it ends.
     atexit.register(gc.freeze)
     reserve_closed_streams()
+    if isinstance(raw := getattr(sys.stdout, "buffer", None), io.FileIO):
+        # Under PYTHONUNBUFFERED, the rest of a write that a full disk cuts short would be lost.
+        sys.stdout = io.TextIOWrapper(io.BufferedWriter(raw), line_buffering=True)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # Windows would write what is redirected in its legacy code page.

@@ -18,7 +18,7 @@ from botstance.ask.robots_files import keep_robots, open_robots
 from botstance.ask.run_folder import MOST_REPEATS
 from botstance.ask.run_plan import REPEATS, TIMEOUT, RunPlan, choose_assistants, plan_run
 from botstance.cli.brand_options import brand_options
-from botstance.cli.fetch_options import progress_bar
+from botstance.cli.bulk_options import progress_bar
 from botstance.cli.options import (
     all_option,
     complete_path,

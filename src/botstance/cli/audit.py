@@ -12,8 +12,8 @@ from msgspec.structs import replace
 
 from botstance.audit.checks import AUDIT_RULES
 from botstance.cli.brand_options import brand_options
+from botstance.cli.bulk_options import nameserver_option, ranges_option
 from botstance.cli.check import status_of
-from botstance.cli.fetch_options import nameserver_option, ranges_option
 from botstance.cli.logs import log_format_option, trusted_proxy_option
 from botstance.cli.options import (
     TargetReader,
@@ -251,7 +251,7 @@ def _audit_list(
     from botstance.audit.many.job import SiteAudit
     from botstance.audit.many.site_list import read_site_list
     from botstance.audit_folder import JSON_LINES, audit_sites
-    from botstance.cli.fetch_options import progress_bar
+    from botstance.cli.bulk_options import progress_bar
     from botstance.render.audit.index import index_text
 
     if out is None or out == "-":

@@ -21,7 +21,7 @@ from botstance.net.settings import FetchSettings
 from botstance.registry import Purpose, Registry, load_registry
 from botstance.render.bots.text import directory, page, update_text
 from botstance.render.json_lines import json_line
-from botstance.stance.directory import Match, search, suggestions, token_named
+from botstance.stance.token_lookup import Match, search, suggestions, token_named
 
 _complete_vendor = completing(lambda: (vendor.name for vendor in load_registry().vendors))
 

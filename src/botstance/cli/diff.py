@@ -5,7 +5,7 @@ from datetime import date
 
 import click
 
-from botstance.audit.changes.diff_inputs import diff
+from botstance.audit.changes.job import diff
 from botstance.cli.brand_options import brand_options
 from botstance.cli.options import (
     TargetReader,

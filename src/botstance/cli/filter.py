@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from botstance._util.wording import counted
-from botstance.cli.fetch_options import engine_options, fetch_options, progress_bar
+from botstance.cli.bulk_options import engine_options, fetch_options, progress_bar
 from botstance.cli.options import (
     complete_token,
     complete_use,

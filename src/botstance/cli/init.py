@@ -30,10 +30,10 @@ from botstance.render.terminal import paragraph, safe
 from botstance.robots.budget import BudgetExceededError
 from botstance.stance.authorship import has_only_a_switch
 from botstance.stance.capture import Capture
-from botstance.stance.directory import products_of
 from botstance.stance.judge import Judge
 from botstance.stance.outcome import read_capture
 from botstance.stance.parsed import ParsedFile
+from botstance.stance.token_lookup import products_of
 
 _DEFAULT_FILE = "botstance.toml"
 _QUESTIONS: dict[Use, str] = {

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from botstance._util.wording import without_credentials
-from botstance.cli.fetch_options import verifier_options
+from botstance.cli.bulk_options import verifier_options
 from botstance.cli.options import (
     all_option,
     complete_path,

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from botstance._util.wording import listed
-from botstance.cli.fetch_options import nameserver_option
+from botstance.cli.bulk_options import nameserver_option
 from botstance.cli.options import complete_token, format_option, registry_option, timeout_option
 from botstance.cli.output import Status, complain, show
 from botstance.errors import InputError

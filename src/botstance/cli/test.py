@@ -22,9 +22,9 @@ from botstance.render.check.trace import trace, unknown_line, verdict_line
 from botstance.render.json_lines import json_line
 from botstance.robots.paths import path_of, resolved_path
 from botstance.robots.readings import STANDARD
-from botstance.stance.directory import header_in, meant_by
 from botstance.stance.explain import Explanation, explainer
 from botstance.stance.outcome import RobotsTxt
+from botstance.stance.token_lookup import header_in, meant_by
 
 
 @click.command("test")

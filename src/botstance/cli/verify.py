@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from botstance._util.wording import shortened
-from botstance.cli.fetch_options import verifier_options
+from botstance.cli.bulk_options import verifier_options
 from botstance.cli.options import complete_token, format_option
 from botstance.cli.output import Status, show
 from botstance.errors import InputError

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from botstance.cli.fetch_options import fetch_options
+from botstance.cli.bulk_options import fetch_options
 from botstance.cli.options import (
     files_argument,
     format_option,

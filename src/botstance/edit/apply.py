@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from botstance._util.wording import listed
-from botstance.edit.frameworks.form import Form
+from botstance.edit.frameworks.common import Form
 from botstance.edit.planner import (
     OVER_THE_LIMIT,
     UnprovenError,

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from botstance._util.patterns import regex
 from botstance._util.wording import listed
 from botstance.edit.apply import Applied, LastStep, StepKind
-from botstance.edit.frameworks.form import Served
+from botstance.edit.frameworks.common import Served
 from botstance.edit.frameworks.nextjs import nextjs_form
 from botstance.edit.frameworks.shopify import shopify_form
 from botstance.edit.frameworks.wordpress import wordpress_form
@@ -27,9 +27,9 @@ from botstance.robots.lines import USER_AGENT_KEY
 from botstance.robots.octets import escaped_text
 from botstance.stance.authorship import authors, origin_start
 from botstance.stance.changes import changes, crawler_name
-from botstance.stance.directory import products_of
 from botstance.stance.judge import Judge
 from botstance.stance.parsed import ParsedFile, parse_file
+from botstance.stance.token_lookup import products_of
 
 _MARKER = regex(rb"(?i)\s*#\s*(begin|end) cloudflare ")
 FRAMEWORKS = {"nextjs": nextjs_form, "wordpress": wordpress_form, "shopify": shopify_form}

@@ -69,7 +69,7 @@ class _Refusals:
 
 
 class RefusalCache:
-    """What the responses that were read lately refuse, for any of the questions."""
+    """A bounded cache of what each robots.txt refuses of the uses or crawlers asked about."""
 
     def __init__(self, questions: tuple[RefusalQuestion, ...], registry: Registry) -> None:
         self.questions = questions

@@ -17,7 +17,7 @@ from botstance.verification.signatures.signers import Signers
 
 
 class Replay:
-    """`token_of` says which bot a User-Agent names, if any."""
+    """Reads bots' requests from logs. `token_of` says which bot a User-Agent names, if any."""
 
     def __init__(
         self,

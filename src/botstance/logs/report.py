@@ -204,6 +204,7 @@ class LogReport(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     @property
     def suspects_unchecked(self) -> list[str]:
+        """Those of `unchecked` that bear on `suspects`."""
         return [each for each in self.unchecked if each.startswith(("Suspects:", "The trap:"))]
 
     @property

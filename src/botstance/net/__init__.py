@@ -1,1 +1,1 @@
-"""The one HTTP client. Nothing is imported here, so reading a local file stays quick."""
+"""The HTTP client and the ASGI server. It imports nothing, so reading a file stays quick."""

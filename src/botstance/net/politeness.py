@@ -31,7 +31,7 @@ Key = tuple[str, str]
 
 
 class HostLimits(AbstractResolver):
-    """Caps requests to a host and an address. As the resolver, it dials what it counted."""
+    """Caps requests to a host and an address. It also resolves, so those counted are dialled."""
 
     def __init__(self, settings: FetchSettings, resolver: AbstractResolver) -> None:
         self._settings = settings

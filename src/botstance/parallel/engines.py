@@ -12,6 +12,8 @@ from functools import partial
 from itertools import chain, islice
 from typing import Any, Protocol, TypeVar
 
+from botstance.errors import InputError
+
 ENGINES = ("local", "ray")
 
 Result = TypeVar("Result")
@@ -38,6 +40,11 @@ class Engine:
     name: str = "local"
     workers: int | None = None
     """None for as many as the machine, or the cluster, has cores."""
+
+    def __post_init__(self) -> None:
+        is_count = self.workers is None or (isinstance(self.workers, int) and self.workers > 0)
+        if self.name not in ENGINES or not is_count:
+            raise InputError(f"{self!r} needs the name 'local' or 'ray', and one worker or more")
 
     def check(self) -> None:
         """Raise InputError now if this engine cannot run."""

@@ -27,7 +27,7 @@ class Items(Struct, frozen=True):
 
 
 class Facts(Struct, frozen=True):
-    """Prose by its label."""
+    """A list of labels, each with its text."""
 
     facts: Sequence[tuple[str, str]]
 
@@ -283,7 +283,7 @@ Block = Undrawn | BarChart | TrendChart | Drawing
 
 
 class Section(Struct, frozen=True):
-    """One with no title opens the document."""
+    """A titled run of blocks. One with no title opens the document."""
 
     id: str
     title: str

@@ -91,7 +91,7 @@ class Segment(NamedTuple):
 
 
 class Plot(NamedTuple):
-    """Positions run from 0 to 100, left to right and top to bottom."""
+    """A chart's ticks and lines, placed from 0 to 100, left to right and top to bottom."""
 
     ticks: list[tuple[float, str]]
     lines: dict[str, list[tuple[float, float]]]

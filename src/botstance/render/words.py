@@ -1,4 +1,4 @@
-"""What the meanings are called in text for people."""
+"""The words that reports use for stances, access levels and exceptions."""
 
 from collections.abc import Iterable
 

@@ -203,7 +203,7 @@ _PLAIN |= dict.fromkeys(map(ord, "-\u2010\u2011\u2013\n"), " ") | {0x2019: "'"}
 
 
 class Clause(Struct, frozen=True):
-    """A candidate: only a person can say what it means in law."""
+    """A passage that may reserve AI training. Only a person can say what it means in law."""
 
     quote: str
     language: Language

@@ -24,7 +24,7 @@ _UNPAID = ("free", "attribution")
 
 
 class Term(Struct, frozen=True):
-    """A use that is allowed only for a payment, or only to some, has a `condition`."""
+    """What a licence says of one use. A payment, or a limit on users, is its `condition`."""
 
     # A robots.txt pattern or a URL. Empty for the page that holds or links the document.
     url: str

@@ -133,7 +133,7 @@ def _following(robots: ParsedFile, name: str) -> BindingView:
 
 
 class AgentAccess(Struct, frozen=True):
-    """The defaults stand for a file that could not be read."""
+    """One token's access and what decides it. The defaults stand for an unread file."""
 
     token: str
     vendor: str

@@ -48,7 +48,7 @@ class Watch(NamedTuple):
 
 
 class RoundResult(NamedTuple):
-    """The faults that stand after a round, new or not."""
+    """Whether anything is broken or unknown after a round, and which sites went unchecked."""
 
     is_broken: bool
     is_unknown: bool

@@ -30,11 +30,11 @@ from botstance.render.edit.last_step import differences_of, step_title, verdict_
 from botstance.render.json_lines import json_bytes
 from botstance.robots.octets import escaped_text
 from botstance.stance.capture import Capture
-from botstance.stance.directory import header_in, meant_by
 from botstance.stance.explain import explain
 from botstance.stance.judge import Judge
 from botstance.stance.outcome import read_capture
 from botstance.stance.parsed import parse_file
+from botstance.stance.token_lookup import header_in, meant_by
 from botstance.stance.wrong_files import local_capture
 from botstance.web import api_schema
 from botstance.web.tester_view import editor_text, view_of

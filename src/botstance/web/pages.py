@@ -20,7 +20,7 @@ from botstance.render.bots import advice as directory_advice
 from botstance.render.bots import text as directory_text
 from botstance.render.html import templates
 from botstance.stance.access import VERDICTS
-from botstance.stance.directory import LONGEST_QUERY, search, suggestions
+from botstance.stance.token_lookup import LONGEST_QUERY, search, suggestions
 from botstance.web import limits
 from botstance.web.tester_view import cell_labels
 

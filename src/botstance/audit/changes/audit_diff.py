@@ -86,7 +86,7 @@ def reach_changes(
             cause = max(causes, key=lambda x: x.share - known.get(x.detail, 0), default=None)
             yield ReachChange(
                 *key,
-                now.product,
+                worse.product,
                 was.share,
                 now.share,
                 stage,

@@ -14,6 +14,7 @@ from botstance.audit.snippets import probe_caveat, server_steps, steps_to_admit
 from botstance.findings.problem import Problem
 from botstance.site.cdn import cdn_of
 from botstance.site.parsed_site import Site
+from botstance.stance.capture import Failure
 
 SEVERITY = "warning"
 WHY = (
@@ -37,9 +38,12 @@ def check(site: Site) -> Iterator[Problem]:
             "Exempt /robots.txt from logins, rate limits and bot rules.",
             "Serve it as a static file, so that it outlasts a fault of the application.",
         ]
+        fix = "Answer every request for /robots.txt with HTTP 200, or 404 if you have no rules."
+        if site.capture.robots.failure is Failure.BAD_RESPONSE:
+            fix = "Mend the server's reply for /robots.txt, which breaks the rules of HTTP."
         yield Problem(
             message=message,
-            fix="Answer every request for /robots.txt with HTTP 200, or 404 if you have no rules.",
+            fix=fix,
             urls=[url],
             evidence=[judgement.reason],
             snippets=[server_steps(cdn, steps)],

@@ -75,7 +75,7 @@ class ListedSite(Struct, frozen=True, kw_only=True):
 
 
 class _Heading(NamedTuple):
-    """A line that gives its role to the rows below it. One of clients gives none."""
+    """A line such as "Rivals" that sets the role of the rows below it. "Clients" sets None."""
 
     text: str
     role: SiteRole | None

@@ -24,7 +24,7 @@ def no_progress(unit: str, total: int | None) -> AbstractContextManager[Advance]
 
 @dataclass(slots=True)
 class RowCounts:
-    """The rows of one reading of a source that give no capture."""
+    """Counts of a source's rows that gave no capture, by cause."""
 
     duplicates: int = 0
     bad: int = 0

@@ -40,7 +40,7 @@ _Label = tuple[str, str | None, datetime | None]
 
 
 class Unzipped:
-    """Ends at the damage and notes it. FastWARC's own gzip takes a cut file for a whole one."""
+    """An unpacked gzip stream that notes damage, since FastWARC takes a cut file for whole."""
 
     def __init__(self, file: IO[bytes], start: int = 0) -> None:
         self.damage: str | None = None

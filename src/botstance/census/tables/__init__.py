@@ -1,12 +1,12 @@
 """The report's tables. To add a section, write a function of `Questions` and list it here."""
 
-from botstance.census.tables import choices, files, signals, tokens
+from botstance.census.tables import files, signals, token_combinations, tokens
 from botstance.census.tables.model import Questions, ReportTopic
 
 _TOPICS = (
     tokens.access,
     files.funnel,
-    choices.choices,
+    token_combinations.choices,
     tokens.groups,
     files.names,
     files.declarations,

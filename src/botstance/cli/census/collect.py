@@ -6,7 +6,7 @@ from typing import Literal
 import click
 
 from botstance.census.manifest import StoreSource
-from botstance.cli.fetch_options import engine_options, fetch_options, progress_bar
+from botstance.cli.bulk_options import engine_options, fetch_options, progress_bar
 from botstance.cli.options import date_option, files_argument, format_option
 from botstance.cli.output import Status, complain, complain_of_rows, show
 from botstance.net.settings import FetchSettings

@@ -5,7 +5,7 @@ from datetime import date
 
 import click
 
-from botstance.cli.fetch_options import engine_options
+from botstance.cli.bulk_options import engine_options
 from botstance.cli.options import (
     Decorator,
     as_of_option,

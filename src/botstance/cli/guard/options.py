@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from botstance.cli.fetch_options import (
+from botstance.cli.bulk_options import (
     keys_option,
     nameserver_option,
     offline_option,

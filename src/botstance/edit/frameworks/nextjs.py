@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 
-from botstance.edit.frameworks.form import AgentRun, Form, Served, runs_of
+from botstance.edit.frameworks.common import AgentRun, Form, Served, runs_of
 from botstance.edit.layout import stated_effect
 from botstance.robots.lines import USER_AGENT_KEY, Line
 from botstance.robots.records import seconds_in

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from itertools import takewhile
 from urllib.parse import quote
 
-from botstance.edit.frameworks.form import CLOSING, MARK, AgentRun, Form, Served, runs_of
+from botstance.edit.frameworks.common import CLOSING, MARK, AgentRun, Form, Served, runs_of
 from botstance.edit.layout import stated_effect
 from botstance.robots.lines import Line
 from botstance.stance.authorship import authors

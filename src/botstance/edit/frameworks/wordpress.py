@@ -2,7 +2,7 @@
 
 import re
 
-from botstance.edit.frameworks.form import CLOSING, MARK, Form, Served
+from botstance.edit.frameworks.common import CLOSING, MARK, Form, Served
 from botstance.stance.authorship import framework_of
 
 _PATH = "wp-content/mu-plugins/botstance-robots.php"

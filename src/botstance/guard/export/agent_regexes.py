@@ -51,7 +51,7 @@ class AgentRegex(NamedTuple):
 
 
 class _Words(NamedTuple):
-    """What stands round a name that is no mere mention: not in an address, nor after "like"."""
+    """Regexes round a bot's name that rule out a mention in an address, or after `like`."""
 
     before: str
     after: str

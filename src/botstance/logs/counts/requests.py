@@ -7,7 +7,7 @@ from typing import Final
 from mypy_extensions import i64
 
 from botstance._util.patterns import regex
-from botstance.logs.counts.referrals import Referrers
+from botstance.logs.counts.referrers import Referrers
 from botstance.logs.counts.traffic import MOST_NAMES, Traffic
 from botstance.logs.counts.user_agents import Sender, Senders
 from botstance.logs.hit import (

@@ -13,7 +13,7 @@ import msgspec
 from mypy_extensions import i64
 
 from botstance._util.patterns import regex
-from botstance.logs.counts.referrals import host_of
+from botstance.logs.counts.referrers import host_of
 from botstance.registry import Registry
 from botstance.registry.user_agents import is_borrowed, own_name
 from botstance.stance.unlisted_bots import UnlistedBots
@@ -100,7 +100,7 @@ def _own_name(agent: str) -> str:
 
 
 class Senders:
-    """`named` are the names in the site's robots.txt. With `judges_all`, any may be in one."""
+    """Each User-Agent's `Sender`. robots.txt names those `named`, or with `judges_all` any."""
 
     def __init__(
         self,

@@ -5,7 +5,7 @@ from typing import Final
 from mypy_extensions import i64
 
 from botstance._util.patterns import regex
-from botstance.logs.counts.referrals import is_tagged
+from botstance.logs.counts.referrers import is_tagged
 from botstance.logs.counts.requests import RequestCounter
 from botstance.logs.counts.user_agents import Sender
 from botstance.logs.formats import field_names

@@ -46,7 +46,7 @@ class AllHeaders(Struct, gc=False):
 
 
 class SignedRecord(Struct, gc=False):
-    """A signature may cover any header."""
+    """A signed request's record, with all its headers, since a signature may cover any."""
 
     request: AllHeaders
 

@@ -9,7 +9,7 @@ import msgspec
 from mypy_extensions import i64
 
 from botstance._util.patterns import regex
-from botstance.logs.counts.referrals import is_tagged
+from botstance.logs.counts.referrers import is_tagged
 from botstance.logs.counts.requests import RequestCounter
 from botstance.logs.formats import field_names
 from botstance.logs.formats.cdn_records import CdnRecords

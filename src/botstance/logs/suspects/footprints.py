@@ -49,7 +49,7 @@ _LONGEST_PATH: Final = 300
 
 
 class Footprints:
-    """A worker's footprints. `traps` are the starts of paths that no reader is shown."""
+    """A worker's notes on requests that name no bot. `traps` start paths that no one is shown."""
 
     def __init__(self, history: History | None, traps: Sequence[str]) -> None:
         self._windows = Windows(partial(_wildcard_window, history)) if history else None

@@ -74,7 +74,7 @@ Row = tuple[bytes, ClientActivity]
 
 
 class SuspectSearch:
-    """`crawlers` are the addresses of verified crawlers. `is_proxy` knows the user's proxies."""
+    """Finds a log's suspect networks and floods, sparing verified `crawlers` and proxies."""
 
     def __init__(
         self,

@@ -31,7 +31,7 @@ _FORMS = ("/xmlrpc.php", "/wp-login.php", "/wp-comments-post.php", "/login", "/s
 
 
 class Baseline(NamedTuple):
-    """What this log shows of its readers. Only that can be missed in a client."""
+    """Whether this log's readers load assets and send referrers. Only then is a lack a sign."""
 
     has_assets: bool
     has_referrers: bool

@@ -7,8 +7,8 @@ from botstance._util.wording import listed
 from botstance.registry import USAGE_TOKEN, Registry, Token, Vendor
 from botstance.registry.model import TOKEN_PATTERN, PageSignal
 from botstance.registry.user_agents import is_borrowed
-from botstance.stance.directory import Match, Product, header_in, products_of
 from botstance.stance.fallbacks import fallbacks_for
+from botstance.stance.token_lookup import Match, Product, header_in, products_of
 
 
 class Advice(NamedTuple):

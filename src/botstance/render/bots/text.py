@@ -8,7 +8,7 @@ from botstance.registry import USAGE_TOKEN, Registry, Token
 from botstance.render.bots.advice import block_costs, governs, instead_for_training
 from botstance.render.terminal import paint, paragraph, table
 from botstance.render.words import OBEDIENCE, USE_TITLES
-from botstance.stance.directory import Match, products_of
+from botstance.stance.token_lookup import Match, products_of
 
 if TYPE_CHECKING:
     from botstance.jobs.update_bots import BotsUpdate

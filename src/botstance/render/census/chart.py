@@ -31,7 +31,7 @@ _Spot = tuple[float, float]
 
 
 class Panel(NamedTuple):
-    """For each date, the denominator and each line's count. With none fresh, the lines break."""
+    """One chart's counts and denominators by date. Lines break where no capture is new."""
 
     title: str
     sites: Sequence[int]
