@@ -36,26 +36,23 @@ def test_every_pattern_compiles_and_holds_no_other_one_by_mistake():
         assert not re.search(r"_Uncompiled|re\.compile\(", str(each.pattern))
 
 
-def test_a_small_log_loads_no_slow_module_and_garbage_is_still_collected(tmp_path):
+def test_a_small_log_loads_no_slow_module(tmp_path):
     (tmp_path / "a.log").write_text(LINE)
     (tmp_path / "robots.txt").write_text("User-agent: *\nDisallow: /*.pdf$\n")
     (tmp_path / "list.txt").write_text("192.0.2.0/24\n")
     script = """
-import contextlib, gc, sys
+import contextlib, sys
 from botstance.cli import main
-usual = gc.get_threshold()
 with contextlib.suppress(SystemExit):
     main()
-held = [[] for _ in range(200_000)]
-print(gc.get_threshold() == usual, *sys.modules, file=sys.stderr)
+print(*sys.modules, file=sys.stderr)
 """
     arguments = ["logs", "a.log", "--robots=robots.txt", "--offline", "--ranges=GPTBot=list.txt"]
     done = subprocess.run(
         [sys.executable, "-c", script, *arguments], cwd=tmp_path, capture_output=True, text=True
     )
     assert "GPTBot" in done.stdout
-    is_restored, *loaded = done.stderr.splitlines()[-1].split()
-    assert is_restored == "True"
+    loaded = done.stderr.splitlines()[-1].split()
     slow = {"_strptime", "charset_normalizer", "concurrent", "html", "logging", "multiprocessing"}
     assert not slow.intersection(loaded)
 

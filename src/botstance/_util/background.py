@@ -59,12 +59,11 @@ class Complaints:
 class Background(Generic[Job]):
     """Does jobs in batches, in a thread that lives only while there are any.
 
-    The thread never keeps the process alive. A job past the `most` that wait is dropped.
+    The thread never keeps the process alive. A job past `MOST_WAITING` is dropped.
     """
 
-    def __init__(self, work: Callable[[set[Job]], object], most: int = MOST_WAITING) -> None:
+    def __init__(self, work: Callable[[set[Job]], object]) -> None:
         self._work = work
-        self._most = most
         self._complaints = Complaints()
         now_and_after_fork(self, Background._reset)
 
@@ -76,7 +75,7 @@ class Background(Generic[Job]):
 
     def add(self, job: Job) -> None:
         with self._lock:
-            if job in self._running or len(self._waiting) >= self._most:
+            if job in self._running or len(self._waiting) >= MOST_WAITING:
                 return
             self._waiting.add(job)
             if not self._is_awake:

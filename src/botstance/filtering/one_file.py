@@ -35,7 +35,6 @@ def filter_file(
     """The summary of marking the shard's rows into `stream`, in the format that `name` says."""
     options, summary = judge.options, FilterSummary()
     named = format_in_name(name)
-    _raise_mmap_threshold()
     with ExitStack() as stack:
         if stream.isatty():
             stream = cast(IO[bytes], TerminalStream(stream))
@@ -93,11 +92,6 @@ def _fed_engine(engine: Engine, judge: RowJudge) -> Engine:
         most -= 1
     is_too_large = engine.workers is None and engine.size() > most
     return replace(engine, workers=most) if is_too_large else engine
-
-
-def _raise_mmap_threshold() -> None:
-    """Free a block so large that glibc reuses smaller ones from now on, and maps none anew."""
-    bytes(30 << 20)
 
 
 def _kept(column: pa.Array, is_kept: pa.Array) -> pa.Array:

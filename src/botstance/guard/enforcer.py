@@ -1,7 +1,7 @@
 """Enforces a guard's decisions over HTTP, for the middleware and the forward-auth service."""
 
 from collections.abc import Awaitable, Callable, Iterable, MutableMapping
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from botstance._util.background import log
 from botstance._util.masking import masked_target
@@ -21,6 +21,7 @@ Scope = MutableMapping[str, Any]
 Receive = Callable[[], Awaitable[Scope]]
 Send = Callable[[Scope], Awaitable[None]]
 Application = Callable[[Scope, Receive, Send], Awaitable[None]]
+_App = TypeVar("_App")
 
 LONGEST_LOGGED = 300
 _CLAIMS = frozenset({b"user-agent", b"signature"})
@@ -125,3 +126,21 @@ class Enforcer:
             request.address or "an unknown address",
             shortened(f"{request.method} {request.origin}{target}", LONGEST_LOGGED),
         )
+
+
+class Middleware(Generic[_App]):
+    """Turns away what the guard denies. With `dry_run` it only logs that.
+
+    `trusted_proxies` are the addresses, ranges or CDNs whose forwarding headers are believed.
+    """
+
+    def __init__(
+        self,
+        app: _App,
+        guard: Guard,
+        *,
+        dry_run: bool = False,
+        trusted_proxies: str | Iterable[str] = (),
+    ) -> None:
+        self.app = app
+        self._enforcer = Enforcer(guard, dry_run, trusted_proxies)

@@ -1,28 +1,11 @@
 """A guard in front of an ASGI application, such as Starlette, FastAPI or Django."""
 
-from collections.abc import Iterable
-
-from botstance.guard.enforcer import Application, Enforcer, Receive, Scope, Send
-from botstance.guard.guard import Guard
+from botstance.guard.enforcer import Application, Middleware, Receive, Scope, Send
 from botstance.guard.http_request import scope_request
 
 
-class GuardMiddleware:
-    """Turns away what the guard denies. With `dry_run` it only logs that.
-
-    `trusted_proxies` are the addresses, ranges or CDNs whose forwarding headers are believed.
-    """
-
-    def __init__(
-        self,
-        app: Application,
-        guard: Guard,
-        *,
-        dry_run: bool = False,
-        trusted_proxies: str | Iterable[str] = (),
-    ) -> None:
-        self.app = app
-        self._enforcer = Enforcer(guard, dry_run, trusted_proxies)
+class GuardMiddleware(Middleware[Application]):
+    """Turns away what the guard denies."""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         enforcer, response = self._enforcer, None

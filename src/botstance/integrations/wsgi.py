@@ -4,27 +4,12 @@ from collections.abc import Iterable
 from http import HTTPStatus
 from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
-from botstance.guard.enforcer import Enforcer
-from botstance.guard.guard import Guard
+from botstance.guard.enforcer import Middleware
 from botstance.guard.http_request import environ_request
 
 
-class GuardMiddleware:
-    """Turns away what the guard denies. With `dry_run` it only logs that.
-
-    `trusted_proxies` are the addresses, ranges or CDNs whose forwarding headers are believed.
-    """
-
-    def __init__(
-        self,
-        app: WSGIApplication,
-        guard: Guard,
-        *,
-        dry_run: bool = False,
-        trusted_proxies: str | Iterable[str] = (),
-    ) -> None:
-        self.app = app
-        self._enforcer = Enforcer(guard, dry_run, trusted_proxies)
+class GuardMiddleware(Middleware[WSGIApplication]):
+    """Turns away what the guard denies."""
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
         enforcer, response = self._enforcer, None

@@ -73,7 +73,7 @@ def report_document(
     )
     uses = {each.use for each in questions}
     sections = [
-        Section("answer", "", [*_answer(manifest, summary, asked)]),
+        Section("answer", "", [*_answer(manifest, asked)]),
         Section("method", "Date and method", [*_method(manifest, summary, asked, now)]),
         Section("checked", "Which opt-outs were checked", [*_checked(summary, uses)]),
         Section("rows", "Rows by crawler, signal and reason", [*_rows(summary)]),
@@ -88,7 +88,7 @@ def report_document(
     return Document("Opt-outs checked for a dataset", subtitle, sections)
 
 
-def _answer(manifest: FilterManifest, summary: FilterSummary, asked: str) -> Iterator[Block]:
+def _answer(manifest: FilterManifest, asked: str) -> Iterator[Block]:
     rows, counts = manifest.rows, manifest.verdicts
     yield Prose(
         f"This run looked for the machine-readable opt-outs that sites address to {asked}. It "
