@@ -124,6 +124,18 @@ def test_a_new_refusal_shows_though_more_sections_were_probed():
     assert {(each.before, each.after) for each in changes.stances} == {("open", "closed")}
 
 
+def test_a_new_refusal_is_not_lent_to_the_audit_that_probed_fewer_pages():
+    paths = [f"/shop/{at}" for at in range(12)]
+
+    def probed(count, answer):
+        sections = [PageProbe(None, page(x)) for x in paths[:count]]
+        sections += [PageProbe("OAI-SearchBot", answer(x)) for x in paths[:count]]
+        return capture(*map(page, paths), probes=probes(page()), section_probes=sections)
+
+    changes = compared(probed(3, page), probed(12, lambda path: served(path, status=403)))
+    assert changes.comparable_points == changes.second.grade.score - changes.first.grade.score < 0
+
+
 def test_a_broken_page_that_now_times_out_is_no_better():
     changes = compared(capture(served("/a", status=500)), capture(late("/a")))
     assert problem(changes, "page-unreachable").trend != "better"

@@ -57,6 +57,8 @@ def test_rounding_hides_no_loss(share, text):
 def test_a_block_of_google_extended_costs_gemini_and_not_ai_overviews():
     out = shown(report(rules="User-agent: Google-Extended\nDisallow: /"), "text")
     assert "Gemini grounding can use none" in out and "AI Overviews" not in out
+    both = report(rules="User-agent: Google-Extended\nDisallow: /", shop=meta("nosnippet"))
+    assert "nosnippet keeps 63% out of AI Overviews and AI Mode" in shown(both, "text")
 
 
 def test_a_sound_site_gets_its_all_clear_with_what_it_covers():

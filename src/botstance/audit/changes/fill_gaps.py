@@ -4,6 +4,7 @@ A part that is the same on both sides shows no change. So whatever differs betwe
 captures was seen both times, and no check needs to say what it rests on.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -179,7 +180,13 @@ def known_section_probes(probes: list[PageProbe]) -> dict[tuple[str | None, str 
 
 def _section_probes(own: list[PageProbe], others: list[PageProbe]) -> list[PageProbe]:
     asked = {(each.token, each.page.url): each for each in own}
-    return list((asked | known_section_probes(others) | known_section_probes(own)).values())
+    mine, theirs = known_section_probes(own), known_section_probes(others)
+    again = Counter((at[0], theirs[at].page.status) for at in mine.keys() & theirs)
+    alike = {(at[0], each.page.status) for at, each in mine.items()}
+    # An answer that a crawler got on pages that both asked for, and here on none, is a change.
+    changed = {answer for answer, count in again.items() if count > 1} - alike
+    taken = {at: each for at, each in theirs.items() if (at[0], each.page.status) not in changed}
+    return list((asked | taken | mine).values())
 
 
 def _files(site: Site, other: Site, role: Role, others: list[Capture]) -> list[Capture]:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple, TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from botstance.audit.reach.estimate import ReachEstimate, bounds, estimate, first_fault
 from botstance.audit.reach.stages import STAGES, Fault, Stage, VendorUse
@@ -187,13 +188,18 @@ def _reach(site: Site, row: ReachRow) -> Reach:
     share = _rounded(tally.passed) if tally.is_known else None
     assumed = sum(x.pages for x in groups if x.fate.is_assumed and not x.fate.faults) / total
     why = row.doubt or next(iter(largest_first(reasons)), "")
-    controls = vendor_use.vendor.uses[vendor_use.use].controls
+    main, *switches = vendor_use.vendor.uses[vendor_use.use].controls
     # A switch governs a product of its own: Google-Extended does not touch AI Overviews.
-    blocked = (x for x in controls if causes and x.token == causes[0].token)
+    lost_product = next((x for x in switches if causes and x.token == causes[0].token), main)
+    tags = [(x.pages, y) for x in groups for y in x.fate.faults[1:] if y.stage == "usable"]
+    if lost_product is not main and tags:
+        tagged = sum(pages for pages, fault in tags if fault == tags[0][1]) / total
+        also = f", and {tags[0][1].detail} keeps {max(tagged, 0.01):.0%} out of {main.product}"
+        causes[0] = replace(causes[0], detail=causes[0].detail + also)
     return Reach(
         vendor=vendor_use.vendor.name,
         use=vendor_use.use,
-        product=next(blocked, controls[0]).product,
+        product=lost_product.product,
         token=vendor_use.crawler,
         share=share,
         low=0 if row.doubt else min(_rounded(low), 1 if share is None else share),

@@ -145,7 +145,7 @@ def _shares(rows: list[Reach], of: int) -> str:
 
 def meant_sentences(report: AuditReport) -> Iterator[str]:
     said = [
-        f"{shortened(each.detail)} ({Percent(each.share)} of the pages, for "
+        f"{shortened(each.detail, 160)} ({Percent(each.share)} of the pages, for "
         f"{names_listed(each.products, 2)})"
         for each in report.lost_parts
         if each.meant
