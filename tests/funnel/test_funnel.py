@@ -34,7 +34,10 @@ from botstance.site.capture import load_capture, save_capture
 
 NEWS, SHOP = PAGES[1:25], PAGES[25:]
 FEW_PAGES = 10
-ELSEWHERE = [line(2, f"/p/{at}", 403, referer="https://other.example/p/1") for at in range(12)]
+ELSEWHERE = [
+    line(2, path, 403, referer=f"https://other.example{path}")
+    for path in ["/news/1", *(f"/p/{at}" for at in range(12))]
+]
 
 
 class Audited(NamedTuple):
@@ -58,9 +61,9 @@ def sound(tmp_path_factory):
 
 @pytest.fixture
 def joined(sound, tmp_path):
-    def run(lines, site=sound, **options):
+    def run(lines, site=sound, proxies=(), **options):
         (tmp_path / "a.log.gz").write_bytes(gzip.compress("".join(lines).encode()))
-        how = LogSettings(ranges=write_ranges(tmp_path), offline=True)
+        how = LogSettings(ranges=write_ranges(tmp_path), offline=True, trusted_proxies=proxies)
         funnel = run_funnel(site.capture, logs=tmp_path / "*.gz", log_settings=how, **options)
         return next(each for each in funnel.rows if each.vendor == "OpenAI"), funnel
 
@@ -189,11 +192,12 @@ def test_a_server_that_denies_only_impostors_is_not_accused(joined, tmp_path):
         (readers(9, host="other.example:443"), "it is of another host"),
         (
             ELSEWHERE,
-            "are of other.example",
+            "links of other.example",
         ),
-        (crawl(2, [f"/p/{at}" for at in range(12)]), "it names no host"),
+        (crawl(2, [f"/p/{at}" for at in range(20)] + NEWS[:1]), "it names no host"),
+        (crawl(2, PAGES) + ELSEWHERE, "links of other.example"),
     ],
-    ids=["old", "old-people", "host", "host-people", "pages", "nameless"],
+    ids=["old", "old-people", "host", "host-people", "pages", "nameless", "mixed"],
 )
 def test_a_log_of_another_time_or_host_is_named_and_not_joined(joined, lines, words):
     row, funnel = joined(lines)
@@ -202,18 +206,21 @@ def test_a_log_of_another_time_or_host_is_named_and_not_joined(joined, lines, wo
 
 
 def test_a_log_is_the_sites_own_by_its_readers_pages_too(joined):
-    assert joined(crawl(2, [f"/old/{at}" for at in range(12)]) + readers(9))[0].crawls == 12
+    read = [line(2, path, bot="") for path in NEWS[:3]]
+    assert joined(crawl(2, [f"/old/{at}" for at in range(40)]) + read)[0].crawls == 40
 
 
 def test_another_sites_file_among_the_logs_is_named(joined, tmp_path):
     (tmp_path / "b.log.gz").write_bytes(gzip.compress("".join(ELSEWHERE).encode()))
     row, funnel = joined(crawl(2, PAGES))
-    assert row.denied is None and "are of other.example" in funnel.sources.not_joined[0]
+    assert row.denied is None and "links of other.example" in funnel.sources.not_joined[0]
 
 
 def test_a_log_of_a_cdns_edges_cannot_show_that_a_crawler_never_came(joined):
     row, _ = joined([*readers(60), line(2, "/", bot="GPTBot", address="172.70.1.149")])
     assert (row.fails_at, row.unseen[0]) == (None, "crawled")
+    assert joined(readers(60), proxies=["cloudflare"])[0].fails_at is None
+    assert joined(readers(60), proxies=["private"])[0].fails_at == "crawled"
 
 
 def test_behind_a_cdn_only_its_own_log_shows_that_a_crawler_never_came(joined, sound, tmp_path):

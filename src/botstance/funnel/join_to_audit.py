@@ -22,7 +22,6 @@ from botstance.funnel.crawled_pages import (
 )
 from botstance.funnel.records import Funnel, FunnelSources
 from botstance.funnel.site_log import (
-    LogCounts,
     LogSettings,
     SiteLog,
     log_files,
@@ -151,7 +150,7 @@ def join_log(capture: SiteCapture, log: SiteLog, registry: Registry) -> JoinedLo
         return log_not_joined(f"it is of {log.period}, and the audit of {day_text(audited)}")
     if not log.names_site and (why := _why_foreign(site, log)):
         return log_not_joined(why)
-    notes, cdn = list(_notes(log)), _cdn_in_front(site, counts)
+    notes, cdn = list(_notes(log)), _cdn_in_front(site, log)
     if cdn:
         notes.append(f"The log lacks what {cdn} answers itself, so it cannot say who never comes.")
     crawlers = {
@@ -185,30 +184,32 @@ def join_answers(
 def _why_foreign(site: Site, log: SiteLog) -> str:
     """Why a log that names no host seems to be another site's, or nothing."""
     own, name = spellings_of(origin_of(site)), origin_of(site).authority
-    strange = [x for x in log.samples if x.host not in own and not _has_page(site, x.paths)]
-    if host := next((each.host for each in strange if each.host), ""):
-        return f"its pages and links are of {host}, not {name}"
+    for host, linked in (each for sample in log.samples for each in sample.linked.items()):
+        # A search engine's Referer may share a path by chance, and a mirror's shares the pages.
+        known = sum(page_at(site, each) is not None for each in linked)
+        if host not in own and len(linked) - 2 * known >= _FEWEST_FOREIGN:
+            return f"it holds pages and links of {host}, which is not {name}"
     served = {target for each in (log.fetches or {}).values() for target in each.served}
     paths, inventory = pages_among(site, served) - {"/"}, inventory_of(site)
     is_whole = inventory.known > 1 and not inventory.beyond and inventory.size <= inventory.known
-    is_foreign = len(strange) == len(log.samples) and not _has_page(site, paths)
-    if is_whole and is_foreign and len(paths) >= _FEWEST_FOREIGN:
-        return f"it names no host, and shows no page of {name}"
+    seen = paths.union(*(each.paths for each in log.samples))
+    # Any two sites may share a page such as /about.
+    known = sum(page_at(site, each) is not None for each in seen)
+    is_foreign = known < _FEWEST_FOREIGN <= len(paths) - 10 * known
+    if is_whole and is_foreign and not any(x in own for each in log.samples for x in each.linked):
+        return f"it names no host, and shows next to no page of {name}"
     return ""
 
 
-def _has_page(site: Site, paths: Iterable[str]) -> bool:
-    return any(page_at(site, each) not in (None, "/") for each in paths)
-
-
-def _cdn_in_front(site: Site, counts: LogCounts) -> str:
+def _cdn_in_front(site: Site, log: SiteLog) -> str:
     """The CDN that stands between visitors and the server whose log this is, or nothing."""
-    if any(each.format in _CDN_FORMATS for each in counts.files):
+    if any(each.format in _CDN_FORMATS for each in log.counts.files):
         return ""
     # One with no headers of its own is a plugin, which the server's log sees.
     if (cdn := cdn_of(site)) and CDNS[cdn]["signs"]:
         return cdn
-    return "the CDN" * any(x.reason == CDN_EDGE.reason for bot in counts.bots for x in bot.reasons)
+    reasons = {each.reason for bot in log.counts.bots for each in bot.reasons}
+    return "the CDN" if log.trusts_cdn or CDN_EDGE.reason in reasons else ""
 
 
 def _notes(log: SiteLog) -> Iterator[str]:

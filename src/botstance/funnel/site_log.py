@@ -11,7 +11,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Struct
 
-from botstance._util.wording import listed
+from botstance._util.wording import listed, words_in
 from botstance.errors import InputError
 from botstance.funnel.records import LogPeriod
 from botstance.inputs.files import open_input
@@ -26,6 +26,7 @@ from botstance.logs.workers import CountSettings, LogCounter
 from botstance.net.origin import Origin, twin_of
 from botstance.net.settings import FetchSettings
 from botstance.registry import Registry
+from botstance.registry.toml_files import cdn_networks
 from botstance.verification import Verifier, proxy_predicate
 
 _MOST_JSON_BYTES = 256 << 20
@@ -35,9 +36,8 @@ _FEWEST_UNREFERRED = 500
 # With fewer, a day without a request is no gap.
 _FEWEST_A_DAY = 10
 _REPORT = re.compile(rb'\W*\{\s*"(?:schema_version|lines|bots)"')
-_REFERER = re.compile(r'"https?://([\w.:-]+)(/[^"\s?]+)')
+_REFERER = re.compile(r'"https?://([\w.:-]+)(/[^"\s?]*)')
 _PATH = re.compile(r'[\s"](/[^"\s?]+)')
-_FEWEST_OWN_LINKS = 5
 
 
 class LogSettings(Struct, frozen=True, kw_only=True):
@@ -114,10 +114,10 @@ class LogCounts(Struct, frozen=True):
 
 
 class LogSample(NamedTuple):
-    """The paths at the start of a file, and the host that Referers give to those paths, if any."""
+    """The paths at the start of a file, and by host those of them that are also Referers."""
 
     paths: set[str]
-    host: str
+    linked: dict[str, set[str]]
 
 
 class SiteLog(NamedTuple):
@@ -130,6 +130,7 @@ class SiteLog(NamedTuple):
     samples: Sequence[LogSample] = ()
     names_site: bool = True
     is_referred: bool = True
+    trusts_cdn: bool = False
 
     @property
     def shows_readers(self) -> bool:
@@ -189,13 +190,15 @@ def read_site_log(
         [_sample(start.decode(errors="replace")) for start in starts],
         traffic.names_site,
         traffic.is_referred,
+        any(word in cdn_networks() for word in words_in(how.trusted_proxies)),
     )
 
 
 def _sample(text: str) -> LogSample:
-    paths = set(_PATH.findall(text))
-    hosts = Counter(host.lower() for host, path in _REFERER.findall(text) if path in paths)
-    return LogSample(paths, next((x for x, n in hosts.most_common() if n >= _FEWEST_OWN_LINKS), ""))
+    sample = LogSample(set(_PATH.findall(text)), {})
+    for host, path in _REFERER.findall(text):
+        sample.linked.setdefault(host.lower(), set()).update({path} & sample.paths)
+    return sample
 
 
 def _period(first: datetime, last: datetime, by_day: Collection[int]) -> LogPeriod:
