@@ -25,7 +25,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 OF_COMPILED_MODULES = (
     *("robots/", "stance/", "registry/", "logs/", "filtering/", "edit/"),
-    *("guard/test_guard_decisions", "census/test_census_judging", "integrations/", "parallel/"),
+    *("guard/test_guard_decisions", "census/test_census_judging", "integrations/"),
     *("test_public_api", "test_released_library"),
 )
 
@@ -50,7 +50,10 @@ def cache_folder(monkeypatch, tmp_path_factory, request):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if item.nodeid.removeprefix("tests/").startswith(OF_COMPILED_MODULES):
+        name = item.nodeid.removeprefix("tests/")
+        # Starting Ray is slow, and the census's test already sends it compiled code.
+        repeats_ray = "::test_ray_data" in name or "::test_every_engine" in name
+        if name.startswith(OF_COMPILED_MODULES) and not repeats_ray:
             item.add_marker("compiled")
 
 
