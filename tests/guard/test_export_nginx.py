@@ -47,7 +47,9 @@ def test_a_dry_run_serves_and_logs(tmp_path):
     requests = [Request("/", GPTBOT), Request("/private/", GPTBOT, LISTED), Request("/", CHROME)]
     with in_nginx(out, tmp_path, http=log) as site:
         assert {answer(site, each).status for each in requests} == {200}
-    assert (tmp_path / "why.log").read_text().split() == ["[forged]", "[disallowed]", "[]"]
+        # nginx logs a request after it answers, so one more shows that the three are written.
+        answer(site, requests[-1])
+    assert (tmp_path / "why.log").read_text().split()[:3] == ["[forged]", "[disallowed]", "[]"]
 
 
 def test_several_sites_share_one_nginx_with_no_tuning(tmp_path):
